@@ -1,0 +1,49 @@
+// Package duration reads and writes durations as users do: Go's units, plus d for days.
+package duration
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const day = 24 * time.Hour
+
+// Parse reads a duration that is not negative, such as 30s, 1h30m or 7d.
+func Parse(s string) (time.Duration, error) {
+	bad := fmt.Errorf("%q is not a duration: write a number and a unit, such as 30s, 5m, 1h or 7d", s)
+	var total time.Duration
+	if count, rest, found := strings.Cut(s, "d"); found {
+		days, err := strconv.ParseFloat(count, 64)
+		if inRange := days >= 0 && days < math.MaxInt64/2/float64(day); err != nil || !inRange {
+			return 0, bad
+		}
+		if total, s = time.Duration(days*float64(day)), rest; s == "" {
+			return total, nil
+		}
+	}
+	d, err := time.ParseDuration(s)
+	if err != nil || d < 0 || total+d < 0 {
+		return 0, bad
+	}
+	return total + d, nil
+}
+
+// Format writes d for people: rounded, and without trailing zero units.
+func Format(d time.Duration) string {
+	switch {
+	case d >= day:
+		if rest := (d % day).Truncate(time.Minute); rest > 0 {
+			return fmt.Sprintf("%dd%s", d/day, Format(rest))
+		}
+		return fmt.Sprintf("%dd", d/day)
+	case d >= time.Minute:
+		s := d.Round(time.Second).String()
+		return strings.Replace(strings.Replace(s, "m0s", "m", 1), "h0m", "h", 1)
+	case d >= time.Second:
+		return d.Round(100 * time.Millisecond).String()
+	}
+	return d.Round(time.Millisecond).String()
+}

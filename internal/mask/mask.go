@@ -1,0 +1,114 @@
+// Package mask hides credentials from what people see.
+//
+// Value and Text go by the names of keys, such as password and token, and are
+// for display only. A Scrubber goes by the known values of configured secrets,
+// and is applied before anything is stored.
+package mask
+
+import (
+	"encoding/json"
+	"regexp"
+	"strings"
+
+	"github.com/natron/natron/internal/value"
+)
+
+// Hidden stands in for a masked value.
+const Hidden = "********"
+
+const words = `(?:passw(?:or)?d|passphrase|secret|token|credential|authorization|cookie|(?:api|access|private)[_-]?key|(?:\b|_)(?:pass|pwd|priv)\b)`
+
+var (
+	sensitive = regexp.MustCompile(`(?i)` + words)
+	// A key, perhaps quoted, and its separator: YAML, JSON, Python, ini or a URL query.
+	assignment  = regexp.MustCompile(`(?i)[\w.-]*` + words + `[\w.-]*\\?["']?[ \t]*(?::[ \t]+|:$|=[ \t]*)|[\w.-]*` + words + `[\w.-]*\\?["']:`)
+	urlPassword = regexp.MustCompile(`(://[^/\s:@]*:)[^/\s@]+@`)
+	privateKey  = regexp.MustCompile(`(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----).*?(-----END [A-Z ]*PRIVATE KEY-----|$)`)
+)
+
+// Value returns a copy of event data in which all that lies under a sensitive
+// key is Hidden, and every other string has been through Text. Booleans and
+// nulls hide nothing, so they stay.
+func Value(v any) any {
+	switch v := v.(type) {
+	case string:
+		return Text(v)
+	case []any:
+		out := make([]any, len(v))
+		for i, item := range v {
+			out[i] = Value(item)
+		}
+		return out
+	case map[string]any:
+		out := make(map[string]any, len(v))
+		for k, item := range v {
+			out[k] = under(k, item)
+		}
+		return out
+	case value.Map:
+		out := make(value.Map, len(v))
+		for i, p := range v {
+			out[i] = value.Pair{Key: p.Key, Value: under(p.Key, p.Value)}
+		}
+		return out
+	}
+	return v
+}
+
+func under(key string, v any) any {
+	if !mentions(key) || !sensitive.MatchString(key) || isRecord(key, v) {
+		return Value(v)
+	}
+	return value.Rewrite(v, func(leaf any) any {
+		switch leaf.(type) {
+		case nil, bool:
+			return leaf
+		}
+		return Hidden
+	})
+}
+
+// isRecord tells a key that names a state or a minion ("token-server01") from
+// one that names a credential. Hiding those would hide why a job failed.
+func isRecord(key string, v any) bool {
+	has := func(k string) (ok bool) {
+		switch v := v.(type) {
+		case map[string]any:
+			_, ok = v[k]
+		case value.Map:
+			_, ok = v.Get(k)
+		}
+		return ok
+	}
+	return strings.Contains(key, "_|-") || has("status") && has("jid")
+}
+
+// mentions spares most text the regular expressions.
+func mentions(s string) bool {
+	s = strings.ToLower(s)
+	for _, stem := range []string{"pass", "pwd", "secret", "token", "credential", "authorization", "cookie", "key", "priv"} {
+		if strings.Contains(s, stem) {
+			return true
+		}
+	}
+	return false
+}
+
+// JSON is Value for JSON text. Key order is kept.
+func JSON(text json.RawMessage) json.RawMessage {
+	if s := string(text); !mentions(s) && !strings.Contains(s, "://") && !strings.Contains(s, `\u`) {
+		return text
+	}
+	return rewriteJSON(text, Value)
+}
+
+func rewriteJSON(text json.RawMessage, rewrite func(any) any) json.RawMessage {
+	v, err := value.DecodeOrdered(text)
+	if err == nil {
+		text, err = value.Encode(rewrite(v))
+	}
+	if err != nil {
+		return json.RawMessage(`"` + Hidden + `"`)
+	}
+	return text
+}

@@ -1,0 +1,83 @@
+package mask
+
+import "strings"
+
+// Text hides credentials in free text, such as a file's diff or a printed
+// dict: what is assigned to a sensitive key, the lines indented below one, the
+// password in a URL, and private keys.
+func Text(s string) string {
+	if strings.Contains(s, "://") {
+		s = urlPassword.ReplaceAllString(s, "${1}"+Hidden+"@")
+	}
+	if !mentions(s) {
+		return s
+	}
+	s = privateKey.ReplaceAllString(s, "${1}"+Hidden+"${2}")
+
+	lines := strings.Split(s, "\n")
+	below := -1 // the indent of the sensitive key whose block this is
+	for i, line := range lines {
+		indent := len(line) - len(strings.TrimLeft(line, " \t+-"))
+		switch {
+		case strings.TrimSpace(line[indent:]) == "":
+		case below >= 0 && indent > below:
+			lines[i] = line[:indent] + Hidden
+		default:
+			var opens bool
+			lines[i], opens = maskLine(line)
+			if below = -1; opens {
+				below = indent
+			}
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// maskLine also reports whether the line ends in a key whose value follows below.
+func maskLine(line string) (masked string, opens bool) {
+	var out strings.Builder
+	for {
+		at := assignment.FindStringIndex(strings.TrimRight(line, "\r"))
+		if at == nil {
+			return out.String() + line, false
+		}
+		rest := line[at[1]:]
+		switch strings.TrimSpace(rest) {
+		case "", "|", "|-", ">", ">-", "{", "[":
+			return out.String() + line, true
+		}
+		out.WriteString(line[:at[1]] + Hidden)
+		line = rest[valueEnd(rest, line[at[1]-1] == '='):]
+	}
+}
+
+// valueEnd finds where the value at the start of s ends. An unquoted one runs
+// to the end of the line, or of the word if it came straight after an equals sign.
+func valueEnd(s string, word bool) int {
+	switch s[0] {
+	case '"', '\'':
+		for i := 1; i < len(s); i++ {
+			if s[i] == '\\' {
+				i++
+			} else if s[i] == s[0] {
+				return i + 1
+			}
+		}
+	case '{', '[':
+		depth := 0
+		for i, c := range s {
+			if c == '{' || c == '[' {
+				depth++
+			} else if c == '}' || c == ']' {
+				if depth--; depth == 0 {
+					return i + 1
+				}
+			}
+		}
+	default:
+		if i := strings.IndexAny(s, " \t&"); word && i >= 0 {
+			return i
+		}
+	}
+	return len(s)
+}
