@@ -1,0 +1,177 @@
+package verdict
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/internal/value"
+)
+
+const (
+	maxLine   = 300 // bytes of one comment or error
+	maxCauses = 5   // causes shown for one minion
+)
+
+// Why says in one masked line what is wrong, or "" if the status is good.
+func (v Verdict) Why() string {
+	if v.Status.Good() {
+		return ""
+	}
+	head, causes := v.explain()
+	switch {
+	case len(causes) == 0:
+		return head
+	case len(v.Failed) > 1:
+		return fmt.Sprintf("%s (and %s)", causes[0], count(len(v.Failed)-1, "more state"))
+	}
+	return causes[0]
+}
+
+// explain returns a few words on the verdict and, for a failure, its causes.
+func (v Verdict) explain() (head string, causes []string) {
+	switch v.Status {
+	case Silent:
+		return "no return, and no answer to a probe", nil
+	case Running:
+		return "still at it when time ran out", nil
+	case Skipped:
+		return "the rollout stopped first", nil
+	case Busy:
+		return "another state run holds the minion", errorsOf(v.Return)
+	case Changed:
+		return count(len(v.Changed), "state") + " (" + Names(v.Changed, maxLine) + ")", nil
+	}
+	states := statesOf(v.Return)
+	switch {
+	case v.Status == OK && len(states) > 0:
+		return count(len(states), "state") + ", no changes", nil
+	case v.Status == OK:
+		return "", nil
+	case len(v.Failed) > 0 && len(states) > 0:
+		return fmt.Sprintf("%d of %s", len(v.Failed), count(max(len(states), len(v.Failed)), "state")), causesOf(states)
+	case len(v.Failed) > 0:
+		return Names(v.Failed, maxLine), nil
+	}
+	if v.Retcode != 0 {
+		head = fmt.Sprintf("retcode %d", v.Retcode)
+	}
+	return head, errorsOf(v.Return)
+}
+
+// causesOf lists failed states. Those that only failed because another did come last, in one line.
+func causesOf(states []state) []string {
+	var causes, fallout []string
+	more := 0
+	for _, s := range states {
+		switch {
+		case !s.failed:
+		case strings.HasPrefix(s.comment, "One or more requisite failed"):
+			fallout = append(fallout, s.id)
+		case len(causes) >= maxCauses:
+			more++
+		default:
+			causes = append(causes, line(s.id, 80)+": "+s.cause())
+		}
+	}
+	if more > 0 {
+		causes = append(causes, "and "+count(more, "more failed state"))
+	}
+	if len(fallout) > 0 {
+		causes = append(causes, "requisite failed: "+Names(unique(fallout), maxLine))
+	}
+	return causes
+}
+
+// cause adds what a state's comment leaves out: a command's stderr, or what
+// went wrong on the minions of an orchestration step.
+func (s state) cause() string {
+	text := line(s.comment, maxLine)
+	if stderr, _ := s.changes["stderr"].(string); strings.TrimSpace(stderr) != "" {
+		return text + " (stderr: " + line(stderr, maxLine/2) + ")"
+	}
+	minions, _ := s.changes["ret"].(map[string]any)
+	for _, id := range slices.Sorted(maps.Keys(minions)) {
+		inner := FromReturn(map[string]any{"return": minions[id]})
+		if _, isErrors := minions[id].([]any); isErrors && inner.Status == OK {
+			inner.Status = Failed
+		}
+		if why := inner.Why(); why != "" {
+			return text + " (" + line(id, 80) + ": " + line(why, maxLine) + ")"
+		}
+	}
+	return text
+}
+
+// errorsOf reads a return that is not a list of states: render errors, a traceback, or any data.
+func errorsOf(ret any) []string {
+	ret = unwrap(ret)
+	messages := messagesOf(ret)
+	if len(messages) == 0 {
+		return []string{short(ret, maxLine)}
+	}
+	var errs []string
+	for _, message := range messages[:min(len(messages), maxCauses)] {
+		message, _, _ = strings.Cut(message, "\n\n---\n") // the template's source
+		message, _, _ = strings.Cut(message, "\n\nUsage:")
+		if before, trace, found := strings.Cut(message, "Traceback (most recent call last):"); found {
+			trace = mask.Text(strings.TrimSpace(trace))
+			message = before + trace[strings.LastIndexByte(trace, '\n')+1:]
+		}
+		errs = append(errs, line(message, maxLine))
+	}
+	if more := len(messages) - len(errs); more > 0 {
+		errs = append(errs, "and "+count(more, "more error"))
+	}
+	return errs
+}
+
+// short shows any data, masked, in at most limit bytes.
+func short(x any, limit int) string {
+	if s, ok := x.(string); ok {
+		return line(s, limit)
+	}
+	text, err := value.Encode(mask.Value(x))
+	if err != nil {
+		return fmt.Sprintf("(%T)", x)
+	}
+	return cut(string(text), limit)
+}
+
+// line masks text and then shortens it: the other order could cut a key from its secret.
+func line(text string, limit int) string {
+	return cut(strings.Join(strings.Fields(mask.Text(text)), " "), limit)
+}
+
+func cut(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	for limit > 0 && !utf8.RuneStart(s[limit]) {
+		limit--
+	}
+	return s[:limit] + "…"
+}
+
+// Names joins as many names as fit in about room bytes, and counts the rest.
+func Names(names []string, room int) string {
+	var shown []string
+	for _, name := range names {
+		name = line(name, 100)
+		if room -= len(name) + len(", "); room < 0 && len(shown) > 0 {
+			return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), len(names)-len(shown))
+		}
+		shown = append(shown, name)
+	}
+	return strings.Join(shown, ", ")
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,208 @@
+// Package verdict judges what Salt jobs return, and puts that in a few lines
+// that a person can read. It does no I/O.
+package verdict
+
+import (
+	"cmp"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A Status says how a job went on one minion.
+type Status string
+
+// The statuses. FromReturn gives the first four; the rest mean that no return came.
+const (
+	OK      Status = "ok"
+	Changed Status = "changed"
+	Failed  Status = "failed"
+	Busy    Status = "busy"    // another state run holds the minion
+	Running Status = "running" // still at it at the deadline
+	Silent  Status = "silent"  // answers no probe, and has nothing in the job cache
+	Skipped Status = "skipped" // the rollout stopped first
+)
+
+// Statuses lists every status, worst first.
+var Statuses = []Status{Failed, Silent, Running, Busy, Skipped, Changed, OK}
+
+// Good reports whether the job did what was asked.
+func (s Status) Good() bool { return s == OK || s == Changed }
+
+// A Verdict is the outcome of one job on one minion.
+type Verdict struct {
+	Status  Status `json:"status"`
+	JID     string `json:"jid,omitempty"`
+	Retcode int    `json:"retcode,omitempty"`
+	// Changed and Failed hold state ids, in run order.
+	Changed []string `json:"changed,omitempty"`
+	Failed  []string `json:"failed,omitempty"`
+	// Duration is the seconds that the states took; 0 for other jobs.
+	Duration float64 `json:"duration,omitempty"`
+	Return   any     `json:"return,omitempty"`
+}
+
+// Value returns the verdict as rules see it. A minion that did not return has
+// no retcode.
+func (v Verdict) Value() map[string]any {
+	var retcode any = v.Retcode
+	if v.Status == Running || v.Status == Silent || v.Status == Skipped {
+		retcode = nil
+	}
+	return map[string]any{
+		"status": string(v.Status), "jid": v.JID, "retcode": retcode, "duration": v.Duration,
+		"changed": toList(v.Changed), "failed": toList(v.Failed), "return": v.Return,
+	}
+}
+
+var heldBy = regexp.MustCompile(`^The function "state\.\w+" is running as PID`)
+
+// FromReturn judges the data of a job-return event, of a runner's or wheel's
+// return event, or an entry of the job cache. No single field can be trusted:
+// success may be absent, or true for a failure.
+func FromReturn(data map[string]any) Verdict {
+	v := Verdict{Status: OK, Retcode: retcode(data["retcode"]), Return: data["return"]}
+	v.JID, _ = data["jid"].(string)
+	var millis float64
+	for _, s := range statesOf(v.Return) {
+		millis += s.millis
+		if s.failed {
+			v.Failed = append(v.Failed, s.id)
+		} else if s.changed {
+			v.Changed = append(v.Changed, s.id)
+		}
+	}
+	v.Failed, v.Changed = unique(v.Failed), unique(v.Changed)
+	v.Duration = math.Round(millis) / 1000
+
+	fun, _ := data["fun"].(string)
+	messages := messagesOf(v.Return)
+	switch {
+	case len(messages) > 0 && heldBy.MatchString(messages[0]) && fun != "state.running":
+		v.Status = Busy
+	case v.Retcode != 0, data["success"] == false, len(v.Failed) > 0, masterFailed(fun, v.Return):
+		v.Status = Failed
+	case len(v.Changed) > 0:
+		v.Status = Changed
+	}
+	return v
+}
+
+var masterError = regexp.MustCompile(`^\s*(Exception occurred in |Passed invalid arguments: |'[^']*' is not available\.)`)
+
+// masterFailed finds the errors that runners and wheels report as a success.
+func masterFailed(fun string, ret any) bool {
+	if !strings.HasPrefix(fun, "runner.") && !strings.HasPrefix(fun, "wheel.") {
+		return false
+	}
+	if text, ok := ret.(string); ok {
+		return masterError.MatchString(text)
+	}
+	fields, _ := ret.(map[string]any)
+	return retcode(fields["retcode"]) != 0
+}
+
+// retcode also reads the map or list of codes that a job of several functions has.
+func retcode(x any) (code int) {
+	switch x := x.(type) {
+	case int:
+		return x
+	case float64:
+		return int(x)
+	case []any:
+		for _, item := range x {
+			code = max(code, retcode(item))
+		}
+	case map[string]any:
+		for _, item := range x {
+			code = max(code, retcode(item))
+		}
+	}
+	return code
+}
+
+// A state is one entry of a state run's return.
+type state struct {
+	key, id         string
+	order           int
+	failed, changed bool
+	millis          float64
+	comment         string
+	changes         map[string]any
+}
+
+// statesOf returns the states in a return, in run order; none if it is not a state run's.
+func statesOf(ret any) []state {
+	entries, _ := unwrap(ret).(map[string]any)
+	var states []state
+	for key, entry := range entries {
+		parts := strings.Split(key, "_|-")
+		fields, _ := entry.(map[string]any)
+		result, judged := fields["result"]
+		if len(parts) < 4 || !judged {
+			continue
+		}
+		s := state{key: key, failed: result == false, comment: strings.Join(messagesOf(fields["comment"]), "\n")}
+		id, _ := fields["__id__"].(string)
+		s.id = cmp.Or(id, parts[1])
+		s.order, _ = fields["__run_num__"].(int)
+		s.changes, _ = fields["changes"].(map[string]any)
+		s.changed = len(s.changes) > 0 || result == nil // nil: it would change, under test=True
+		switch d := fields["duration"].(type) {
+		case float64:
+			s.millis = d
+		case int:
+			s.millis = float64(d)
+		}
+		states = append(states, s)
+	}
+	slices.SortFunc(states, func(a, b state) int { return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.key, b.key)) })
+	return states
+}
+
+// unwrap takes an orchestration's states, or its errors, out of {data: {master: …}}.
+func unwrap(ret any) any {
+	outer, _ := ret.(map[string]any)
+	if data, _ := outer["data"].(map[string]any); len(data) == 1 && outer["outputter"] == "highstate" {
+		for _, inner := range data {
+			return inner
+		}
+	}
+	return ret
+}
+
+// messagesOf reads a string, or a list of nothing else.
+func messagesOf(x any) []string {
+	if s, ok := x.(string); ok {
+		return []string{s}
+	}
+	list, _ := x.([]any)
+	var messages []string
+	for _, item := range list {
+		s, ok := item.(string)
+		if !ok {
+			return nil
+		}
+		messages = append(messages, s)
+	}
+	return messages
+}
+
+// unique drops the repeats that a state with `names` leaves.
+func unique(ids []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(ids, func(id string) bool {
+		repeat := seen[id]
+		seen[id] = true
+		return repeat
+	})
+}
+
+func toList(ids []string) []any {
+	list := make([]any, len(ids))
+	for i, id := range ids {
+		list[i] = id
+	}
+	return list
+}
