@@ -1,0 +1,140 @@
+package bus
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/natron/natron/internal/store"
+)
+
+// Defaults for Options.
+const (
+	DefaultRetain  = 7 * 24 * time.Hour
+	DefaultMaxSize = 4 << 30
+)
+
+// Options configure a Bus. The zero value suits one process with an embedded server.
+type Options struct {
+	// Retain is how long processed events and finished runs are kept.
+	Retain time.Duration
+	// MaxSize bounds the bytes of events, and separately of finished runs. Old ones
+	// make room early; if unprocessed events fill it, new ones are refused.
+	MaxSize int64
+	// Shared says that other instances use the same JetStream.
+	Shared bool
+	// Replicas is how many servers of a cluster hold each message. The default is 1.
+	Replicas int
+	// Clients lets NATS clients use SendSubject and FollowSubject.
+	Clients bool
+	// Reserved lists tag prefixes that only webhooks may use, beside webhook/.
+	Reserved []string
+	// Secrets are values to remove from every event before it is stored.
+	Secrets []string
+	// Observe, if set, is told of each event that this process has stored. It must not block.
+	Observe func(Event)
+	// Logger defaults to slog.Default().
+	Logger *slog.Logger
+}
+
+// A Bus stores and reads events. Its methods are safe for concurrent use.
+type Bus struct {
+	opts  Options
+	store *store.Store
+
+	queue      chan *publication
+	recent     recent
+	deliveries deliveries
+
+	life context.Context
+	stop context.CancelFunc
+	work sync.WaitGroup
+	subs []*nats.Subscription
+
+	mu      sync.Mutex
+	newest  uint64        // the highest place known to be stored
+	changed chan struct{} // closed when newest moves
+	trouble error         // why the last write failed
+}
+
+// Open makes or checks the streams on nc, which must stay open until Close.
+func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Bus, error) {
+	if opts.Retain == 0 {
+		opts.Retain = DefaultRetain
+	}
+	if opts.MaxSize == 0 {
+		opts.MaxSize = DefaultMaxSize
+	}
+	if opts.Logger == nil {
+		opts.Logger = slog.Default()
+	}
+	opts.Reserved = append(slices.Clone(opts.Reserved), "webhook/", "natron/")
+	st, err := store.Open(ctx, nc, store.Options{
+		Retain: opts.Retain, MaxSize: opts.MaxSize, Replicas: opts.Replicas, Shared: opts.Shared, Secrets: opts.Secrets,
+	})
+	if err != nil {
+		return nil, err
+	}
+	b := &Bus{
+		opts:    opts,
+		store:   st,
+		queue:   make(chan *publication, 1024),
+		changed: make(chan struct{}),
+	}
+	b.life, b.stop = context.WithCancel(context.Background())
+	b.work.Go(b.write)
+	if err := b.attach(ctx); err != nil {
+		b.Close()
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *Bus) attach(ctx context.Context) error {
+	if err := b.repairDeliveries(ctx); err != nil {
+		return err
+	}
+	if b.opts.Shared {
+		sub, err := b.store.Conn.Subscribe(storedSubject, b.heardOfStore)
+		if err != nil {
+			return fmt.Errorf("subscribe to %s: %w", storedSubject, err)
+		}
+		b.subs = append(b.subs, sub)
+	}
+	if b.opts.Clients {
+		sub, err := b.store.Conn.QueueSubscribe(SendSubject, "natron", b.fromClient)
+		if err != nil {
+			return fmt.Errorf("subscribe to %s: %w", SendSubject, err)
+		}
+		b.subs = append(b.subs, sub)
+	}
+	return b.store.Conn.Flush()
+}
+
+// Close stops the bus. It leaves the connection open.
+func (b *Bus) Close() {
+	for _, sub := range b.subs {
+		_ = sub.Unsubscribe() // fails only once the connection is closed
+	}
+	b.stop()
+	b.work.Wait()
+}
+
+// Ready returns nil if events are being accepted, or else why not.
+func (b *Bus) Ready() error {
+	if !b.store.Conn.IsConnected() {
+		return fmt.Errorf("NATS is %s", b.store.Conn.Status())
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.trouble
+}
+
+// Store gives Natron's own packages the logs behind the bus. Its result is
+// internal, and so is no part of the API.
+func (b *Bus) Store() *store.Store { return b.store }

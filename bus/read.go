@@ -1,0 +1,146 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/natron/natron/internal/store"
+)
+
+// storedSubject carries the newest place from the instance that stored it to the others.
+const storedSubject = "natron.instances.stored"
+
+// pollEvery catches an event whose instance died before it could tell the others.
+const pollEvery = time.Second
+
+// ErrGone reports an event that retention has removed.
+var ErrGone = errors.New("no longer stored")
+
+// Get returns the event at seq.
+func (b *Bus) Get(ctx context.Context, seq uint64) (Event, error) {
+	if events := b.recent.from(seq, 1); len(events) == 1 {
+		return events[0], nil
+	}
+	for e, err := range b.Range(ctx, seq, seq) {
+		return e, err
+	}
+	for m, err := range b.store.Kept.Topic(ctx, store.KeptEvent(seq)) {
+		if m.Seq = seq; err != nil {
+			return Event{}, err
+		}
+		return decode(m)
+	}
+	return Event{}, fmt.Errorf("event %d is %w", seq, ErrGone)
+}
+
+// Range yields the stored events from first to last, oldest first.
+func (b *Bus) Range(ctx context.Context, first, last uint64) iter.Seq2[Event, error] {
+	return decodeAll(b.store.Events.Range(ctx, first, last))
+}
+
+// Backward yields the stored events below before, newest first. Zero means from the end.
+func (b *Bus) Backward(ctx context.Context, before uint64) iter.Seq2[Event, error] {
+	return decodeAll(b.store.Events.Backward(ctx, before))
+}
+
+func decodeAll(msgs iter.Seq2[store.Message, error]) iter.Seq2[Event, error] {
+	return func(yield func(Event, error) bool) {
+		for m, err := range msgs {
+			var e Event
+			if err == nil {
+				e, err = decode(m)
+			}
+			if !yield(e, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// Last returns the place of the newest event.
+func (b *Bus) Last(ctx context.Context) (uint64, error) {
+	state, err := b.store.Events.State(ctx)
+	if err == nil {
+		b.advance(state.Last)
+	}
+	return state.Last, err
+}
+
+// Search returns the place of the first event stored at or after t, or the
+// place that the next event will get.
+func (b *Bus) Search(ctx context.Context, t time.Time) (uint64, error) {
+	return b.store.Events.Search(ctx, t, func(m store.Message) (time.Time, error) {
+		e, err := decode(m)
+		return e.Time, err
+	})
+}
+
+// Next waits until there are events past after, and returns some, oldest first.
+func (b *Bus) Next(ctx context.Context, after uint64) ([]Event, error) {
+	for {
+		b.mu.Lock()
+		newest, changed := b.newest, b.changed
+		b.mu.Unlock()
+		if events := b.recent.from(after+1, store.PageSize); len(events) > 0 {
+			return events, nil
+		}
+		if newest > after {
+			if events, err := b.page(ctx, after+1, newest); err != nil || len(events) > 0 {
+				return events, err
+			}
+		}
+		if err := b.await(ctx, changed); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (b *Bus) await(ctx context.Context, changed <-chan struct{}) error {
+	poll := time.NewTimer(pollEvery)
+	defer poll.Stop()
+	select {
+	case <-changed:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-poll.C:
+		_, err := b.Last(ctx)
+		return err
+	}
+}
+
+func (b *Bus) page(ctx context.Context, first, last uint64) ([]Event, error) {
+	var events []Event
+	size := 0
+	for e, err := range b.Range(ctx, first, last) {
+		if err != nil {
+			return nil, err
+		}
+		if events, size = append(events, e), size+len(e.Data); len(events) == store.PageSize || size > maxWriteBytes {
+			break
+		}
+	}
+	return events, nil
+}
+
+func (b *Bus) advance(seq uint64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if seq > b.newest {
+		b.newest = seq
+		close(b.changed)
+		b.changed = make(chan struct{})
+	}
+}
+
+func (b *Bus) heardOfStore(m *nats.Msg) {
+	if seq, err := strconv.ParseUint(string(m.Data), 10, 64); err == nil {
+		b.advance(seq)
+	}
+}

@@ -1,0 +1,168 @@
+// Package embedded runs a NATS server with JetStream inside the process.
+package embedded
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+)
+
+const (
+	maxPayload   = 9 << 20 // the largest event, and its envelope
+	startTimeout = 2 * time.Minute
+	checkEvery   = 2 * time.Second
+)
+
+// Config says where a Server keeps its data and who may connect.
+type Config struct {
+	// Dir holds the data. Every write is synced before it is acknowledged.
+	Dir string
+	// Listen is a host:port for outside clients. If it is empty, no port is opened.
+	Listen string
+	// Token is what outside clients must present.
+	Token string
+	// Publish and Subscribe are the only subjects that outside clients may use,
+	// beside their own reply inboxes.
+	Publish, Subscribe []string
+	// Logger defaults to slog.Default().
+	Logger *slog.Logger
+}
+
+// A Server is a running NATS server.
+type Server struct {
+	cfg     Config
+	secret  string // the token of in-process connections
+	stop    chan struct{}
+	watcher sync.WaitGroup
+
+	mu   sync.Mutex
+	nats *server.Server
+}
+
+// Start starts a server and waits until it is ready.
+func Start(cfg Config) (*Server, error) {
+	if cfg.Listen != "" && cfg.Token == "" {
+		return nil, errors.New("a NATS server that listens needs a token")
+	}
+	if cfg.Logger == nil {
+		cfg.Logger = slog.Default()
+	}
+	s := &Server{cfg: cfg, secret: rand.Text(), stop: make(chan struct{})}
+	if err := s.start(); err != nil {
+		return nil, fmt.Errorf("start NATS: %w", err)
+	}
+	s.watcher.Go(s.watch)
+	return s, nil
+}
+
+// Connect returns an unrestricted in-process connection.
+func (s *Server) Connect() (*nats.Conn, error) {
+	return nats.Connect("", nats.InProcessServer(pipe{s}), nats.Token(s.secret),
+		nats.CustomInboxPrefix("_NATRON"), // outside clients may listen on _INBOX
+		nats.MaxReconnects(-1), nats.ReconnectWait(100*time.Millisecond))
+}
+
+// Close stops the server and waits for it.
+func (s *Server) Close() {
+	close(s.stop)
+	s.watcher.Wait()
+	s.shutdown()
+}
+
+func (s *Server) current() *server.Server {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.nats
+}
+
+func (s *Server) start() error {
+	opts := &server.Options{
+		ServerName: "natron",
+		JetStream:  true,
+		StoreDir:   s.cfg.Dir,
+		SyncAlways: true,
+		// Streams have limits of their own. The server's would go by the space
+		// that is free at start, and refuse to open on a disk that is nearly full.
+		JetStreamMaxStore:          1 << 60,
+		MaxPayload:                 maxPayload,
+		DontListen:                 s.cfg.Listen == "",
+		NoSigs:                     true,
+		CustomClientAuthentication: guard{s},
+	}
+	if s.cfg.Listen != "" {
+		host, port, err := net.SplitHostPort(s.cfg.Listen)
+		if err != nil {
+			return err
+		}
+		opts.Host = host
+		if opts.Port, err = strconv.Atoi(port); err != nil {
+			return fmt.Errorf("port of %s: %w", s.cfg.Listen, err)
+		}
+	}
+	ns, err := server.NewServer(opts)
+	if err != nil {
+		return err
+	}
+	log := &logger{Logger: s.cfg.Logger, fatal: make(chan error, 1)}
+	ns.SetLogger(log, false, false)
+	ns.Start()
+	select {
+	case err = <-log.fatal:
+	default:
+		if !ns.ReadyForConnections(startTimeout) {
+			err = errors.New("not ready in time")
+		}
+	}
+	if err != nil {
+		ns.Shutdown()
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.nats = ns
+	return nil
+}
+
+func (s *Server) shutdown() {
+	ns := s.current()
+	ns.Shutdown()
+	ns.WaitForShutdown()
+}
+
+// watch restarts the server after a failed disk write, because JetStream takes
+// no more messages until then, even once the disk has room again.
+func (s *Server) watch() {
+	ticker := time.NewTicker(checkEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-s.stop:
+			return
+		case <-ticker.C:
+		}
+		ns := s.current()
+		problem := ns.Healthz(&server.HealthzOptions{}).Error
+		if ns.Running() && ns.JetStreamEnabled() && !strings.Contains(problem, "write error") {
+			continue
+		}
+		s.cfg.Logger.Error("cannot write to the data folder; events are refused until it has room", "dir", s.cfg.Dir, "error", problem)
+		s.shutdown()
+		if err := s.start(); err != nil {
+			s.cfg.Logger.Error("cannot restart NATS", "error", err)
+		}
+	}
+}
+
+// pipe lets a connection find the server again after a restart.
+type pipe struct{ s *Server }
+
+func (p pipe) InProcessConn() (net.Conn, error) { return p.s.current().InProcessConn() }

@@ -1,0 +1,34 @@
+package embedded
+
+import (
+	"fmt"
+	"log/slog"
+	"strings"
+)
+
+// logger passes on what NATS says, and keeps a fatal error from ending the process.
+type logger struct {
+	*slog.Logger
+	fatal chan error
+}
+
+func (l *logger) Fatalf(format string, args ...any) {
+	select {
+	case l.fatal <- fmt.Errorf(format, args...):
+	default:
+	}
+}
+
+func (l *logger) Errorf(format string, args ...any) { l.Error("nats: " + fmt.Sprintf(format, args...)) }
+
+func (l *logger) Warnf(format string, args ...any) {
+	// Advice on the server's settings is of no use to people who cannot change them.
+	if strings.Contains(format, "Maximum payloads over") || strings.Contains(format, "Plaintext passwords") {
+		return
+	}
+	l.Warn("nats: " + fmt.Sprintf(format, args...))
+}
+
+func (l *logger) Noticef(string, ...any) {}
+func (l *logger) Debugf(string, ...any)  {}
+func (l *logger) Tracef(string, ...any)  {}
