@@ -1,0 +1,116 @@
+package slacktest
+
+import (
+	"encoding/json"
+	"regexp"
+	"unicode/utf8"
+)
+
+var (
+	markedMention = regexp.MustCompile(`<(![a-z]+|@[A-Z0-9]+)[^<>]*>`)
+	bareMention   = regexp.MustCompile(`(?:^|\W)@(channel|here|everyone)\b`)
+)
+
+// A block is a block, an element or a text object, as far as the rules go.
+type block struct {
+	Type     string
+	Text     json.RawMessage
+	Verbatim bool
+	Range    string
+	Fields   []block
+	Elements []block
+}
+
+// show gives m the request's content, or returns Slack's error code and leaves m alone.
+func (m *Message) show(req request) (code string) {
+	var blocks []block
+	if len(req.Blocks) > 0 && json.Unmarshal(req.Blocks, &blocks) != nil {
+		return "invalid_blocks_format"
+	}
+	if req.Text == "" && len(blocks) == 0 {
+		return "no_text"
+	}
+	var found mentions
+	found.marked(req.Text)
+	if req.LinkNames || req.Parse == "full" || req.Parse == "client" {
+		found.bare(req.Text)
+	}
+	for _, b := range blocks {
+		if len(blocks) > 50 || !b.valid(3_000, &found) {
+			return "invalid_blocks"
+		}
+	}
+	m.Text, m.Blocks, m.Mentions = req.Text, "", found
+	if len(blocks) > 0 {
+		m.Blocks = string(req.Blocks)
+	}
+	return ""
+}
+
+// valid checks b, whose text may have most characters, and notes whom it mentions.
+func (b block) valid(most int, found *mentions) bool {
+	var children []block
+	switch b.Type {
+	case "mrkdwn", "plain_text", "markdown":
+		var text string
+		if b.Type == "markdown" {
+			most = 12_000
+		}
+		if json.Unmarshal(b.Text, &text) != nil || text == "" || utf8.RuneCountInString(text) > most {
+			return false
+		}
+		if b.Type == "plain_text" {
+			return !b.Verbatim
+		}
+		found.marked(text)
+		if !b.Verbatim {
+			found.bare(text)
+		}
+	case "header", "button":
+		var text block
+		most = map[string]int{"header": 150, "button": 75}[b.Type]
+		return json.Unmarshal(b.Text, &text) == nil && text.Type == "plain_text" && text.valid(most, found)
+	case "section":
+		var text block
+		if len(b.Fields) > 10 || len(b.Fields)+len(b.Text) == 0 {
+			return false
+		}
+		if len(b.Text) > 0 && (json.Unmarshal(b.Text, &text) != nil || !text.valid(3_000, found)) {
+			return false
+		}
+		children, most = b.Fields, 2_000
+	case "context":
+		if children = b.Elements; len(children) == 0 || len(children) > 10 {
+			return false
+		}
+	case "broadcast":
+		*found = append(*found, "!"+b.Range)
+	case "actions", "divider", "image", "rich_text", "rich_text_section", "rich_text_list",
+		"rich_text_preformatted", "rich_text_quote", "text", "link", "emoji", "user", "usergroup", "channel":
+		children = b.Elements
+	default:
+		return false
+	}
+	for _, child := range children {
+		if !child.valid(most, found) {
+			return false
+		}
+	}
+	return true
+}
+
+type mentions []string
+
+func (m *mentions) marked(text string) {
+	for _, match := range markedMention.FindAllStringSubmatch(text, -1) {
+		if match[1] != "!date" {
+			*m = append(*m, match[1])
+		}
+	}
+}
+
+func (m *mentions) bare(text string) {
+	for _, match := range bareMention.FindAllStringSubmatch(text, -1) {
+		*m = append(*m, "!"+match[1])
+	}
+}
