@@ -1,0 +1,108 @@
+package http
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/internal/value"
+	"github.com/natron/natron/sinks"
+)
+
+const (
+	maxBody    = 1 << 20
+	maxExcerpt = 200
+)
+
+// outcome turns an answer into the step's result, and decides whether it is the last word.
+func outcome(call sinks.Call, req *http.Request, resp *http.Response) (sinks.Outcome, error) {
+	body, readErr := io.ReadAll(io.LimitReader(resp.Body, maxBody+1))
+	out := sinks.Outcome{Result: result(resp.StatusCode, body)}
+	status := strings.TrimSpace(fmt.Sprintf("answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode)))
+
+	if resp.StatusCode/100 == 2 {
+		if readErr == nil {
+			return out, nil
+		}
+		err := failure(req, status+", but the body broke off: "+readErr.Error())
+		if req.Method == http.MethodGet { // anything else has had its effect
+			err = sinks.Unreachable(err)
+		}
+		return out, err
+	}
+	if to, err := resp.Location(); err == nil && resp.StatusCode/100 == 3 {
+		return out, failure(req, fmt.Sprintf("%s to %s; a redirect is followed only with the same method, on the same server, "+
+			"%d times at most, so put the final address in url", status, display(to), maxRedirects))
+	}
+
+	// Hide first: a credential that has been cut in two is no longer recognised.
+	text := hide(req, string(body[:min(len(body), 16<<10)]))
+	if text = strings.Join(strings.Fields(text), " "); len(text) > maxExcerpt {
+		text = text[:maxExcerpt] + "…"
+	}
+	if text != "" {
+		status += ": " + strings.ToValidUTF8(text, "")
+	}
+	switch resp.StatusCode {
+	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		wait := retryAfter(resp.Header.Get("Retry-After"))
+		wake := time.Now().Add(wait)
+		switch {
+		case wait <= 0:
+			return out, sinks.Unreachable(failure(req, status))
+		case call.Deadline.IsZero() || wake.Before(call.Deadline):
+			return sinks.Outcome{Park: &sinks.Park{State: json.RawMessage(`{}`), Wake: wake}}, nil
+		}
+		status += fmt.Sprintf(" (its Retry-After of %s is past the step's timeout)", wait.Round(time.Second))
+	}
+	return out, failure(req, status)
+}
+
+func result(status int, body []byte) map[string]any {
+	result := map[string]any{"status": status, "json": nil}
+	note := ""
+	if len(body) > maxBody {
+		body, note = body[:maxBody], fmt.Sprintf("\n[cut at the limit of %d MiB]", maxBody>>20)
+		result["truncated"] = true
+	} else if json.Valid(body) && value.CheckDepth(body) == nil {
+		result["json"], _ = value.Decode(body) // it is valid
+	}
+	result["body"] = strings.ToValidUTF8(string(body), "\uFFFD") + note
+	return result
+}
+
+func retryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseUint(header, 10, 31); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if at, err := http.ParseTime(header); err == nil {
+		return time.Until(at)
+	}
+	return 0
+}
+
+// failure makes an error from text, which may echo the request, without the request's credentials.
+func failure(req *http.Request, text string) error {
+	return fmt.Errorf("%s %s: %s", req.Method, display(req.URL), hide(req, text))
+}
+
+func display(u *url.URL) string { return u.Scheme + "://" + u.Host + u.EscapedPath() }
+
+var query = regexp.MustCompile(`\?[^\s"'<>=]+=[^\s"'<>]*`)
+
+func hide(req *http.Request, text string) string {
+	password, _ := req.URL.User.Password()
+	_, credential, _ := strings.Cut(req.Header.Get("Authorization"), " ")
+	secrets := []string{password, credential}
+	if len(req.URL.RawQuery) > 4 { // a shorter one is no secret, and would blot out ordinary words
+		secrets = append(secrets, req.URL.RawQuery)
+	}
+	return mask.Text(mask.NewScrubber(secrets).Text(query.ReplaceAllString(text, "")))
+}

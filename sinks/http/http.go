@@ -1,0 +1,154 @@
+// Package http is the http step: one request, whose answer is the step's result.
+package http
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/natron/natron/internal/value"
+	"github.com/natron/natron/sinks"
+)
+
+const (
+	connsPerHost   = 64
+	connectTimeout = 10 * time.Second
+	requestTimeout = time.Minute
+	maxRedirects   = 10
+)
+
+// New returns the http step.
+func New() sinks.Sink {
+	return &sink{&http.Client{
+		// The only bound is for each host, so that a dead one holds up no other.
+		Transport: &http.Transport{
+			Proxy:                  http.ProxyFromEnvironment,
+			DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
+			TLSHandshakeTimeout:    connectTimeout,
+			ForceAttemptHTTP2:      true,
+			MaxConnsPerHost:        connsPerHost,
+			MaxIdleConnsPerHost:    connsPerHost,
+			MaxIdleConns:           16 * connsPerHost,
+			IdleConnTimeout:        90 * time.Second,
+			MaxResponseHeaderBytes: maxBody,
+		},
+		CheckRedirect: checkRedirect,
+	}}
+}
+
+type sink struct{ client *http.Client }
+
+func (*sink) Kind() sinks.Kind {
+	return sinks.Kind{
+		Name: "http",
+		Doc:  "Send an HTTP request; fails unless the answer is 2xx.",
+		Keys: []sinks.Key{
+			{Name: "url", Type: sinks.String, Required: true, Doc: "An http or https URL."},
+			{Name: "method", Type: sinks.String, Doc: "By default POST if there is a body, else GET."},
+			{Name: "headers", Type: sinks.Map, Doc: "Request headers, by name."},
+			{Name: "json", Doc: "A value to send as JSON."},
+			{Name: "body", Type: sinks.String, Doc: "Text to send."},
+			{Name: "request_timeout", Type: sinks.Duration, Doc: "How long to wait for one answer before asking again; by default 1m."},
+		},
+		Prepare: prepare,
+		Check:   check,
+	}
+}
+
+func (s *sink) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
+	if !call.Deadline.IsZero() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, call.Deadline)
+		defer cancel()
+	}
+	ctx, stop := answerWithin(ctx, cmp.Or(call.Args.Duration("request_timeout"), requestTimeout))
+	defer stop()
+
+	req, err := newRequest(ctx, call)
+	if err != nil {
+		return sinks.Outcome{}, err
+	}
+	resp, err := s.client.Do(req)
+	if err != nil {
+		return sinks.Outcome{}, noAnswer(req, err)
+	}
+	defer resp.Body.Close()
+	return outcome(call, req, resp)
+}
+
+// answerWithin starts its clock once the request has a connection. Counting the
+// wait for one would cut off requests that had only just been sent.
+func answerWithin(ctx context.Context, limit time.Duration) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	timer := time.AfterFunc(time.Hour, func() { cancel(fmt.Errorf("no answer within %s (request_timeout)", limit)) })
+	timer.Stop()
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { timer.Reset(limit) }}
+	return httptrace.WithClientTrace(ctx, trace), func() { timer.Stop(); cancel(nil) }
+}
+
+func newRequest(ctx context.Context, call sinks.Call) (*http.Request, error) {
+	var body io.Reader
+	method, contentType := http.MethodGet, ""
+	if data, ok := call.Args["json"]; ok {
+		text, err := value.Encode(data)
+		if err != nil {
+			return nil, fmt.Errorf("json: %w", err)
+		}
+		method, contentType, body = http.MethodPost, "application/json", strings.NewReader(string(text))
+	} else if _, ok := call.Args["body"]; ok {
+		method, contentType, body = http.MethodPost, "text/plain; charset=utf-8", strings.NewReader(call.Args.String("body"))
+	}
+	req, err := http.NewRequestWithContext(ctx, cmp.Or(call.Args.String("method"), method), call.Args.String("url"), body)
+	if err != nil {
+		return nil, errBadURL // err would quote it
+	}
+
+	req.Header.Set("User-Agent", "natron")
+	req.Header.Set("Idempotency-Key", call.Key)
+	if contentType != "" {
+		req.Header.Set("Content-Type", contentType)
+	}
+	headers, _ := call.Args["headers"].(map[string]any)
+	for name := range headers {
+		req.Header.Set(name, sinks.Args(headers).String(name))
+	}
+	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
+	return req, nil
+}
+
+// checkRedirect follows only a redirect that sends the same request to the same
+// server. Any header may be a credential, and so may the body.
+func checkRedirect(next *http.Request, via []*http.Request) error {
+	last := via[len(via)-1]
+	from, to := last.URL, next.URL
+	same := from.Scheme == to.Scheme && strings.EqualFold(from.Host, to.Host)
+	upgrade := to.Scheme == "https" && from.Port() == "" && to.Port() == "" && strings.EqualFold(from.Host, to.Host)
+	if next.Method != last.Method || !same && !upgrade || len(via) > maxRedirects {
+		return http.ErrUseLastResponse
+	}
+	next.Header.Del("Referer")
+	return nil
+}
+
+// noAnswer is worth another try, unless the server's certificate or protocol is the trouble.
+func noAnswer(req *http.Request, err error) error {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err // without the URL
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return failure(req, err.Error()+"; if its CA is private, add that to the system's or set SSL_CERT_FILE")
+	}
+	if errors.Is(err, http.ErrSchemeMismatch) {
+		return failure(req, "the server speaks plain HTTP; use http://")
+	}
+	return sinks.Unreachable(failure(req, cmp.Or(context.Cause(req.Context()), err).Error()))
+}
