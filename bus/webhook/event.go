@@ -1,0 +1,98 @@
+package webhook
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/value"
+)
+
+const (
+	maxHeaders = 32 << 10 // every event of a batch has a copy
+	// trimmedBody is how much stays of a body that has no room beside its post.
+	trimmedBody = 1 << 10
+	// A secret shorter than minSecret is in innocent headers by chance.
+	minSecret = 8
+)
+
+// Senders add credentials beside the one that is checked: Gitea signs in four
+// headers, and a proxy may add its own.
+var credentialHeader = regexp.MustCompile(`(?i)authorization|cookie|signature|hmac|token|secret|password|credential|jwt|(api|auth|access)[-_]?key|\bauth$`)
+
+// keptHeaders returns the headers as salt-api gives them, less credentials.
+func (rt *route) keptHeaders(r *http.Request) (json.RawMessage, error) {
+	kept := map[string]any{"Host": printable(r.Host)}
+	for name, values := range r.Header {
+		text := strings.Join(values, ", ")
+		holdsSecret := rt.secret != "" && text == rt.secret || len(rt.secret) >= minSecret && strings.Contains(text, rt.secret)
+		if !holdsSecret && !credentialHeader.MatchString(name) && !strings.EqualFold(name, rt.header) {
+			kept[name] = printable(text)
+		}
+	}
+	headers, err := value.Encode(kept)
+	if len(headers) > maxHeaders {
+		return nil, refuse(http.StatusRequestEntityTooLarge, "the headers are larger than the limit of 32 KiB")
+	}
+	return headers, err
+}
+
+func (h *handler) event(rt *route, m message, headers json.RawMessage) (bus.Event, error) {
+	tag := rt.tag
+	if m.kind != "" {
+		// Rules put parts of tags into paths and messages.
+		if strings.ContainsFunc(m.kind, unicode.IsControl) || slices.Contains(strings.Split(m.kind, "/"), "..") {
+			return bus.Event{}, fmt.Errorf("the event type or path %.60q cannot be part of a tag: it has a control character or a .. step", m.kind)
+		}
+		tag += "/" + m.kind
+	}
+	data, err := h.data(rt, m, headers)
+	if err != nil {
+		return bus.Event{}, err
+	}
+	event, err := bus.NewEvent(bus.SourceWebhook, tag, data)
+	if m.id != nil {
+		event.ID = bus.DeriveID(append([]string{rt.name}, m.id...)...)
+	}
+	return event, err
+}
+
+// data returns {post, body, headers} within the limit of an event. Since body
+// repeats post it gives way first, and post only if it does not fit by itself.
+func (h *handler) data(rt *route, m message, headers json.RawMessage) ([]byte, error) {
+	const frame = `{"post":%s,"body":%s,"headers":%s}`
+	room := bus.MaxEventSize - len(fmt.Sprintf(frame, "", "", headers))
+	var body []byte
+	if len(m.post)+len(m.body) <= room {
+		body, _ = value.Encode(m.body) // a string always encodes
+	}
+	if body == nil || len(m.post)+len(body) > room {
+		body = trimText(m.body, trimmedBody)
+	}
+	if len(m.post)+len(body) > room {
+		body = trimText(m.body, 0)
+	}
+	if len(m.post)+len(body) > room {
+		post, err := value.DecodeOrdered(m.post)
+		if err == nil {
+			m.post, err = value.Trim(post, room-len(body))
+		}
+		if err != nil {
+			return nil, err
+		}
+		h.log.Warn("webhook delivery is too large to store whole; its biggest values are trimmed", "endpoint", rt.name)
+	}
+	return fmt.Appendf(nil, frame, m.post, body, headers), nil
+}
+
+// trimText returns, as JSON, the first bytes of text and a note of the rest.
+func trimText(text string, keep int) []byte {
+	kept := strings.ToValidUTF8(text[:min(keep, len(text))], "")
+	encoded, _ := value.Encode(fmt.Sprintf("%s[%d bytes trimmed]", kept, len(text)-len(kept)))
+	return encoded
+}

@@ -1,0 +1,169 @@
+package webhook
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"mime"
+	"net/http"
+	"net/url"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/natron/natron/internal/value"
+)
+
+// A delivery is a request that has been checked and read.
+type delivery struct {
+	messages []message
+	batch    bool // the request was a list of messages
+	headers  json.RawMessage
+}
+
+// A message is what becomes one event.
+type message struct {
+	kind string
+	id   []string // what tells a repeat; nil if nothing does
+	post json.RawMessage
+	body string
+}
+
+// parse reads a verified body. path is what follows the endpoint in the URL.
+func (rt *route) parse(r *http.Request, path string, raw []byte) (d delivery, err error) {
+	if d.headers, err = rt.keptHeaders(r); err != nil {
+		return d, err
+	}
+	mediaType, params, _ := mime.ParseMediaType(r.Header.Get("Content-Type")) // without one, the body is text
+	if raw, err = toUTF8(raw, params["charset"]); err != nil {
+		return d, err
+	}
+	m := message{body: printable(string(raw))}
+	if m.post, err = rt.decode(mediaType, raw); err != nil {
+		return d, err
+	}
+	if id := firstHeader(r.Header, rt.idHeaders); id != "" {
+		m.id = []string{id}
+	}
+	if rt.kind != nil {
+		m.kind = rt.kind(r.Header, m.post)
+	}
+	if m.kind == "" {
+		m.kind = strings.Trim(path, "/")
+	}
+	d.messages = []message{m}
+	if rt.cloudEvents {
+		d.batch = mediaType == cloudEventBatch
+		d.messages, err = cloudEvents(mediaType, r.Header, m)
+	}
+	return d, err
+}
+
+// toUTF8 goes by a byte order mark, or else by the declared charset.
+func toUTF8(raw []byte, charset string) ([]byte, error) {
+	decoder := transform.Transformer(transform.Nop)
+	if charset != "" {
+		enc, err := htmlindex.Get(charset)
+		if err != nil {
+			return nil, fmt.Errorf("unknown charset %.40q; send UTF-8", charset)
+		}
+		if enc != unicode.UTF8 { // its decoder would hide bad bytes
+			decoder = enc.NewDecoder()
+		}
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(decoder), raw)
+	return text, err
+}
+
+// printable writes each byte that is not UTF-8 as \xNN.
+func printable(s string) string {
+	if utf8.ValidString(s) {
+		return s
+	}
+	var b strings.Builder
+	for len(s) > 0 {
+		r, size := utf8.DecodeRuneInString(s)
+		if r == utf8.RuneError && size == 1 {
+			fmt.Fprintf(&b, `\x%02x`, s[0])
+		} else {
+			b.WriteString(s[:size])
+		}
+		s = s[size:]
+	}
+	return b.String()
+}
+
+// decode returns the event's post.
+func (rt *route) decode(mediaType string, body []byte) (json.RawMessage, error) {
+	switch {
+	case len(bytes.TrimSpace(body)) == 0:
+		return json.RawMessage("{}"), nil
+	// Also under another label: curl -d calls JSON a form, and some senders call it text.
+	case mediaType == "application/json", strings.HasSuffix(mediaType, "+json"), json.Valid(body) && utf8.Valid(body):
+		return compactJSON("the body", body)
+	case mediaType != "application/x-www-form-urlencoded":
+		return value.Encode(printable(string(body)))
+	case bytes.TrimSpace(body)[0] == '{': // no form starts so: it was meant as JSON
+		return compactJSON("the body", body)
+	}
+	form, err := parseForm(string(body))
+	if err != nil {
+		return nil, err
+	}
+	field, _ := form.Get(rt.formField)
+	if text, ok := field.(string); ok && rt.formField != "" {
+		return compactJSON("the form's "+rt.formField, []byte(text))
+	}
+	return value.Encode(form)
+}
+
+// compactJSON keeps the sender's text, and with it key order and number types.
+func compactJSON(what string, text []byte) (json.RawMessage, error) {
+	if !utf8.Valid(text) {
+		return nil, fmt.Errorf("%s is not UTF-8; send it so, or name its charset in Content-Type", what)
+	}
+	if err := value.CheckDepth(text); err != nil {
+		return nil, err
+	}
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, text); err != nil {
+		// Only Unmarshal says where.
+		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
+			err = fmt.Errorf("%w, at byte %d", err, syntax.Offset)
+		}
+		return nil, fmt.Errorf("%s is not JSON: %w", what, err)
+	}
+	return compact.Bytes(), nil
+}
+
+// parseForm keeps the fields' order, which url.ParseQuery does not. As in
+// salt-api, a repeated field becomes a list.
+func parseForm(body string) (value.Map, error) {
+	form, place := value.Map{}, map[string]int{}
+	for field := range strings.SplitSeq(strings.TrimRight(body, "\r\n"), "&") {
+		if field == "" {
+			continue
+		}
+		key, text, _ := strings.Cut(field, "=")
+		key, keyErr := url.QueryUnescape(key)
+		text, textErr := url.QueryUnescape(text)
+		if err := errors.Join(keyErr, textErr); err != nil {
+			return nil, fmt.Errorf("the body is not a form, as Content-Type says: %w", err)
+		}
+		key, text = printable(key), printable(text)
+		i, repeated := place[key]
+		if !repeated {
+			place[key] = len(form)
+			form = append(form, value.Pair{Key: key, Value: text})
+		} else if list, ok := form[i].Value.([]any); ok {
+			form[i].Value = append(list, text)
+		} else {
+			form[i].Value = []any{form[i].Value, text}
+		}
+	}
+	return form, nil
+}
