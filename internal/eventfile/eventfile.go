@@ -1,0 +1,90 @@
+// Package eventfile reads the files of events that commands take: JSON objects
+// of {"tag", "data"}, one to a line, spread over lines or in an array, and the
+// output of `salt-run state.event`, plain or pretty. One file may mix them.
+package eventfile
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/natron/natron/bus"
+)
+
+// Read yields each event as soon as its last byte is read, so r may be a pipe
+// that stays open. Errors read "name:line: cause". After one that spoils a
+// single event Read goes on; after broken syntax or a failed read it ends.
+func Read(r io.Reader, name string) iter.Seq2[bus.Event, error] {
+	return func(yield func(bus.Event, error) bool) {
+		s := newScanner(r, name)
+		for {
+			rec, err := s.next()
+			if err != nil {
+				if !errors.Is(err, io.EOF) {
+					yield(bus.Event{}, err)
+				}
+				return
+			}
+			event, err := rec.event()
+			if err != nil {
+				err = s.errorAt(rec.line, "%w", err)
+			}
+			if !yield(event, err) {
+				return
+			}
+		}
+	}
+}
+
+// A record is one event's text.
+type record struct {
+	line int
+	// tag is set for a line of Salt's, whose object is the data. Otherwise the
+	// object holds both.
+	tag    string
+	object []byte
+}
+
+var (
+	sources = []bus.Source{bus.SourceSalt, bus.SourceWebhook, bus.SourceAPI, bus.SourceNATS, bus.SourceNatron}
+	// envelope holds the keys that `natron events --json` prints.
+	envelope = []string{"id", "tag", "time", "source", "cause", "minion", "jobs", "reserved", "seq"}
+)
+
+func (r record) event() (bus.Event, error) {
+	if r.tag != "" {
+		return bus.NewEvent(bus.SourceAPI, r.tag, r.object)
+	}
+	var row map[string]json.RawMessage
+	if err := json.Unmarshal(r.object, &row); err != nil {
+		return bus.Event{}, err
+	}
+	text := func(key string) (s string) {
+		_ = json.Unmarshal(row[key], &s) // anything but a string is none
+		return s
+	}
+	if text("tag") == "" {
+		return bus.Event{}, errors.New(`event needs a "tag" that is text, as in {"tag": "a/b", "data": {}}`)
+	}
+	if row["data"] == nil {
+		// Sending the event without what was meant as its data would be a silent loss.
+		for _, key := range slices.Sorted(maps.Keys(row)) {
+			if !slices.Contains(envelope, key) {
+				return bus.Event{}, fmt.Errorf(`event has %.40q but no "data"; put its values under "data"`, key)
+			}
+		}
+	}
+	source := bus.Source(text("source"))
+	if !slices.Contains(sources, source) {
+		source = bus.SourceAPI
+	}
+	event, err := bus.NewEvent(source, text("tag"), row["data"])
+	if err == nil && source == bus.SourceNatron {
+		event.Minion = text("minion") // inherited through emit, so not in the data
+	}
+	return event, err
+}

@@ -1,0 +1,105 @@
+package eventfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"unicode/utf8"
+
+	"github.com/natron/natron/bus"
+)
+
+// Python writes these floats as bare words. They become text, as they do when
+// the event comes from Salt's socket.
+var pythonFloats = map[string]string{"NaN": `"nan"`, "Infinity": `"inf"`, "-Infinity": `"-inf"`}
+
+// object reads a JSON object whose { has been read. Of the blanks it keeps only
+// the line breaks, to place errors by, so indenting does not count as size.
+func (s *scanner) object() ([]byte, error) {
+	start, text := s.line, []byte{'{'}
+	for depth := 1; depth > 0; {
+		line, last := s.line, text[len(text)-1]
+		c, ok := s.significant()
+		if !ok {
+			return nil, s.ended(start, "the event that starts here has no closing }")
+		}
+		for ; line < s.line; line++ {
+			text = append(text, '\n')
+		}
+		limit := maxRecord + min(s.line-start, maxRecord)
+		switch {
+		case c == '"':
+			if text, ok = s.appendString(append(text, c), limit); !ok {
+				return nil, s.ended(line, "a string has no closing quote")
+			}
+		case isWord(c):
+			if isWord(last) {
+				text = append(text, ' ') // 1 2 must not become 12
+			}
+			text = s.appendWord(text, c, limit)
+		default:
+			text = append(text, c)
+		}
+		switch {
+		case len(text) > limit:
+			return nil, s.errorAt(start, "%w", bus.ErrTooLarge)
+		case c == '"' && text[len(text)-1] == '\n':
+			return nil, s.errorAt(line, `a string has no closing quote on this line; write a line break as \n`)
+		case c == '{' && last != ':' && last != '[' && last != ',' && s.line > start:
+			// Not reading on matters on a pipe, where the end may never come.
+			return nil, s.errorAt(start, "the event that starts here has no closing }, or a comma is missing before line %d", s.line)
+		case c == '{' || c == '[':
+			depth++
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	return text, s.checkSyntax(start, text)
+}
+
+// appendString copies a string through its closing quote, or the end of its line.
+func (s *scanner) appendString(text []byte, limit int) (_ []byte, ok bool) {
+	for escaped := false; len(text) <= limit; {
+		c, ok := s.read()
+		if !ok {
+			return nil, false
+		}
+		if text = append(text, c); c == '\n' || c == '"' && !escaped {
+			break
+		}
+		escaped = c == '\\' && !escaped
+	}
+	return text, true
+}
+
+func isWord(c byte) bool {
+	return c >= '0' && c <= '9' || c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c == '-' || c == '+' || c == '.'
+}
+
+// appendWord copies a number or a bare word that starts with c.
+func (s *scanner) appendWord(text []byte, c byte, limit int) []byte {
+	start := len(text)
+	for text = append(text, c); len(text) <= limit && isWord(s.peek()); {
+		c, _ = s.read()
+		text = append(text, c)
+	}
+	if quoted, ok := pythonFloats[string(text[start:])]; ok {
+		return append(text[:start], quoted...)
+	}
+	return text
+}
+
+func (s *scanner) checkSyntax(start int, text []byte) error {
+	lineOf := func(offset int) int { return start + bytes.Count(text[:offset], []byte("\n")) }
+	for i := 0; i < len(text); {
+		r, size := utf8.DecodeRune(text[i:])
+		if r == utf8.RuneError && size == 1 {
+			return s.errorAt(lineOf(i), "the text is not UTF-8; save the file as UTF-8")
+		}
+		i += size
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &struct{}{})); ok {
+		return s.errorAt(lineOf(int(syntax.Offset)), "not valid JSON: %w", syntax)
+	}
+	return nil
+}
