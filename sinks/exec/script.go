@@ -63,7 +63,8 @@ func guardCommand(argv []sinks.Text) error {
 func (in interpreter) code(args []sinks.Text) (code []sinks.Text, inline bool) {
 	for i := 0; i < len(args); i++ {
 		arg := args[i].String()
-		if !option.MatchString(arg) {
+		continued := inline && i+1 < len(args) && !filled(args[i+1]) && in.inline.MatchString(args[i+1].String()) // perl -e a -e b
+		if !option.MatchString(arg) && !continued {
 			return args[:i+1], inline
 		}
 		inline = inline || in.inline.MatchString(arg)
