@@ -98,6 +98,8 @@ func TestNodeDefinedByHand(t *testing.T) {
 		r.must(err)
 		equal(t, file, r.read(file), "# mine\n")
 	}
+	equal(t, "classes, with no need of ip", r.classify("top", data{"host": "cmp"})["classes"], []any{})
+	equal(t, "overrides", r.classify("top", data{"host": "ctl", "ip": "y"})["overrides"], data{"controller": "y"})
 	r.must(os.Remove(r.path("nodes/top.yml")))
 	equal(t, "changed once the file is gone", r.classify("top", worker)["changed"], true)
 }

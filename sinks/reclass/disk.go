@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
 
@@ -28,6 +29,7 @@ type disk struct {
 	root    string
 	log     *slog.Logger
 	writers chan struct{}
+	making  sync.Mutex // new files take after their folder, so none may see it half made
 }
 
 func newDisk(root string, log *slog.Logger) *disk {
@@ -77,7 +79,10 @@ func withLock(ctx context.Context, dir string, how int, do func() error) error {
 // target makes path's folder, and returns the file that a write should replace:
 // path itself, or what it links to.
 func (d *disk) target(path string) (string, error) {
-	if err := d.makeDir(filepath.Dir(path)); err != nil {
+	d.making.Lock()
+	err := d.makeDir(filepath.Dir(path))
+	d.making.Unlock()
+	if err != nil {
 		return "", err
 	}
 	if info, _ := os.Lstat(path); info == nil || info.Mode()&fs.ModeSymlink == 0 {
@@ -102,21 +107,17 @@ func (d *disk) makeDir(dir string) error {
 	if err != nil {
 		return err
 	}
-	// New files take after the folder, so none may see it half made.
-	temp, err := os.MkdirTemp(filepath.Dir(dir), ".natron")
-	if err != nil {
+	if err := os.Mkdir(dir, parent.Mode().Perm()); errors.Is(err, fs.ErrExist) {
+		return nil // another process was first
+	} else if err != nil {
 		return err
 	}
-	defer os.Remove(temp)
-	f, err := os.Open(temp)
+	f, err := os.Open(dir)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
 	if err := d.takeAfter(f, parent, parent.Mode()); err != nil {
-		return err
-	}
-	if err := os.Rename(temp, dir); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return syncDir(filepath.Dir(dir))

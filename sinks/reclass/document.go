@@ -83,6 +83,10 @@ func (d *document) syntaxError(err error) error {
 		message += "; Jinja is not rendered here, so keep the file plain YAML"
 	case bytes.Contains(d.source, []byte("\n\t")):
 		message += "; indent with spaces, not tabs"
+	case bytes.Contains(d.source, []byte("\u00a0")):
+		message += "; the file has a no-break space (U+00A0), which YAML does not take for a space"
+	case bytes.HasPrefix(d.source, []byte("```")):
+		message += "; remove the Markdown fence"
 	case strings.Contains(message, "UTF-8"):
 		message += "; save the file as UTF-8"
 	}

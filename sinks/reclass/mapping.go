@@ -52,32 +52,44 @@ func (e entry) matches(data map[string]any) bool {
 	return true
 }
 
-// apply fills in only what will be written, so data need not have other keys.
-func (m *mapping) apply(data map[string]any) (c classification, err error) {
-	var nodeParams, clusterParams []param
+// matching returns the entries that apply to a node.
+func (m *mapping) matching(data map[string]any) (entries []entry) {
 	for _, e := range m.entries {
-		if !e.matches(data) {
-			continue
+		if e.matches(data) {
+			entries = append(entries, e)
 		}
+	}
+	return entries
+}
+
+// fillNode sets the classes and, if there are any, the node's parameters.
+func (c *classification) fillNode(entries []entry, data map[string]any) (err error) {
+	var params []param
+	for _, e := range entries {
 		for _, t := range e.classes {
 			class, err := t.class(data)
 			if err != nil {
-				return c, err
+				return err
 			}
 			if !slices.Contains(c.classes, class) {
 				c.classes = append(c.classes, class)
 			}
 		}
-		nodeParams = append(nodeParams, e.nodeParams...)
-		clusterParams = append(clusterParams, e.clusterParams...)
+		params = append(params, e.nodeParams...)
 	}
 	if len(c.classes) > 0 {
-		if c.nodeParams, err = fillParams(nodeParams, data); err != nil {
-			return c, err
-		}
+		c.nodeParams, err = fillParams(params, data)
 	}
-	c.clusterParams, err = fillParams(clusterParams, data)
-	return c, err
+	return err
+}
+
+func (c *classification) fillCluster(entries []entry, data map[string]any) (err error) {
+	var params []param
+	for _, e := range entries {
+		params = append(params, e.clusterParams...)
+	}
+	c.clusterParams, err = fillParams(params, data)
+	return err
 }
 
 // fillParams fills in the last param of each name, and sorts them by name.

@@ -43,6 +43,7 @@ func TestFilesMergeAsInReclass(t *testing.T) {
 func TestProblemsNameTheirPlace(t *testing.T) {
 	for text, want := range map[string][]string{
 		"":                                {":1:1: no class_mapping"},
+		"a:\u00a0b\nclass_mapping: {}":    {"no-break space"},
 		"class_mapping: [a]":              {":1:16: class_mapping must be a map"},
 		"class_mapping:\n\ta: {}":         {":2:1: not valid YAML", "not tabs"},
 		"{% if a %}\nclass_mapping: {}":   {"Jinja is not rendered"},

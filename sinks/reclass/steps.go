@@ -88,13 +88,20 @@ func (r result) data() map[string]any {
 }
 
 // classify works out everything before it writes, so bad data changes nothing.
+// It fills in only what it will write, so data need not have other keys.
 func (inv *Inventory) classify(ctx context.Context, node string, data map[string]any) (result, error) {
-	c, err := inv.currentMapping().apply(data)
+	manual, err := inv.manual.find(node)
 	if err != nil {
 		return result{}, err
 	}
-	manual, err := inv.manual.find(node)
-	if err != nil {
+	var c classification
+	entries := inv.currentMapping().matching(data)
+	if manual == "" {
+		if err := c.fillNode(entries, data); err != nil {
+			return result{}, err
+		}
+	}
+	if err := c.fillCluster(entries, data); err != nil {
 		return result{}, err
 	}
 	res := result{classification: c}
@@ -105,9 +112,9 @@ func (inv *Inventory) classify(ctx context.Context, node string, data map[string
 	switch {
 	case manual != "":
 		changed, err = inv.yieldNode(ctx, node, manual)
+	// Without a class to give, a file that is there stays: the formula's
+	// storage.node state writes controllers into the same folder.
 	case len(c.classes) > 0:
-		// A file with no class to give is left: the formula's storage.node state
-		// writes controllers into the same folder.
 		changed, err = inv.writeNode(ctx, node, c)
 	}
 	res.changed = res.changed || changed
