@@ -49,11 +49,11 @@ var schemes = map[string]scheme{
 		newAuthenticator: hmacPreset(Endpoint{Header: "X-Hook-Signature", Algorithm: "sha512"}),
 		kind:             netboxKind,
 	},
+	// Not for CloudEvents, whose unsigned headers could replace the signed id.
 	"standard": {
 		newAuthenticator: standardSignature,
 		idHeaders:        standardHeaders("Id"),
 		kind:             func(_ http.Header, post json.RawMessage) string { return value.Field(post, "type") },
-		cloudEvents:      true,
 	},
 	"bearer": {newAuthenticator: bearerToken, challenge: `Bearer realm="natron"`, idHeaders: idempotencyKey, cloudEvents: true},
 	"basic":  {newAuthenticator: basicAuth, challenge: `Basic realm="natron"`, idHeaders: idempotencyKey, cloudEvents: true},
