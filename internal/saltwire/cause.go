@@ -7,8 +7,8 @@ import (
 )
 
 // Metadata returns the job metadata by which each return names its cause.
-func Metadata(cause bus.Cause) map[string]any {
-	return map[string]any{"natron": map[string]any{"run": cause.Run, "rule": cause.Rule, "depth": cause.Depth}}
+func Metadata(run, rule string, depth int) map[string]any {
+	return map[string]any{"natron": map[string]any{"run": run, "rule": rule, "depth": depth}}
 }
 
 // CauseIn undoes Metadata. It returns nil for anyone else's metadata.

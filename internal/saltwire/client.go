@@ -178,15 +178,19 @@ func (c *Client) Publish(ctx context.Context, job Job) (Published, error) {
 	return *reply.Load, nil
 }
 
-var lastJID atomic.Int64
+var lastMicro atomic.Int64
 
-// NewJID returns a job id that this process has not used. It is a real time, as
-// Salt's job listings fail on anything else.
-func NewJID() string {
+// UniqueNow returns the time, in a microsecond that this process has not used.
+func UniqueNow() time.Time {
 	for {
-		last := lastJID.Load()
-		if next := max(last+1, time.Now().UnixMicro()); lastJID.CompareAndSwap(last, next) {
-			return strings.Replace(time.UnixMicro(next).UTC().Format("20060102150405.000000"), ".", "", 1)
+		last := lastMicro.Load()
+		if next := max(last+1, time.Now().UnixMicro()); lastMicro.CompareAndSwap(last, next) {
+			return time.UnixMicro(next).UTC()
 		}
 	}
+}
+
+// NewJID returns a new job id. It is a real time, as Salt's job listings fail on anything else.
+func NewJID() string {
+	return strings.Replace(UniqueNow().Format("20060102150405.000000"), ".", "", 1)
 }

@@ -37,7 +37,7 @@ func (v Verdict) explain() (head string, causes []string) {
 	case Silent:
 		return "no return, and no answer to a probe", nil
 	case Running:
-		return "still at it when time ran out", nil
+		return "has not returned yet", nil
 	case Skipped:
 		return "the rollout stopped first", nil
 	case Busy:

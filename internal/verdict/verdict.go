@@ -32,15 +32,15 @@ func (s Status) Good() bool { return s == OK || s == Changed }
 
 // A Verdict is the outcome of one job on one minion.
 type Verdict struct {
-	Status  Status `json:"status"`
-	JID     string `json:"jid,omitempty"`
-	Retcode int    `json:"retcode,omitempty"`
+	Status  Status
+	JID     string
+	Retcode int
 	// Changed and Failed hold state ids, in run order.
-	Changed []string `json:"changed,omitempty"`
-	Failed  []string `json:"failed,omitempty"`
+	Changed []string
+	Failed  []string
 	// Duration is the seconds that the states took; 0 for other jobs.
-	Duration float64 `json:"duration,omitempty"`
-	Return   any     `json:"return,omitempty"`
+	Duration float64
+	Return   any
 }
 
 // Value returns the verdict as rules see it. A minion that did not return has

@@ -85,7 +85,7 @@ func TestSummary(t *testing.T) {
 		{job(map[string]Verdict{"a": {Status: OK, Return: map[string]any{"password": "hunter2"}}}), nil, `ok on a: {"password":"********"}`},
 		{job(nil), nil, "failed: no minions"},
 		{mixed, nil, "2 failed, 1 silent, 1 running, 1 changed (of 5 minions)\nfailed on web1, web2: 2 of 3 states" + causes +
-			"\nsilent on db1: no return, and no answer to a probe\nrunning on db2: still at it when time ran out\nchanged on lb1: 1 state (motd)"},
+			"\nsilent on db1: no return, and no answer to a probe\nrunning on db2: has not returned yet\nchanged on lb1: 1 state (motd)"},
 		{mixed, []string{"changed"}, "1 changed (of 5 minions)\nchanged on lb1: 1 state (motd)"},
 		{mixed, []string{"busy", "ok"}, "none busy or ok (of 5 minions)"},
 		{
