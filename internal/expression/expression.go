@@ -1,0 +1,158 @@
+// Package expression compiles and evaluates the expr-lang expressions of rules,
+// alone as conditions or inside text as ${{ … }}.
+package expression
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/file"
+	"github.com/expr-lang/expr/parser"
+	"github.com/expr-lang/expr/types"
+	"github.com/expr-lang/expr/vm"
+)
+
+// Limits on one expression.
+const (
+	maxSteps  = 1_000_000 // turns of all its loops together
+	maxOutput = 8 << 20   // bytes of text
+)
+
+// Names lists what an expression may refer to. A name's members, if not nil,
+// are the only ones that it has.
+type Names map[string][]string
+
+// A Scope gives the values of names.
+type Scope interface {
+	// Lookup returns the value of name. members, if not nil, are the only ones needed.
+	Lookup(name string, members []string) (any, error)
+	Now() time.Time
+}
+
+// ErrUnresolved is for a Scope to return for a value that is not known yet.
+var ErrUnresolved = errors.New("unresolved")
+
+// An Error is a mistake in an expression.
+type Error struct {
+	Offset  int // in runes
+	Message string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// An Expr is a compiled expression. It is safe for concurrent use.
+type Expr struct {
+	Source  string
+	tree    ast.Node // as written
+	program *vm.Program
+	uses    map[string][]string
+}
+
+// Compile checks and compiles source. Its errors are of type *Error.
+func Compile(source string, names Names) (*Expr, error) {
+	if strings.TrimSpace(source) == "" {
+		return nil, &Error{Message: "the expression is empty"}
+	}
+	tree, err := parser.Parse(source)
+	if err != nil {
+		return nil, compileError(err)
+	}
+	uses, err := checkNames(tree.Node, names)
+	if err != nil {
+		return nil, err
+	}
+	env := types.Map{nameTick: types.TypeOf(func(any) any { return nil }), nameNow: types.TypeOf(time.Time{})}
+	for name := range uses {
+		if env[name] = types.Any; name == "tag" || name == "minion" {
+			env[name] = types.String
+		}
+	}
+	program, err := expr.Compile(source, append([]expr.Option{expr.Env(env), expr.Patch(patcher{})}, functions...)...)
+	if err != nil {
+		return nil, compileError(err)
+	}
+	return &Expr{Source: strings.TrimSpace(source), tree: tree.Node, program: program, uses: uses}, nil
+}
+
+func compileError(err error) error {
+	if at, ok := errors.AsType[*file.Error](err); ok {
+		message := at.Message
+		switch {
+		case strings.Contains(message, `Operator("=")`):
+			message += ": compare with =="
+		case strings.Contains(message, "token EOF"):
+			message = "the expression ends too soon"
+		}
+		return &Error{at.From, message}
+	}
+	return &Error{Message: err.Error()}
+}
+
+// Eval returns the expression's value as event data, which may hold Omit and Null.
+func (e *Expr) Eval(scope Scope) (any, error) {
+	steps := 0
+	env := map[string]any{nameNow: scope.Now(), nameTick: func(v any) any {
+		if steps++; steps > maxSteps {
+			panic(fmt.Sprintf("it takes more than the limit of %d steps", maxSteps)) // the VM turns this into an error
+		}
+		if s, ok := v.(string); ok && len(s) > maxOutput {
+			panic(errTooLong)
+		}
+		return v
+	}}
+	for name, members := range e.uses {
+		v, ok := constants[name]
+		if !ok {
+			var err error
+			if v, err = scope.Lookup(name, members); err != nil {
+				return nil, err
+			}
+		}
+		env[name] = v
+	}
+	v, err := expr.Run(e.program, env)
+	if at, ok := errors.AsType[*file.Error](err); ok {
+		err = errors.New(strings.ReplaceAll(at.Message, "interface conversion: interface {} is", "a value is"))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", e.Source, err)
+	}
+	return plain(v), nil
+}
+
+var errTooLong = errors.New("the text is longer than the limit of 8 MiB")
+
+// Holds evaluates a condition. Nil is false.
+func (e *Expr) Holds(scope Scope) (bool, error) {
+	v, err := e.Eval(scope)
+	if err != nil {
+		return false, err
+	}
+	b, err := condition(v)
+	if err != nil {
+		return false, fmt.Errorf("%s: %w", e.Source, err)
+	}
+	return b, nil
+}
+
+// Pins finds a part of a condition that demands name.member == X, and returns
+// the source of X. It lets a caller look the value up rather than try all.
+func (e *Expr) Pins(name, member string) (string, bool) {
+	for todo := []ast.Node{e.tree}; len(todo) > 0; todo = todo[1:] {
+		node, ok := todo[0].(*ast.BinaryNode)
+		switch {
+		case !ok:
+		case node.Operator == "and" || node.Operator == "&&":
+			todo = append(todo, node.Left, node.Right)
+		case node.Operator == "==" && node.Left.String() == name+"."+member:
+			return node.Right.String(), true
+		case node.Operator == "==" && node.Right.String() == name+"."+member:
+			return node.Left.String(), true
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,67 @@
+package expression
+
+import (
+	"slices"
+
+	"github.com/expr-lang/expr/ast"
+)
+
+// Names that the patches bring in. Users cannot write them: checkNames goes first.
+const (
+	nameGet       = "$get"
+	nameCondition = "$condition"
+	nameTick      = "$tick"
+	nameNow       = "$now"
+)
+
+var predicates = []string{"all", "any", "none", "one", "filter", "count", "find", "findIndex", "findLast", "findLastIndex"}
+
+// patcher makes access nil-safe and a nil condition false, counts the turns of
+// loops, and puts now() on the reactor's clock.
+type patcher struct{}
+
+func (patcher) Visit(node *ast.Node) {
+	switch n := (*node).(type) {
+	case *ast.MemberNode:
+		if !n.Method {
+			ast.Patch(node, call(nameGet, n.Node, n.Property))
+		}
+	case *ast.SliceNode:
+		n.Optional = true
+		ast.Patch(node, &ast.ChainNode{Node: n})
+	case *ast.UnaryNode:
+		if n.Operator == "not" || n.Operator == "!" {
+			n.Node = call(nameCondition, n.Node)
+		}
+	case *ast.BinaryNode:
+		if slices.Contains([]string{"and", "&&", "or", "||"}, n.Operator) {
+			n.Left, n.Right = call(nameCondition, n.Left), call(nameCondition, n.Right)
+		}
+	case *ast.ConditionalNode:
+		n.Cond = call(nameCondition, n.Cond)
+	case *ast.VariableDeclaratorNode:
+		n.Value = call(nameTick, n.Value)
+	case *ast.BuiltinNode:
+		patchBuiltin(node, n)
+	}
+}
+
+func patchBuiltin(node *ast.Node, n *ast.BuiltinNode) {
+	if n.Name == "now" && len(n.Arguments) == 0 {
+		ast.Patch(node, &ast.IdentifierNode{Value: nameNow})
+		return
+	}
+	for _, arg := range n.Arguments {
+		if body, ok := arg.(*ast.PredicateNode); ok {
+			if body.Node = call(nameTick, body.Node); slices.Contains(predicates, n.Name) {
+				body.Node = call(nameCondition, body.Node)
+			}
+		}
+	}
+}
+
+func call(name string, args ...ast.Node) ast.Node {
+	node := &ast.CallNode{Callee: &ast.IdentifierNode{Value: name}, Arguments: args}
+	node.SetLocation(args[0].Location())
+	return node
+}

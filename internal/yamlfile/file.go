@@ -1,0 +1,138 @@
+// Package yamlfile reads the YAML that users write for Natron. It is strict, it
+// reports each mistake with its place, and it checks the source text for the
+// ways in which YAML changes a value without saying so.
+package yamlfile
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"gopkg.in/yaml.v3"
+)
+
+// MaxSize is the limit on a file, in bytes.
+const MaxSize = 1 << 20
+
+type file struct {
+	name     string
+	lines    []string
+	problems *Problems
+	nodes    int // made so far, with aliases expanded
+}
+
+// Read returns the documents of the file at path that are not empty.
+func Read(path string, problems *Problems) []Node {
+	f, err := os.Open(path)
+	var src []byte
+	if err == nil {
+		defer f.Close()
+		src, err = io.ReadAll(io.LimitReader(f, MaxSize+1))
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		problems.Errorf(Pos{File: path}, "cannot read the file: %v", pathErr.Err)
+		return nil
+	}
+	return Parse(path, src, problems)
+}
+
+// Parse is Read for text in memory.
+func Parse(name string, src []byte, problems *Problems) []Node {
+	if len(src) > MaxSize {
+		problems.Errorf(Pos{File: name}, "the file is larger than the limit of 1 MiB: split it")
+		return nil
+	}
+	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(src)) // YAML reports bad bytes
+	f := &file{name: name, lines: strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n"), problems: problems}
+	var docs []Node
+	for dec := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var doc yaml.Node
+		if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
+			return docs
+		} else if err != nil {
+			f.syntaxError(err)
+			return nil
+		}
+		root, ok := f.expand(doc.Content[0], 0)
+		if !ok {
+			return nil
+		}
+		if n := (Node{root, f}); !n.IsNull() {
+			docs = append(docs, n)
+		}
+	}
+}
+
+var lineInError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+
+// syntaxError adds the likely cause to the parser's words. The parser often
+// names the line where the enclosing block began, so the search starts there.
+func (f *file) syntaxError(err error) {
+	line, message := 1, err.Error()
+	if m := lineInError.FindStringSubmatch(message); m != nil {
+		line, _ = strconv.Atoi(m[1])
+		message = message[len(m[0]):]
+	}
+	if strings.Contains(message, "UTF-8") || strings.Contains(message, "control characters") {
+		for i, text := range f.lines {
+			if strings.ToValidUTF8(text, "") != text || strings.ContainsFunc(text, func(r rune) bool { return r < ' ' && r != '\t' && r != '\r' }) {
+				f.problems.Errorf(Pos{f.name, i + 1, 1}, "%s: save the file as UTF-8 text", message)
+				return
+			}
+		}
+	}
+	line = f.firstBadLine(line)
+	text := f.lines[line-1]
+	at := Pos{f.name, line, 1}
+	switch indent := text[:len(text)-len(strings.TrimLeft(text, " \t"))]; {
+	case strings.Contains(indent, "\t"):
+		message = "indent with spaces: YAML does not allow tabs"
+	case strings.Contains(text, "${{") && yaml.Unmarshal([]byte(text), new(yaml.Node)) != nil:
+		at.Col = len([]rune(text[:strings.Index(text, "${{")])) + 1
+		message += `: quote the value that holds ${{ … }}, as YAML takes brackets, braces and ": " for its own`
+	case negation.MatchString(text):
+		message = notAdvice
+	case strings.Contains(text, ": *") || strings.Contains(text, "- *") || strings.Contains(text, "[*"):
+		message += ": quote a value that starts with *"
+	case yaml.Unmarshal([]byte(text), new(yaml.Node)) != nil:
+		message += `: if a value holds ": ", or starts with a quote or a bracket, quote all of it`
+	default:
+		message += ": check the indentation"
+	}
+	f.problems.Errorf(at, "%s", message)
+}
+
+// firstBadLine finds the line that the text up to which first gives the same
+// kind of error as the whole.
+func (f *file) firstBadLine(from int) int {
+	failure := func(lines int) string {
+		for dec := yaml.NewDecoder(strings.NewReader(strings.Join(f.lines[:lines], "\n") + "\n")); ; {
+			if err := dec.Decode(new(yaml.Node)); err != nil {
+				return lineInError.ReplaceAllString(err.Error(), "")
+			}
+		}
+	}
+	want := failure(len(f.lines))
+	low, high := min(max(from-1, 1), len(f.lines)), len(f.lines)
+	for low < high {
+		if mid := (low + high) / 2; failure(mid) == want {
+			high = mid
+		} else {
+			low = mid + 1
+		}
+	}
+	return low
+}
+
+// Stem returns name less its extension, and whether that is YAML's.
+func Stem(name string) (string, bool) {
+	ext := filepath.Ext(name)
+	return strings.TrimSuffix(name, ext), strings.EqualFold(ext, ".yaml") || strings.EqualFold(ext, ".yml")
+}

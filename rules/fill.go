@@ -1,0 +1,112 @@
+package rules
+
+import (
+	"fmt"
+
+	"github.com/natron/natron/internal/expression"
+	"github.com/natron/natron/sinks"
+)
+
+// Applies evaluates the step's if.
+func (s *Step) Applies(scope *Scope) (bool, error) {
+	if s.condition == nil {
+		return true, nil
+	}
+	holds, err := s.condition.Holds(view{Scope: scope})
+	if err != nil {
+		return false, fmt.Errorf("if: %w", err)
+	}
+	return holds, nil
+}
+
+// Fill returns the step's keys, filled in and escaped. With ErrUnresolved it
+// returns them too, with what is unresolved left as it was written.
+func (s *Step) Fill(scope *Scope) (sinks.Args, error) {
+	f := &filler{scope: view{Scope: scope, masked: s.kind.Shown}, secrets: scope.Rule.secrets}
+	args, err := s.args.fillMap(f)
+	if err != nil {
+		return nil, err
+	}
+	for name, fallback := range s.defaults {
+		if _, given := args[name]; !given {
+			if args[name], err = fallback.fill(f); err != nil {
+				return nil, fmt.Errorf("%s: %w", name, err)
+			}
+		}
+	}
+	if f.unresolved {
+		asWritten := flatten(args)
+		if args, err = s.prepare(args); err != nil { // the stand-in text may be what was refused
+			return asWritten, ErrUnresolved
+		}
+		return flatten(args), ErrUnresolved
+	}
+	if args, err = s.prepare(args); err != nil {
+		return nil, err
+	}
+	return flatten(args), nil
+}
+
+func (s *Step) prepare(args sinks.Args) (_ sinks.Args, err error) {
+	for _, key := range s.kind.Keys {
+		v, present := args[key.Name]
+		switch {
+		case present:
+			if args[key.Name], err = conform(key, v); err != nil {
+				return nil, fmt.Errorf("%s: %w", key.Name, err)
+			}
+		case key.Required:
+			return nil, fmt.Errorf("%s is required, so it cannot be omitted", key.Name)
+		}
+	}
+	if s.kind.Prepare == nil {
+		return args, nil
+	}
+	return s.kind.Prepare(args)
+}
+
+func flatten(args map[string]any) sinks.Args {
+	flat, _ := expression.Flatten(args).(map[string]any)
+	return flat
+}
+
+// Expect tests a result against the step's expect.
+func (s *Step) Expect(scope *Scope, result func() (any, error)) error {
+	if s.expect == nil {
+		return nil
+	}
+	v, err := result()
+	if err != nil {
+		return err
+	}
+	holds, err := s.expect.Holds(view{Scope: scope, extra: map[string]any{"result": v}})
+	if err != nil {
+		return fmt.Errorf("expect: %w", err)
+	}
+	if !holds {
+		return fmt.Errorf("expect: %s is false", s.expect.Source)
+	}
+	return nil
+}
+
+// Accepts tests an event against the if of a wait step.
+func (s *Step) Accepts(scope *Scope, next *Event) (bool, error) {
+	if s.accepts == nil {
+		return true, nil
+	}
+	holds, err := s.accepts.Holds(view{Scope: scope, extra: map[string]any{"next": next.Names()}})
+	if err != nil {
+		return false, fmt.Errorf("if: %w", err)
+	}
+	return holds, nil
+}
+
+// AwaitedMinion returns the only minion whose events a wait step can accept, or "".
+func (s *Step) AwaitedMinion(scope *Scope) string {
+	if s.minion == nil {
+		return ""
+	}
+	v, _ := s.minion.Eval(view{Scope: scope}) // Accepts reports an error
+	minion, _ := v.(string)
+	return minion
+}

@@ -1,0 +1,115 @@
+package rules
+
+import (
+	"time"
+
+	"github.com/natron/natron/internal/expression"
+	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/sinks"
+)
+
+// ErrUnresolved reports that something depends on a result that is not known,
+// because its step was not carried out.
+var ErrUnresolved = expression.ErrUnresolved
+
+// A Trigger is an event that a run reacts to and, under for_each, the index of its item.
+type Trigger struct {
+	Event *Event
+	Item  int
+}
+
+// A Scope is what the expressions of one step can see.
+type Scope struct {
+	Rule     *Rule
+	Triggers []Trigger // oldest first
+	Run      sinks.Run
+	// Done lists the ids of earlier steps, and Result gives the result of one, or ErrUnresolved.
+	Done   []string
+	Result func(id string) (any, error)
+	// FailedStep and Failure are set for the steps of on_failure.
+	FailedStep, Failure string
+	// Now is what now() gives. It should stay the same for a whole attempt.
+	Now time.Time
+}
+
+// view is a Scope as one expression sees it.
+type view struct {
+	*Scope
+	masked bool
+	extra  map[string]any // result or next
+}
+
+func (v view) Now() time.Time { return v.Scope.Now }
+
+func (v view) Lookup(name string, members []string) (any, error) {
+	last := v.Triggers[len(v.Triggers)-1]
+	switch name {
+	case "result", "next":
+		return v.extra[name], nil
+	case "vars":
+		return v.Rule.vars, nil
+	case "run":
+		return map[string]any{"id": v.Run.ID, "rule": v.Run.Rule, "key": v.Run.Key, "url": v.Run.URL}, nil
+	case "failure":
+		return map[string]any{"step": v.FailedStep, "error": v.Failure}, nil
+	case "item":
+		return v.item(last)
+	case "steps":
+		return v.steps(members)
+	case "events":
+		return v.events()
+	}
+	return last.Event.lookup(name, v.fields), nil
+}
+
+func (v view) fields(e *Event) map[string]any {
+	if v.masked {
+		return e.maskedFields()
+	}
+	return e.Fields()
+}
+
+func (v view) hide(data any) any {
+	if v.masked {
+		return mask.Value(data)
+	}
+	return data
+}
+
+func (v view) item(t Trigger) (any, error) {
+	items, err := v.Rule.items(t.Event)
+	if err != nil || t.Item >= len(items) {
+		return nil, err
+	}
+	return v.hide(items[t.Item]), nil
+}
+
+func (v view) steps(ids []string) (any, error) {
+	if ids == nil {
+		ids = v.Done
+	}
+	results := map[string]any{}
+	for _, id := range ids {
+		result, err := v.Result(id)
+		if err != nil {
+			return nil, err
+		}
+		results[id] = v.hide(result)
+	}
+	return results, nil
+}
+
+func (v view) events() (any, error) {
+	group := make([]any, len(v.Triggers))
+	for i, t := range v.Triggers {
+		names := t.Event.names(v.fields)
+		if v.Rule.forEach != nil {
+			var err error
+			if names["item"], err = v.item(t); err != nil {
+				return nil, err
+			}
+		}
+		group[i] = names
+	}
+	return group, nil
+}
