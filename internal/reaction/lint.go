@@ -1,0 +1,77 @@
+package reaction
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	templateTags = regexp.MustCompile(`(?s)\{#.*?#\}|\{%.*?%\}|\{\{.*?\}\}`)
+	callLine     = regexp.MustCompile(`^(\w+)\.[\w.]+:?\s*(#.*)?$`)
+	paramLine    = regexp.MustCompile(`^-\s+(\w+):(\s.*)?$`)
+
+	// localKeys are the parameters of a local call that do something, or harmlessly nothing.
+	localKeys = strings.Fields("tgt tgt_type arg kwarg args ret order name names timeout")
+)
+
+// Lint warns, as "file:line:col: message", of what Salt would ignore without a
+// word. A template has no YAML until an event renders it, so this goes by the
+// indentation of the source, and stays quiet where it cannot tell.
+func Lint(file, source string) (warnings []string) {
+	source = templateTags.ReplaceAllStringFunc(source, func(tag string) string {
+		breaks := strings.Repeat("\n", strings.Count(tag, "\n"))
+		if tag[1] == '{' {
+			return "X" + breaks // stands for whatever is printed
+		}
+		return breaks
+	})
+	idIndent, callIndent, paramIndent, client := -1, -1, -1, ""
+	for i, line := range strings.Split(source, "\n") {
+		text := strings.TrimSpace(line)
+		indent := len(line) - len(strings.TrimLeft(line, " "))
+		warning := ""
+		switch {
+		case text == "" || text[0] == '#' || text == "X" || text == "---":
+		case idIndent < 0 || indent <= idIndent:
+			idIndent, callIndent, client = indent, -1, ""
+		case text[0] != '-' && (callIndent < 0 || indent == callIndent):
+			callIndent, paramIndent, client = indent, -1, ""
+			if m := callLine.FindStringSubmatch(text); m != nil {
+				if client = m[1]; kinds[client] == "" && !strings.Contains(client, "X") {
+					warning = unknownClient(client)
+				}
+			}
+		case kinds[client] != "" && (paramIndent < 0 || indent == paramIndent):
+			paramIndent = indent
+			if m := paramLine.FindStringSubmatch(text); m != nil && !strings.Contains(m[1], "X") {
+				warning = lintParam(kinds[client], m[1], strings.TrimSpace(m[2]))
+			}
+		}
+		if warning != "" {
+			warnings = append(warnings, fmt.Sprintf("%s:%d:%d: %s", file, i+1, indent+1, warning))
+		}
+	}
+	return warnings
+}
+
+func lintParam(kind, key, value string) string {
+	switch {
+	case slices.Contains(requisites, key):
+		return key + " does nothing in a reactor file: reactions start without waiting for each other"
+	case key == "arg" && value != "" && !strings.ContainsAny(value[:1], "[X#*&"):
+		return "arg needs a list: Salt passes each character of a text as an argument"
+	case kind == "caller" && !slices.Contains(localKeys, key):
+		return key + " does nothing here; put the function's arguments under args"
+	case kind != "salt" || slices.Contains(localKeys, key):
+		return ""
+	case key == "expr_form":
+		return "expr_form does nothing, so the target is read as a glob; write tgt_type"
+	case slices.Contains(publishKeys, key):
+		return "Natron cannot send a job with " + key + ", so this reaction will not run"
+	case key == "metadata" || key == "ret_config" || key == "ret_kwargs":
+		return "Natron does not pass " + key + " on to the minion"
+	}
+	return key + " does nothing here; put the function's arguments under args"
+}

@@ -1,0 +1,35 @@
+package sls
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/saltwire"
+	"github.com/natron/natron/internal/value"
+)
+
+// ownCall is a keyword that marks this package's calls of salt.cmd, which drops
+// it. The master's events give no other sign of who asked.
+const ownCall = "__natron"
+
+// Skips reports whether reactor files must not see e, because a reactor's own
+// runner or wheel call fired it. Otherwise a file on salt/run/* would feed itself.
+//
+// The master reports those calls under its own user, so e.Cause must be filled
+// in if a run caused the event.
+func Skips(e bus.Event) bool {
+	if !strings.HasPrefix(e.Tag, "salt/run/") && !strings.HasPrefix(e.Tag, "salt/wheel/") {
+		return false
+	}
+	if e.Cause != nil {
+		return true
+	}
+	has := func(s string) bool { return bytes.Contains(e.Data, []byte(s)) }
+	if has(`"runner.salt.cmd"`) && (has(`"`+ownCall+`"`) || has(`"fun_args":"`+saltwire.Trimmed)) {
+		return true
+	}
+	// "Reactor" is Salt's own, which a shadow run sees.
+	user := value.Field(e.Data, "user")
+	return user == saltwire.User || user == "Reactor"
+}

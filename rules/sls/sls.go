@@ -1,0 +1,162 @@
+// Package sls runs Salt's own reactor files, unchanged.
+//
+// Each entry of a reactor map becomes a rule with one step, render. That step
+// renders the entry's file for the event, and hands back the file's reactions
+// as the steps to carry out next.
+//
+// Files are rendered natively wherever the result is certain to be Salt's, and
+// by the master otherwise.
+package sls
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/natron/natron/internal/saltwire"
+	"github.com/natron/natron/sinks"
+)
+
+// ErrNeedsMaster reports a file that only the master can fetch or render, when
+// Config.Master is nil.
+var ErrNeedsMaster = errors.New("needs the Salt master")
+
+// A Master runs Salt runners.
+type Master interface {
+	// Run blocks until the runner returns, and may be called from many goroutines.
+	Run(ctx context.Context, fun string, arg []any, kwarg map[string]any) (json.RawMessage, error)
+}
+
+// Config says where reactor files are.
+type Config struct {
+	// Map is the path of the reactor map. Relative entries start from its folder.
+	Map string
+	// MasterConfig is the path of the master's config. If it is empty, salt://
+	// means the map's folder, and then /srv/salt.
+	MasterConfig string
+	// Master fetches and renders what cannot be done here. If it is nil, nothing
+	// touches the master.
+	Master Master
+	// CacheDir, if set, keeps copies of fetched files for when the master is down.
+	CacheDir string
+	// Logger may be nil.
+	Logger *slog.Logger
+}
+
+// An Entry is one tag and one file of the map. Its messages have the form
+// "file:line:col: message".
+type Entry struct {
+	// Name is unique in the map, and fit to name a rule.
+	Name string
+	// Tag is a glob, and Ref the path, glob or salt:// address as written.
+	Tag, Ref string
+	// File, Line and Col are where the entry is written.
+	File      string
+	Line, Col int
+
+	// Via says why the file goes through the master. It is empty if it does not.
+	Via string
+	// Conflict is set if the master's own reactor still runs this entry, so that
+	// both would fire. It says what to change.
+	Conflict string
+	// Errors say why the entry's runs will fail. They do not affect other entries.
+	Errors   []string
+	Warnings []string
+}
+
+// Files are the reactor files of one map. They are read again when they change;
+// the map and the master's config are not. Files is safe for concurrent use.
+type Files struct {
+	config   Config
+	salt     *saltwire.Config
+	settings settings
+	entries  []Entry
+	warnings []string
+	maps     []string // the map, and the file that it points to
+
+	refresh time.Duration // how long a fetched copy counts as current
+	local   sync.Map      // path to *localCopy
+	fetched sync.Map      // salt:// address to *remoteCopy
+}
+
+// Open reads the map. It does not call the master, and a missing or broken
+// reactor file is not an error; see Entries.
+func Open(config Config) (*Files, error) {
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	f := &Files{config: config, refresh: 10 * time.Second}
+	f.salt = &saltwire.Config{
+		FileRoots:         map[string][]string{anyEnv: {filepath.Dir(config.Map), "/srv/salt"}},
+		FileserverBackend: []string{"roots"},
+	}
+	if config.MasterConfig != "" {
+		var err error
+		if f.salt, err = saltwire.LoadConfig(config.MasterConfig); err != nil {
+			return nil, fmt.Errorf("read the master's config: %w", err)
+		}
+	}
+	f.settings = readSettings(f.salt.Options)
+	var m reactorMap
+	if err := m.read(config.Map); err != nil {
+		return nil, err
+	}
+	f.entries, f.warnings, f.maps = m.entries, m.warnings, m.files
+	nameEntries(f.entries)
+	f.findConflicts()
+	return f, nil
+}
+
+// Entries returns the map's entries in order, with their files as they are now.
+// It does not call the master.
+func (f *Files) Entries() []Entry {
+	entries := slices.Clone(f.entries)
+	for i := range entries {
+		(&inspection{view: view{Files: f}, entry: &entries[i]}).run()
+	}
+	return entries
+}
+
+// Warnings returns those about the map itself, such as items that Salt ignores.
+func (f *Files) Warnings() []string { return f.warnings }
+
+// Fetch gets every file that only the master has, so that Entries can judge it
+// and a copy is at hand. It takes about a second for each.
+func (f *Files) Fetch(ctx context.Context) error {
+	for _, e := range f.entries {
+		i := inspection{view: f.online(ctx), entry: &e}
+		if i.run(); i.unreachable != nil {
+			return i.unreachable
+		}
+	}
+	return nil
+}
+
+// Watched returns the local files and folders whose change may change what Open
+// or Entries gives. Some may not exist.
+func (f *Files) Watched() []string {
+	paths := slices.Clone(f.maps)
+	for _, e := range f.entries {
+		i := inspection{view: view{Files: f}, entry: &e}
+		i.run()
+		paths = append(paths, i.paths...)
+		if !strings.HasPrefix(e.Ref, scheme) {
+			folders, _ := filepath.Glob(filepath.Dir(f.localPath(e.Ref))) // a bad pattern matches nothing
+			paths = append(paths, folders...)
+		}
+	}
+	if f.salt.Path != "" {
+		paths = append(paths, f.salt.Path, filepath.Join(filepath.Dir(f.salt.Path), "master.d"))
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// Sink returns the step render, whose key file is an entry's Ref.
+func (f *Files) Sink() sinks.Sink { return sink{f} }
