@@ -47,11 +47,16 @@ func (r *rollout) adopt(ctx context.Context, j *job) error {
 		return nil
 	}
 	cached, err := r.master.client.LookUp(ctx, j.JID, func(string) bool { return false })
-	if err == nil && len(cached.Minions) > 0 {
+	switch {
+	case err != nil && j.JID == r.JID:
+		return err
+	case err != nil:
+		j.Trouble, j.At = err.Error(), r.now.Add(resendAfter)
+	case len(cached.Minions) > 0:
 		r.sent(j, cached.Minions)
 		j.Stale = true
 	}
-	return err
+	return nil
 }
 
 func (r *rollout) send(ctx context.Context, j *job) error {
