@@ -19,7 +19,12 @@ import (
 // only after sudo_. Runner and wheel events show the master's own user instead.
 const User = "sudo_natron"
 
-const maxConns = 8
+const (
+	maxConns = 8
+	// protocolVersion is what Salt's own client sends. Current masters answer
+	// "bad load" to a request without it, and older ones ignore it.
+	protocolVersion = 3
+)
 
 // A Client calls one master. It connects when first used, and is safe for
 // concurrent use. Its errors wrap ErrUnreachable if no answer came.
@@ -84,7 +89,7 @@ func (c *Client) call(ctx context.Context, load map[string]any, reply any) (err 
 	if load["cmd"] != "ping" {
 		load["key"], load["user"] = key, User
 	}
-	request, err := pack(map[string]any{"enc": "clear", "load": load})
+	request, err := pack(map[string]any{"enc": "clear", "load": load, "version": protocolVersion})
 	if err != nil {
 		return err
 	}
