@@ -25,7 +25,8 @@ func (m *Master) NewMinion(id, extra string) *Minion {
 	return m.newMinion(id, "minion", extra, "salt-minion")
 }
 
-// NewProxy is NewMinion for a proxy minion of Salt's dummy type.
+// NewProxy is NewMinion for a proxy minion of Salt's dummy type. On Salt 3008.4 it
+// hangs while starting.
 func (m *Master) NewProxy(id, extra string) *Minion {
 	m.t.Helper()
 	return m.newMinion(id, "proxy", "proxy: {proxytype: dummy}\n"+extra, "salt-proxy", "--proxyid", id)

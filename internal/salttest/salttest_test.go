@@ -7,7 +7,7 @@ import (
 
 // Other packages' tests cover masters and ordinary minions of every line.
 func TestProxyAndCommands(t *testing.T) {
-	master := StartMaster(t, Newest(t), "")
+	master := StartMaster(t, Lines(t)[0], "")
 	master.WritePillar("top.sls", "base: {'*': [site]}")
 	master.WritePillar("site.sls", "site: ams")
 	master.NewProxy("switch1", "").Start()

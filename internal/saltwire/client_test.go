@@ -39,8 +39,8 @@ func TestRealMaster(t *testing.T) {
 	if got, err := client.Run(ctx, "salt.cmd", []any{"slsutil.renderer"}, map[string]any{"string": "#!jinja\n{{ 'x' * 50000 }}"}); len(got) < 50000 {
 		t.Errorf("a return past max_event_size: %.100s, %v", got, err)
 	}
-	if _, err := client.Run(ctx, "no.such", nil, nil); err == nil || errors.Is(err, ErrUnreachable) {
-		t.Errorf("an unknown runner: %v", err)
+	if _, err := client.Run(ctx, "jobs.list_job", nil, nil); err == nil || errors.Is(err, ErrUnreachable) {
+		t.Errorf("a runner that fails: %v", err)
 	}
 
 	job, err := client.Publish(ctx, Job{Call: Call{Fun: "test.ping"}, Target: Target{"glob", "*"}, JID: NewJID()})

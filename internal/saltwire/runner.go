@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/natron/natron/internal/value"
@@ -19,13 +20,17 @@ const (
 	// A runner that takes longer than this is waiting rather than working, and no
 	// longer counts, so that orchestrations do not hold up other calls.
 	runnerHold = 10 * time.Second
+	// On Salt 3008 a runner that does not exist dies without an event, so one that
+	// has fired none after this long is taken for that.
+	runnerStart = 20 * time.Second
 )
 
 // Trimmed is what Salt puts in place of a value that makes an event too large.
 const Trimmed = "VALUE_TRIMMED"
 
 // StartRunner starts a runner and returns its jid. The result is the event
-// salt/run/<jid>/ret. It blocks while too many runners are under way.
+// salt/run/<jid>/ret. It blocks while too many runners are under way, and until
+// this one has begun.
 func (c *Client) StartRunner(ctx context.Context, call Call) (string, error) {
 	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
 	jid, await, err := c.startRunner(ctx, watching, call)
@@ -49,9 +54,10 @@ func (c *Client) startRunner(ctx, watching context.Context, call Call) (jid stri
 	case <-ctx.Done():
 		return "", nil, unreachable(ctx.Err())
 	}
+	release := sync.OnceFunc(func() { <-c.runners })
 	var reply struct{ JID string }
-	returns, err := c.listen(watching, func(tag []byte) bool {
-		return bytes.HasPrefix(tag, []byte("salt/run/")) && bytes.HasSuffix(tag, []byte("/ret"))
+	events, err := c.listen(watching, func(tag []byte) bool {
+		return bytes.HasPrefix(tag, []byte("salt/run/")) && (bytes.HasSuffix(tag, []byte("/new")) || bytes.HasSuffix(tag, []byte("/ret")))
 	})
 	if err == nil {
 		err = c.call(ctx, map[string]any{"cmd": "runner", "fun": call.Fun, "kwarg": call.low()}, &reply)
@@ -60,26 +66,46 @@ func (c *Client) startRunner(ctx, watching context.Context, call Call) (jid stri
 		err = errors.New("the Salt master did not start the runner: see its log")
 	}
 	if err != nil {
-		<-c.runners
+		release()
 		return "", nil, err
 	}
-	hold := time.AfterFunc(runnerHold, func() { <-c.runners })
+	time.AfterFunc(runnerHold, release)
+
+	prefix := "salt/run/" + reply.JID + "/"
+	starting, cancel := context.WithTimeout(ctx, runnerStart)
+	defer cancel()
+	body := nextEvent(starting, events, prefix)
+	if body == nil && starting.Err() != nil && ctx.Err() == nil {
+		return "", nil, fmt.Errorf("runner %s did not start within %v: check its name with `salt-run -d %[1]s`", call.Fun, runnerStart)
+	}
 	return reply.JID, func() []byte {
-		defer func() {
-			if hold.Stop() {
-				<-c.runners
+		defer release()
+		if ret := prefix + "ret" + tagEnd; !bytes.HasPrefix(body, []byte(ret)) {
+			return nextEvent(watching, events, ret)
+		}
+		return body
+	}, nil
+}
+
+// nextEvent returns the next of the master's own events that starts with prefix, or nil.
+func nextEvent(ctx context.Context, events <-chan []byte, prefix string) []byte {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case body, open := <-events:
+			if !open {
+				return nil
 			}
-		}()
-		for body := range returns {
-			// A minion may fire any tag, but the master marks its events with cmd.
-			if bytes.HasPrefix(body, []byte("salt/run/"+reply.JID+"/ret"+tagEnd)) {
-				if e, err := DecodeEvent(body); err == nil && e.Field("cmd") == nil {
-					return body
-				}
+			if !bytes.HasPrefix(body, []byte(prefix)) {
+				continue
+			}
+			// A minion may fire any tag, but the master marks such events with cmd.
+			if e, err := DecodeEvent(body); err == nil && e.Field("cmd") == nil {
+				return body
 			}
 		}
-		return nil
-	}, nil
+	}
 }
 
 // low is the form in which Salt passes arguments on as they are, without parsing text.

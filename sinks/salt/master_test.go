@@ -190,7 +190,6 @@ func (l lab) caused(t *testing.T, kind string, args sinks.Args, pattern string) 
 func (l lab) masterCalls(t *testing.T) {
 	l.caused(t, "runner", sinks.Args{"fun": "test.arg", "arg": []any{"a=b", "007"}, "kwarg": value.Map{{Key: "z", Value: "true"}, {Key: "a", Value: 1.0}}}, "salt/run/*/new").
 		want(t, "").wantAt(t, `{"args":["a=b","007"],"kwargs":{"a":1.0,"z":"true"}}`, "return")
-	l.do(t, "runner", sinks.Args{"fun": "no.such"}).want(t, "", "no.such failed", "not available")
 	l.do(t, "runner", sinks.Args{"fun": "jobs.list_job"}).want(t, "", "invalid arguments")
 	l.do(t, "caller", sinks.Args{"fun": "test.echo", "arg": []any{"a=b"}}).want(t, "").wantAt(t, `"a=b"`, "return")
 	l.do(t, "caller", sinks.Args{"fun": "no.such"}).want(t, "", "not available")
@@ -252,6 +251,7 @@ quick: test.nop
 	before.Go(func() { hasty.finish(t) })
 	before.Go(func() { unknown.finish(t) })
 	before.Go(func() { stuck.finish(t) })
+	after.Go(func() { l.do(t, "runner", sinks.Args{"fun": "no.such"}).want(t, "", "no.such") }) // slow on 3008, so it waits here
 	after.Go(func() { patient.finish(t) })
 	before.Wait()
 	hasty.want(t, "gone=silent web1=ok web2=running", "silent on gone", "running on web2")
