@@ -98,8 +98,9 @@ func (c *Client) call(ctx context.Context, load map[string]any, reply any) (err 
 		return err
 	}
 	if why := refusal(answer); why != "" {
-		if now, _ := c.key(); now != key {
-			return unreachable(errors.New("it is restarting"))
+		// Salt 3008 opens its port before its workers are there to route to.
+		if now, _ := c.key(); now != key || why == "Internal routing error" || why == "Routing error" {
+			return unreachable(fmt.Errorf("it is starting (%s)", why))
 		}
 		if strings.Contains(why, "Authentication") {
 			why += " Is " + c.config.Path + " the config of the master at " + c.config.Address + "?"

@@ -58,7 +58,7 @@ func (m *Master) run(ctx context.Context, call sinks.Call, runner saltwire.Call)
 	}
 	var err error
 	if state.JID, err = m.client.StartRunner(ctx, runner); err != nil {
-		return sinks.Outcome{}, err
+		return noReturn("", err)
 	}
 	if !waits(call.Args) {
 		return sinks.Outcome{Result: map[string]any{"jid": state.JID, "ok": true, "return": nil}, Jobs: []string{state.JID}}, nil
@@ -90,7 +90,12 @@ func (m *Master) collect(ctx context.Context, call sinks.Call, state runnerState
 	if err != nil {
 		why += ", and " + err.Error()
 	}
-	return sinks.Outcome{Result: map[string]any{"jid": state.JID, "ok": false, "return": nil}}, errors.New(why)
+	return noReturn(state.JID, errors.New(why))
+}
+
+// noReturn fails a step with the error as its return, which is where Salt puts its own.
+func noReturn(jid string, err error) (sinks.Outcome, error) {
+	return sinks.Outcome{Result: map[string]any{"jid": jid, "ok": false, "return": err.Error()}}, err
 }
 
 func (m *Master) wheel(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
@@ -100,7 +105,7 @@ func (m *Master) wheel(ctx context.Context, call sinks.Call) (sinks.Outcome, err
 	}
 	text, err := m.client.Wheel(ctx, wheel)
 	if err != nil {
-		return sinks.Outcome{}, err
+		return noReturn("", err)
 	}
 	data := saltwire.Fields(text)
 	outcome, err := masterResult(call, data, fit(data["return"], maxInline))

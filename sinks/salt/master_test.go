@@ -29,6 +29,7 @@ func newLab(t *testing.T, line salttest.Line, config string) lab {
 	l.feedFrom(t, master.Config) // before the master is up
 	master.Start()
 	l.await(t, 0, saltwire.GapTag, "Natron was not running")
+	salttest.Eventually(t, func() error { return l.master.client.Ping(t.Context()) })
 	return l
 }
 
@@ -299,7 +300,14 @@ func (l lab) restart(t *testing.T) {
 	}
 	l.salt.Start()
 	l.await(t, from, saltwire.GapTag, "connection to the master was lost")
-	l.do(t, "wheel", sinks.Args{"fun": "key.list_all"}).want(t, "")
+	salttest.Eventually(t, func() error { // as the reactor does; but a master that is starting must never refuse
+		s := l.do(t, "wheel", sinks.Args{"fun": "key.list_all"})
+		if _, again := errors.AsType[*sinks.UnreachableError](s.err); again {
+			return s.err
+		}
+		s.want(t, "")
+		return nil
+	})
 	l.caused(t, "relay", sinks.Args{"tag": "after/restart"}, "after/restart")
 	l.salt.AwaitMinions("web1")
 	l.do(t, "salt", sinks.Args{"fun": "test.ping", "tgt": "web1"}).want(t, "web1=ok")

@@ -61,7 +61,7 @@ func (m *Master) publish(ctx context.Context, call sinks.Call) (sinks.Outcome, e
 		return park(r.progress, sinks.Park{Wake: call.Now}, m.client.ResolveName(r.target()))
 	}
 	if r.Queue, err = m.client.Resolve(ctx, r.target()); err != nil {
-		return sinks.Outcome{}, err
+		return r.refuse(err)
 	}
 	if limit := call.Args.Int("max_targets"); limit > 0 && len(r.Queue) > limit {
 		return r.refuse(fmt.Errorf("%s matches %d minions, more than max_targets (%d), so nothing was published", r.describeTarget(), len(r.Queue), limit))
@@ -114,7 +114,7 @@ func (r *rollout) advance(ctx context.Context) (sinks.Outcome, error) {
 		if j.Sent {
 			r.watch(ctx, j)
 		} else if err := r.send(ctx, j); err != nil {
-			return sinks.Outcome{}, err
+			return r.refuse(err)
 		}
 		if j.Sent && !waits(r.call.Args) {
 			r.giveUp(j, verdict.Running, "")
