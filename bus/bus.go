@@ -54,7 +54,6 @@ type Bus struct {
 	life context.Context
 	stop context.CancelFunc
 	work sync.WaitGroup
-	subs []*nats.Subscription
 
 	mu      sync.Mutex
 	newest  uint64        // the highest place known to be stored
@@ -100,27 +99,22 @@ func (b *Bus) attach(ctx context.Context) error {
 		return err
 	}
 	if b.opts.Shared {
-		sub, err := b.store.Conn.Subscribe(storedSubject, b.heardOfStore)
-		if err != nil {
-			return fmt.Errorf("subscribe to %s: %w", storedSubject, err)
+		if err := b.store.Answer(b.life, topicStored, b.heardOfStore); err != nil {
+			return fmt.Errorf("listen to other instances: %w", err)
 		}
-		b.subs = append(b.subs, sub)
 	}
 	if b.opts.Clients {
 		sub, err := b.store.Conn.QueueSubscribe(SendSubject, "natron", b.fromClient)
 		if err != nil {
 			return fmt.Errorf("subscribe to %s: %w", SendSubject, err)
 		}
-		b.subs = append(b.subs, sub)
+		context.AfterFunc(b.life, func() { _ = sub.Unsubscribe() })
 	}
 	return b.store.Conn.Flush()
 }
 
 // Close stops the bus. It leaves the connection open.
 func (b *Bus) Close() {
-	for _, sub := range b.subs {
-		_ = sub.Unsubscribe() // fails only once the connection is closed
-	}
 	b.stop()
 	b.work.Wait()
 }

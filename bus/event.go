@@ -12,6 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/value"
 )
 
@@ -58,6 +59,12 @@ type Event struct {
 	Reserved bool `json:"reserved,omitempty"`
 	// Seq is the event's place on the bus, from 1. It is set when reading.
 	Seq uint64 `json:"seq,omitempty"`
+}
+
+// Masked returns the event as people may see it, with credentials in its data hidden.
+func (e Event) Masked() Event {
+	e.Data = mask.JSON(e.Data)
+	return e
 }
 
 // A Cause names the run that led to an event.

@@ -90,7 +90,7 @@ func (b *Bus) reserved(e Event) bool {
 		return e.Reserved // the reactor marks what rules emit
 	}
 	return slices.ContainsFunc(b.opts.Reserved, func(prefix string) bool {
-		return strings.HasPrefix(e.Tag, strings.TrimSuffix(prefix, "/")+"/")
+		return strings.HasPrefix(e.Tag+"/", strings.TrimSuffix(prefix, "/")+"/")
 	})
 }
 
@@ -167,7 +167,7 @@ func (b *Bus) writeAll(batch []*publication) {
 	}
 	b.advance(newest)
 	if b.opts.Shared && newest > 0 {
-		_ = b.store.Conn.Publish(storedSubject, strconv.AppendUint(nil, newest, 10)) // readers also poll
+		_ = b.store.Tell(topicStored, strconv.AppendUint(nil, newest, 10)) // readers also poll
 	}
 	b.setTrouble(err)
 	for _, p := range batch {

@@ -5,22 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"strconv"
 	"time"
-
-	"github.com/nats-io/nats.go"
 
 	"github.com/natron/natron/internal/store"
 )
 
-// storedSubject carries the newest place from the instance that stored it to the others.
-const storedSubject = "natron.instances.stored"
+// topicStored carries the newest place from the instance that stored it to the others.
+const topicStored = "stored"
 
 // pollEvery catches an event whose instance died before it could tell the others.
 const pollEvery = time.Second
 
-// ErrGone reports an event that retention has removed.
-var ErrGone = errors.New("no longer stored")
+// ErrGone reports an event that never was, or that retention has removed.
+var ErrGone = errors.New("not stored")
 
 // Get returns the event at seq.
 func (b *Bus) Get(ctx context.Context, seq uint64) (Event, error) {
@@ -61,6 +60,31 @@ func decodeAll(msgs iter.Seq2[store.Message, error]) iter.Seq2[Event, error] {
 			}
 		}
 	}
+}
+
+// Find returns the events with these ids, oldest first. It searches from the newest.
+func (b *Bus) Find(ctx context.Context, ids ...string) ([]Event, error) {
+	missing := map[string]bool{}
+	for _, id := range ids {
+		missing[id] = true
+	}
+	var found []Event
+	for e, err := range b.Backward(ctx, 0) {
+		if err != nil {
+			return nil, err
+		}
+		if missing[e.ID] {
+			found = append(found, e)
+		}
+		if delete(missing, e.ID); len(missing) == 0 {
+			break
+		}
+	}
+	for id := range missing {
+		return nil, fmt.Errorf("event %s is %w", id, ErrGone)
+	}
+	slices.Reverse(found)
+	return found, nil
 }
 
 // Last returns the place of the newest event.
@@ -139,8 +163,9 @@ func (b *Bus) advance(seq uint64) {
 	}
 }
 
-func (b *Bus) heardOfStore(m *nats.Msg) {
-	if seq, err := strconv.ParseUint(string(m.Data), 10, 64); err == nil {
+func (b *Bus) heardOfStore(news []byte) []byte {
+	if seq, err := strconv.ParseUint(string(news), 10, 64); err == nil {
 		b.advance(seq)
 	}
+	return nil
 }

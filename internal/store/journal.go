@@ -156,7 +156,7 @@ func splitMark(m Message) (Mark, []byte, error) {
 	head, body, _ := bytes.Cut(m.Data, []byte{'\n'})
 	mark := Mark{Seq: m.Seq}
 	if err := json.Unmarshal(head, &mark); err != nil {
-		return mark, nil, fmt.Errorf("journal message %d: %w", m.Seq, err)
+		return mark, nil, fmt.Errorf("%w: journal message %d: %w", ErrUnreadable, m.Seq, err)
 	}
 	return mark, body, CheckFormat(mark.Format)
 }

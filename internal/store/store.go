@@ -29,10 +29,14 @@ const DeliveryWindow = 72 * time.Hour
 
 const formatKey = "natron_format"
 
+// ErrUnreadable marks stored data that trying again will not make readable.
+var ErrUnreadable = errors.New("cannot read what is stored")
+
 // CheckFormat refuses what a later release stored.
 func CheckFormat(version int) error {
 	if version > Format {
-		return fmt.Errorf("the data has format %d and this release reads up to format %d: run a newer natron, or restore a backup that this release made", version, Format)
+		return fmt.Errorf("%w: it has format %d and this release reads up to format %d; run a newer natron, or restore a backup that this release made",
+			ErrUnreadable, version, Format)
 	}
 	return nil
 }

@@ -1,0 +1,67 @@
+package engine
+
+import (
+	"iter"
+	"slices"
+)
+
+const chunkSize = 1024
+
+// A fifo is a queue in chunks, so that a long one is never copied as it grows
+// and gives memory back as it drains.
+type fifo[T any] struct {
+	chunks [][]T
+	length int
+}
+
+func (q *fifo[T]) push(v T) {
+	if n := len(q.chunks); n == 0 || len(q.chunks[n-1]) >= chunkSize {
+		q.chunks = append(q.chunks, nil)
+	}
+	last := &q.chunks[len(q.chunks)-1]
+	if len(*last) == cap(*last) && len(q.chunks) > 1 {
+		*last = append(make([]T, 0, chunkSize), *last...)
+	}
+	*last = append(*last, v)
+	q.length++
+}
+
+func (q *fifo[T]) first() T { return q.chunks[0][0] }
+
+func (q *fifo[T]) pop() T {
+	var zero T
+	v := q.first()
+	q.chunks[0][0] = zero
+	if q.chunks[0] = q.chunks[0][1:]; len(q.chunks[0]) == 0 {
+		q.chunks[0], q.chunks = nil, q.chunks[1:]
+	}
+	q.length--
+	return v
+}
+
+func (q *fifo[T]) all() iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for _, chunk := range q.chunks {
+			for _, v := range chunk {
+				if !yield(v) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// take removes the first item that wanted picks.
+func (q *fifo[T]) take(wanted func(T) bool) (v T, found bool) {
+	for c, chunk := range q.chunks {
+		if i := slices.IndexFunc(chunk, wanted); i >= 0 {
+			v = chunk[i]
+			if q.chunks[c] = slices.Delete(chunk, i, i+1); len(q.chunks[c]) == 0 {
+				q.chunks = slices.Delete(q.chunks, c, c+1)
+			}
+			q.length--
+			return v, true
+		}
+	}
+	return v, false
+}

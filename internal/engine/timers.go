@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"container/heap"
+	"time"
+)
+
+// A timer is part of what it wakes: a run, a window or a schedule.
+type timer struct {
+	due   time.Time
+	fire  func()
+	order uint64 // breaks ties, so that a rehearsal always goes the same way
+	place int    // in the heap, from 1; 0 if not set
+}
+
+type timers struct {
+	heap  timerHeap
+	count uint64
+}
+
+func (ts *timers) set(t *timer, due time.Time, fire func()) {
+	ts.stop(t)
+	ts.count++
+	t.due, t.fire, t.order = due, fire, ts.count
+	heap.Push(&ts.heap, t)
+}
+
+func (ts *timers) stop(t *timer) {
+	if t.place > 0 {
+		heap.Remove(&ts.heap, t.place-1)
+	}
+}
+
+func (ts *timers) next() (time.Time, bool) {
+	if len(ts.heap) == 0 {
+		return time.Time{}, false
+	}
+	return ts.heap[0].due, true
+}
+
+func (ts *timers) pop() *timer { return heap.Pop(&ts.heap).(*timer) }
+
+type timerHeap []*timer
+
+func (h timerHeap) Len() int { return len(h) }
+
+func (h timerHeap) Less(i, j int) bool {
+	if h[i].due.Equal(h[j].due) {
+		return h[i].order < h[j].order
+	}
+	return h[i].due.Before(h[j].due)
+}
+
+func (h timerHeap) Swap(i, j int) {
+	h[i], h[j] = h[j], h[i]
+	h[i].place, h[j].place = i+1, j+1
+}
+
+func (h *timerHeap) Push(x any) {
+	t := x.(*timer)
+	*h = append(*h, t)
+	t.place = len(*h)
+}
+
+func (h *timerHeap) Pop() any {
+	last := len(*h) - 1
+	t := (*h)[last]
+	(*h)[last], *h, t.place = nil, (*h)[:last], 0
+	return t
+}

@@ -1,0 +1,76 @@
+package reactor
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"sync"
+
+	"github.com/natron/natron/bus"
+	"github.com/natron/natron/rules"
+)
+
+const (
+	generationSize = 2 << 20 // bytes of data; decoded, it is some ten times that
+	readAheadCount = 64
+)
+
+// An eventCache holds the events that were used last, so that the rules and
+// steps of one event share one read and one decoding.
+type eventCache struct {
+	bus *bus.Bus
+
+	mu         sync.Mutex
+	old, young map[uint64]*rules.Event
+	size       int
+}
+
+func (c *eventCache) add(e bus.Event) *rules.Event {
+	event := rules.NewEvent(e)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.young == nil || c.size > generationSize {
+		c.old, c.young, c.size = c.young, map[uint64]*rules.Event{}, 0
+	}
+	c.young[e.Seq], c.size = event, c.size+len(e.Data)+256
+	return event
+}
+
+func (c *eventCache) cached(seq uint64) *rules.Event {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return cmp.Or(c.young[seq], c.old[seq])
+}
+
+func (c *eventCache) Get(ctx context.Context, seq uint64) (*rules.Event, error) {
+	if event := c.cached(seq); event != nil {
+		return event, nil
+	}
+	e, err := c.bus.Get(ctx, seq)
+	if err != nil {
+		return nil, err
+	}
+	return c.add(e), nil
+}
+
+// readAhead is Get for a backlog, in which the next events are wanted next.
+func (c *eventCache) readAhead(ctx context.Context, seq, last uint64) (*rules.Event, error) {
+	if event := c.cached(seq); event != nil {
+		return event, nil
+	}
+	size := 0
+	for e, err := range c.bus.Range(ctx, seq, min(seq+readAheadCount, last)) {
+		if err != nil {
+			return nil, err
+		}
+		c.add(e)
+		if size += len(e.Data); size > generationSize/2 {
+			break
+		}
+	}
+	return c.Get(ctx, seq)
+}
+
+func (c *eventCache) Range(ctx context.Context, first, last uint64) iter.Seq2[bus.Event, error] {
+	return c.bus.Range(ctx, first, last)
+}

@@ -1,0 +1,126 @@
+package reactor
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/natron/natron/internal/engine"
+)
+
+// ErrRefused marks a change that does not fit the state of things, such as
+// retrying a run that has not failed.
+var ErrRefused = errors.New("refused")
+
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+func (refusal) Unwrap() error   { return ErrRefused }
+
+// Retry queues a failed run again from its failed step, under its rule as that is now.
+func (r *Reactor) Retry(ctx context.Context, id, by string) error {
+	return r.change(ctx, opRetry, id, by)
+}
+
+// Cancel ends a run that is queued or under way. Work that a step has handed to
+// another system, such as a Salt job, goes on.
+func (r *Reactor) Cancel(ctx context.Context, id, by string) error {
+	return r.change(ctx, opCancel, id, by)
+}
+
+// Dismiss gives up on a failed run, which becomes cancelled.
+func (r *Reactor) Dismiss(ctx context.Context, id, by string) error {
+	return r.change(ctx, opDismiss, id, by)
+}
+
+// Approve lets a run that waits at an approve step go on.
+func (r *Reactor) Approve(ctx context.Context, id, by string) error {
+	return r.change(ctx, opApprove, id, by)
+}
+
+// Deny fails the approve step that a run waits at.
+func (r *Reactor) Deny(ctx context.Context, id, by string) error {
+	return r.change(ctx, opDeny, id, by)
+}
+
+func (r *Reactor) change(ctx context.Context, op operation, text, by string) error {
+	id, err := parseID(text)
+	if err != nil {
+		return err
+	}
+	a, err := r.ask(ctx, question{Op: op, Filter: engine.Filter{ID: id}, By: actor(by)})
+	switch {
+	case err != nil:
+		return err
+	case a.NotOpen:
+		open, err := r.ask(ctx, question{Op: opRuns, Filter: engine.Filter{ID: id}, Limit: 1})
+		if err == nil && len(open.Runs) > 0 {
+			return refusal(fmt.Sprintf("run %s is still queued", id))
+		}
+		return fmt.Errorf("%w: %s", ErrNoRun, id)
+	case a.Refusal != "":
+		return refusal(a.Refusal)
+	}
+	r.log.Info("asked to "+string(op)+" a run", "run", text, "by", actor(by))
+	return nil
+}
+
+func parseID(text string) (engine.RunID, error) {
+	id, err := engine.ParseRunID(text)
+	if err != nil {
+		return id, fmt.Errorf("%w: %w", ErrNoRun, err)
+	}
+	if id == (engine.RunID{}) {
+		return id, fmt.Errorf("%w: %s", ErrNoRun, text)
+	}
+	return id, nil
+}
+
+func actor(by string) string { return cmp.Or(strings.TrimSpace(by), "admin") }
+
+// A Silence holds back the runs whose rule and key fit its globs. They are recorded as skipped.
+type Silence struct {
+	ID     string    `json:"id"`
+	Rule   string    `json:"rule"` // empty means *
+	Key    string    `json:"key"`  // empty means *
+	Until  time.Time `json:"until"`
+	By     string    `json:"by"`
+	Reason string    `json:"reason"`
+}
+
+// AddSilence puts s in force, and returns it with its id.
+func (r *Reactor) AddSilence(ctx context.Context, s Silence) (Silence, error) {
+	if !s.Until.After(time.Now()) {
+		return s, refusal("a silence must end in the future")
+	}
+	s.ID, s.Until, s.By = strings.ToLower(rand.Text()[:8]), s.Until.UTC(), actor(s.By)
+	s.Rule, s.Key, s.Reason = cmp.Or(s.Rule, "*"), cmp.Or(s.Key, "*"), r.clean(s.Reason)
+	if _, err := r.ask(ctx, question{Op: opAddSilence, Silence: engine.Silence(s)}); err != nil {
+		return s, err
+	}
+	r.log.Info("silence added", "silence", s.ID, "rule", s.Rule, "key", s.Key, "until", s.Until, "by", s.By)
+	return s, nil
+}
+
+// RemoveSilence lifts a silence.
+func (r *Reactor) RemoveSilence(ctx context.Context, id string) error {
+	a, err := r.ask(ctx, question{Op: opRemoveSilence, Silence: engine.Silence{ID: id}})
+	if err == nil && a.Refusal != "" {
+		return refusal(a.Refusal)
+	}
+	return err
+}
+
+// Silences returns those in force, the first to end first.
+func (r *Reactor) Silences(ctx context.Context) ([]Silence, error) {
+	a, err := r.ask(ctx, question{Op: opSilences})
+	silences := make([]Silence, len(a.Silences))
+	for i, s := range a.Silences {
+		silences[i] = Silence(s)
+	}
+	return silences, err
+}

@@ -1,0 +1,145 @@
+// Package reactor carries out rules on the events of a bus, durably.
+//
+// One instance at a time owns the journal. It feeds events to the engine,
+// commits what changed, and only then lets steps act (term.go). The others stand
+// by, and pass questions on to it.
+package reactor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/rules"
+	"github.com/natron/natron/sinks"
+)
+
+// Config is what a Reactor works with. Bus and Rules are required.
+type Config struct {
+	Bus   *bus.Bus
+	Rules *rules.Set
+	// Relay fires the events of emit steps that say salt: true.
+	Relay sinks.Sink
+	// URL is the console's address, from which run.url is made.
+	URL string
+	// Name tells this instance from others. The default is the host's name.
+	Name     string
+	Observer Observer
+	// Logger defaults to slog.Default().
+	Logger *slog.Logger
+}
+
+// An Observer is told what this instance's runs do. Its methods are called from
+// many goroutines, and must not block.
+type Observer interface {
+	// RunEnded gets a run without its steps' results.
+	RunEnded(Run)
+	// SinkCalled gets each call of a step, with its error if it failed.
+	SinkCalled(kind string, took time.Duration, err error)
+}
+
+// A Reactor runs rules. Its methods are safe for concurrent use.
+type Reactor struct {
+	cfg   Config
+	log   *slog.Logger
+	store *store.Store
+
+	rules    atomic.Pointer[rules.Set]
+	term     atomic.Pointer[term] // while this instance is the owner
+	standing atomic.Pointer[error]
+
+	mu    sync.Mutex
+	peers map[string]peer
+}
+
+var errStarting = errors.New("the reactor is starting")
+
+// New returns a Reactor, which does nothing until Run.
+func New(cfg Config) *Reactor {
+	host, _ := os.Hostname() // a name is only for people
+	cfg.Name, cfg.URL = cmp.Or(cfg.Name, host), strings.TrimSuffix(cfg.URL, "/")
+	r := &Reactor{cfg: cfg, log: cmp.Or(cfg.Logger, slog.Default()), store: cfg.Bus.Store(), peers: map[string]peer{}}
+	r.rules.Store(cfg.Rules)
+	r.stand(errStarting)
+	return r
+}
+
+// Run works until ctx ends. It then gives steps in flight a few seconds, and
+// hands the journal over. It outlasts trouble with NATS or the disk, and returns
+// an error only if what is stored cannot be read.
+func (r *Reactor) Run(ctx context.Context) error {
+	var work sync.WaitGroup
+	defer work.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if r.store.Shared {
+		work.Go(func() { r.meetPeers(ctx) })
+	}
+	for {
+		journal := store.NewJournal(r.store.Journal, r.cfg.Name)
+		err := r.standBy(ctx, journal)
+		if err == nil {
+			err = r.own(ctx, journal)
+		}
+		switch {
+		case errors.Is(err, store.ErrUnreadable):
+			return err
+		case ctx.Err() != nil:
+			return nil
+		case errors.Is(err, store.ErrFenced):
+			r.log.Warn("another instance has taken over the runs; standing by")
+		default:
+			r.stand(fmt.Errorf("runs are held up: %w", err))
+			r.log.Error("runs are held up until the journal can be written", "error", err)
+			pause(ctx, time.Second)
+		}
+	}
+}
+
+// Ready returns nil if rules are being run, here or by another instance.
+func (r *Reactor) Ready() error { return *r.standing.Load() }
+
+func (r *Reactor) stand(err error) { r.standing.Store(&err) }
+
+// Rules returns the rules that new events are matched against.
+func (r *Reactor) Rules() *rules.Set { return r.rules.Load() }
+
+// SetRules replaces the rules. Runs that exist keep the rules that they were
+// made by. A Courier among the sinks must be the same value as before.
+func (r *Reactor) SetRules(set *rules.Set) {
+	r.rules.Store(set)
+	if t := r.term.Load(); t != nil {
+		_ = t.do(t.ctx, t.adoptRules) // if the term is over, the next starts with these rules
+	}
+}
+
+const maxErrorSize = 4 << 10
+
+// clean readies a message for storing and for logs.
+func (r *Reactor) clean(message string) string {
+	message = mask.Text(r.store.Scrubber.Text(message))
+	if len(message) > maxErrorSize {
+		return strings.ToValidUTF8(message[:maxErrorSize], "") + fmt.Sprintf(" [%d bytes trimmed]", len(message)-maxErrorSize)
+	}
+	return message
+}
+
+// pause waits for d, and reports whether ctx outlasted it.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
