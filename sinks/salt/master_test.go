@@ -309,6 +309,7 @@ func (l lab) restart(t *testing.T) {
 		return nil
 	})
 	l.caused(t, "relay", sinks.Args{"tag": "after/restart"}, "after/restart")
-	l.salt.AwaitMinions("web1")
-	l.do(t, "salt", sinks.Args{"fun": "test.ping", "tgt": "web1"}).want(t, "web1=ok")
+	// A new minion, since on tcp the old ones can take minutes to find their way back.
+	l.salt.StartMinions("late")
+	l.do(t, "salt", sinks.Args{"fun": "test.ping", "tgt": "late"}).want(t, "late=ok")
 }
