@@ -24,7 +24,10 @@ type Query struct {
 	Results bool
 }
 
-var statuses = []string{"queued", "running", "waiting", "succeeded", "failed", "skipped", "cancelled"}
+// Statuses lists the statuses that a run can have.
+func Statuses() []string {
+	return []string{"queued", "running", "waiting", "succeeded", "failed", "skipped", "cancelled"}
+}
 
 // Runs yields the runs that have not ended, newest first, and then the others,
 // the last to end first. It reads no further than its caller does.
@@ -64,8 +67,8 @@ const clockSkew = time.Minute
 
 func (l *listing) list(ctx context.Context, q Query) error {
 	l.filter = engine.Filter{Rule: q.Rule, Status: engine.Status(q.Status)}
-	if q.Status != "" && !slices.Contains(statuses, q.Status) {
-		return refusal(fmt.Sprintf("unknown status %q: %s", q.Status, suggest.Instead(q.Status, statuses)))
+	if q.Status != "" && !slices.Contains(Statuses(), q.Status) {
+		return refusal(fmt.Sprintf("unknown status %q: %s", q.Status, suggest.Instead(q.Status, Statuses())))
 	}
 	if q.Event != "" {
 		events, err := l.cfg.Bus.Find(ctx, q.Event)

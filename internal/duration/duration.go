@@ -47,3 +47,17 @@ func Format(d time.Duration) string {
 	}
 	return d.Round(time.Millisecond).String()
 }
+
+// ParseTime reads a time or a date, in the local zone unless it names one. It
+// also reads a duration, which relative turns into a time.
+func ParseTime(s string, relative func(time.Duration) time.Time) (time.Time, error) {
+	if d, err := Parse(s); err == nil {
+		return relative(d), nil
+	}
+	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", time.DateOnly} {
+		if t, err := time.ParseInLocation(layout, s, time.Local); err == nil {
+			return t, nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("%q is neither a duration such as 15m or 7d, nor a time such as 2026-03-01T09:00:00Z", s)
+}

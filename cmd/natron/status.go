@@ -1,0 +1,56 @@
+package main
+
+import (
+	"cmp"
+
+	"github.com/spf13/cobra"
+
+	"github.com/natron/natron/internal/admin"
+	"github.com/natron/natron/internal/display"
+)
+
+func newStatus(g *globals) *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show whether the service is ready, what it holds, and its instances",
+		Args:  cobra.NoArgs,
+		RunE: withClient(g, func(cmd *cobra.Command, client *admin.Client, _ []string) error {
+			s, err := client.Status(cmd.Context())
+			if err != nil || asJSON {
+				return printUnless(err, cmd, s)
+			}
+			printStatus(display.New(cmd.OutOrStdout()), s)
+			return nil
+		}),
+	}
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func printStatus(out *display.Printer, s admin.Status) {
+	out.Linef("natron %s: %s", s.Version, cmp.Or(s.NotReady, "ready"))
+	if s.DryRun {
+		out.Linef("dry run: steps are recorded, and not carried out")
+	}
+	out.Linef("rules:   %d", s.Rules)
+	if s.ReloadError != "" {
+		out.Block("  the last reload failed: ", s.ReloadError)
+	}
+	out.Linef("events:  %d not yet matched", s.Lag)
+	out.Linef("runs:    %d queued, %d under way, %d failed", s.Queued, s.Active, s.Failed)
+	out.Linef("storage: %.1f MiB of events, %.1f MiB of history", float64(s.Storage["events"])/(1<<20), float64(s.Storage["history"])/(1<<20))
+	var rows [][]string
+	for _, instance := range s.Instances {
+		row := []string{instance.Name, "standby", instance.Rules}
+		if instance.Owner {
+			row[1] = "owner"
+		}
+		if instance.Rules != s.Instances[0].Rules {
+			row[2] += " (these rules differ)"
+		}
+		rows = append(rows, row)
+	}
+	out.Linef("")
+	out.Table([]string{"INSTANCE", "ROLE", "RULES"}, rows)
+}

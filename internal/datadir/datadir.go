@@ -1,0 +1,79 @@
+// Package datadir looks after the data folder: its lock, and the files through
+// which local commands find the running service.
+package datadir
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/google/renameio/v2"
+)
+
+const (
+	tokenFile = "admin.token"
+	urlFile   = "admin.url"
+)
+
+// A Dir is a data folder.
+type Dir string
+
+// Path returns the path of something in the folder.
+func (d Dir) Path(name string) string { return filepath.Join(string(d), name) }
+
+// Lock makes the folder if need be, and keeps other processes out of it until
+// unlock is called or this one ends.
+func (d Dir) Lock() (unlock func(), err error) {
+	if err := os.MkdirAll(string(d), 0o700); err != nil {
+		return nil, fmt.Errorf("make data_dir: %w", err)
+	}
+	if err := os.Chmod(string(d), 0o700); err != nil {
+		return nil, fmt.Errorf("make data_dir private: %w", err)
+	}
+	f, err := os.OpenFile(d.Path("lock"), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("lock data_dir: %w", err)
+	}
+	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		f.Close()
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			return nil, fmt.Errorf("data_dir %s is in use by another natron process", d)
+		}
+		return nil, fmt.Errorf("lock data_dir: %w", err)
+	}
+	return func() { f.Close() }, nil
+}
+
+// Token returns the generated admin token.
+func (d Dir) Token() (string, error) { return d.read(tokenFile) }
+
+// EnsureToken is Token, and generates one if there is none.
+func (d Dir) EnsureToken() (string, error) {
+	token, err := d.Token()
+	if errors.Is(err, fs.ErrNotExist) || err == nil && token == "" {
+		token = rand.Text()
+		err = renameio.WriteFile(d.Path(tokenFile), []byte(token+"\n"), 0o600)
+	}
+	return token, err
+}
+
+// URL returns where the service last listened.
+func (d Dir) URL() (string, error) { return d.read(urlFile) }
+
+// SetURL records where the service listens, which the config does not tell if the port is 0.
+func (d Dir) SetURL(url string) error {
+	if was, _ := d.URL(); was == url { // so that a full disk does not stop a start
+		return nil
+	}
+	return renameio.WriteFile(d.Path(urlFile), []byte(url+"\n"), 0o600)
+}
+
+func (d Dir) read(name string) (string, error) {
+	text, err := os.ReadFile(d.Path(name))
+	return strings.TrimSpace(string(text)), err
+}
