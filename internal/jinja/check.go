@@ -97,6 +97,8 @@ func checkApplied(a applied) {
 			with, _ = literal(args[1])
 		}
 		py.CompileRegexp(first, "").Sub(with, "")
+	case "strftime", "date_format":
+		strftime([]py.Value{0, first})
 	case "map":
 		lookupFilter(first)
 		checkApplied(inner)

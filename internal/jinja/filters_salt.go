@@ -30,6 +30,8 @@ var saltFilters = merged(serializers, setFilters, map[string]filter{
 	"hmac":          fixed("shared_secret challenge_hmac", hmacSignature),
 	"hmac_compute":  fixed("shared_secret", hmacCompute),
 	"traverse":      fixed("key default delimiter", traverse, nil, ":"),
+	"strftime":      fixed("format", strftime, "%Y-%m-%d"),
+	"date_format":   fixed("format", strftime, "%Y-%m-%d"),
 	"path_join":     pathJoin,
 	"regex_escape":  plain(func(v py.Value) string { return regexpSigns.ReplaceAllString(py.MustString(v), `\$0`) }),
 	"regex_search":  fixed("rgx ignorecase multiline", func(p []py.Value) py.Value { groups, _ := search(p); return groups }, false, false),

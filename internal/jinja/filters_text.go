@@ -94,14 +94,14 @@ func indent(p []py.Value) py.Value {
 }
 
 func truncate(p []py.Value) py.Value {
-	length, end, leeway := py.MustInt(p[1]), py.MustString(p[3]), 5
-	if p[4] != nil {
-		leeway = py.MustInt(p[4])
+	length, end, leeway := py.MustInt(p[1]), py.MustString(p[3]), p[4]
+	if leeway == nil {
+		leeway = 5
 	}
-	if length < py.Len(end) || leeway < 0 {
+	if length < py.Len(end) || py.Compare(leeway, 0) < 0 {
 		py.Raise("truncate's length must leave room for its end")
 	}
-	if py.Len(p[0])-leeway <= length {
+	if py.Compare(py.Len(p[0])-length, leeway) <= 0 {
 		return p[0]
 	}
 	s := py.Str(py.Slice(py.MustString(p[0]), nil, length-py.Len(end), nil))

@@ -98,8 +98,11 @@ func (c chunk) arguments(kind string) (arg []py.Value, kwarg *py.Dict) {
 	return arg, kwarg
 }
 
-// unifiedArguments reads `args`, a list of keywords; for caller also a plain list.
+// unifiedArguments reads `args`, a list or a mapping of keywords; for caller also a plain list.
 func unifiedArguments(kind string, args py.Value) (arg []py.Value, kwarg *py.Dict) {
+	if d, ok := args.(*py.Dict); ok {
+		return nil, d
+	}
 	kwarg = &py.Dict{}
 	items, _ := py.Sequence(args)
 	notKeyword := func(item py.Value) bool { d, _ := item.(*py.Dict); return d.Len() != 1 }
