@@ -79,7 +79,8 @@ type Outcome struct {
 	Links []Link
 	// Jobs names outside work that the step began or is about to begin. An event
 	// that has one of these names among its jobs, or as its id, counts as caused
-	// by this run.
+	// by this run. A name with a colon is a description, for work whose id is not
+	// known yet. Other work may fit it too, so it holds for a minute only.
 	Jobs []string
 	// Then holds steps to carry out next. Each runs even if one before it fails.
 	Then []Step

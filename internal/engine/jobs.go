@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"strings"
 	"time"
 
 	"github.com/natron/natron/bus"
@@ -10,6 +11,8 @@ import (
 const (
 	maxJobs   = 50_000
 	maxJobAge = 24 * time.Hour
+
+	maxDescriptionAge = time.Minute
 )
 
 // A Job is outside work that a run began. It is stored.
@@ -21,7 +24,7 @@ type Job struct {
 
 // jobTable tells which run an event from outside comes of, for the loop guard.
 type jobTable struct {
-	causes map[string]*bus.Cause
+	byName map[string]Job
 	byAge  fifo[Job]
 }
 
@@ -31,23 +34,26 @@ func (e *Engine) addJob(job Job) {
 }
 
 func (t *jobTable) add(job Job) {
-	if t.causes == nil {
-		t.causes = map[string]*bus.Cause{}
+	if t.byName == nil {
+		t.byName = map[string]Job{}
 	}
-	t.causes[job.Name] = job.Cause
+	t.byName[job.Name] = job
 	t.byAge.push(job)
 	for t.byAge.length > maxJobs || job.Time.Sub(t.byAge.first().Time) > maxJobAge {
-		if old := t.byAge.pop(); t.causes[old.Name] == old.Cause {
-			delete(t.causes, old.Name)
+		if old := t.byAge.pop(); t.byName[old.Name] == old {
+			delete(t.byName, old.Name)
 		}
 	}
 }
 
 func (t *jobTable) causeOf(event bus.Event) *bus.Cause {
 	for _, name := range event.Jobs {
-		if cause := t.causes[name]; cause != nil {
-			return cause
+		if job, known := t.byName[name]; known && (!describes(name) || event.Time.Sub(job.Time) < maxDescriptionAge) {
+			return job.Cause
 		}
 	}
-	return t.causes[event.ID]
+	return t.byName[event.ID].Cause
 }
+
+// describes tells a description of work, which other work may fit too, from its id.
+func describes(name string) bool { return strings.Contains(name, ":") }

@@ -115,7 +115,7 @@ func (e *Engine) Report(r Report) {
 		s.With = r.with
 	}
 	for _, name := range r.jobs {
-		if !slices.Contains(s.Jobs, name) {
+		if !describes(name) && !slices.Contains(s.Jobs, name) {
 			s.Jobs = append(slices.Clip(s.Jobs), name)
 		}
 		e.addJob(Job{name, run.asCause(), e.cfg.Now()})
