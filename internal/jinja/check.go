@@ -74,6 +74,19 @@ func (p *parser) checkNames() {
 	}
 }
 
+// spareGroups adds an empty group to a pattern whose result is only compared
+// with None, as all releases of Salt then agree. See needGroups.
+func (p *parser) spareGroups(f applied) {
+	if f.name != "regex_match" && f.name != "regex_search" || len(f.args.pos) == 0 {
+		return
+	}
+	onlyTested := p.at("is", "none") || p.at("is", "not", "none") ||
+		p.at("==", "None") || p.at("!=", "None") || p.at("==", "none") || p.at("!=", "none")
+	if pattern, ok := literal(f.args.pos[0]); ok && onlyTested {
+		f.args.pos[0] = constant{py.Literal(pattern + "()")}
+	}
+}
+
 // checkApplied looks at the written-out arguments that name a pattern, a filter or a test.
 func checkApplied(a applied) {
 	args := a.args.pos
@@ -89,8 +102,10 @@ func checkApplied(a applied) {
 	}
 	inner := applied{name: first, args: arguments{pos: args[1:]}}
 	switch a.name {
-	case "match", "regex_match", "regex_search":
+	case "match":
 		py.CompileRegexp(first, "")
+	case "regex_match", "regex_search":
+		needGroups(py.CompileRegexp(first, ""))
 	case "regex_replace":
 		with := ""
 		if len(args) > 1 {

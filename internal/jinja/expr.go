@@ -235,6 +235,7 @@ func (p *parser) filters(e expr) expr {
 func (p *parser) filter(of expr) expr {
 	f := applied{of: of, name: p.name()}
 	f.do, f.args = lookupFilter(f.name), p.arguments()
+	p.spareGroups(f)
 	checkApplied(f)
 	return f
 }

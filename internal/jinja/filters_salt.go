@@ -71,20 +71,31 @@ var (
 // compileRegexp takes the ignorecase and multiline arguments as flags.
 func compileRegexp(pattern py.Value, flags []py.Value) *py.Regexp {
 	letters := ""
-	for i, flag := range flags {
-		if py.Truth(flag) {
-			letters += "im"[i : i+1]
-		}
+	if py.Truth(flags[0]) {
+		letters = "i"
+	}
+	if py.Truth(flags[1]) {
+		letters += "m"
 	}
 	return py.CompileRegexp(py.MustString(pattern), letters)
 }
 
 func search(p []py.Value) (groups py.Value, start int) {
-	all, start := compileRegexp(p[1], p[2:]).Search(py.MustString(p[0]))
+	re := compileRegexp(p[1], p[2:])
+	needGroups(re)
+	all, start := re.Search(py.MustString(p[0]))
 	if all == nil {
 		return nil, start
 	}
-	return all[min(1, len(all)-1):], start
+	return all[1:], start
+}
+
+// needGroups gives up on a pattern with no group. Its match is an empty tuple,
+// and so false, in Salt 3006, and holds the matched text in later releases.
+func needGroups(re *py.Regexp) {
+	if re.Groups() == 0 {
+		py.Unsupported("regex_match or regex_search with no group, whose result depends on Salt's version")
+	}
 }
 
 func toBool(v py.Value) bool {

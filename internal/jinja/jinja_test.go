@@ -78,6 +78,7 @@ func TestWhatIsMissingIsFoundOnLoad(t *testing.T) {
 		"{{ x|selectattr('a', 'match', '(?!x)') }}": "regular expression",
 		`{{ x|regex_search('(a)\\1') }}`:            "regular expression",
 		"{{ x|regex_replace('a*', 'b') }}":          "can match nothing",
+		"{{ x|regex_match('a') }}":                  "depends on Salt's version",
 		"{{ x.encode() }}":                          "the method encode",
 		"{{ opts.id }}":                             "the variable opts",
 		"{{ salt['cmd.run']('id') }}":               "salt['cmd.run']",

@@ -67,7 +67,10 @@ func (d *Dict) Pop(key Value) (Value, bool) {
 // All yields the entries in order.
 func (d *Dict) All() iter.Seq2[Value, Value] {
 	return func(yield func(Value, Value) bool) {
-		for i := 0; i < d.Len() && yield(d.keys[i], d.values[i]); i++ {
+		for i := 0; i < d.Len(); i++ {
+			if !yield(d.keys[i], d.values[i]) {
+				return
+			}
 		}
 	}
 }

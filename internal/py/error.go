@@ -45,7 +45,7 @@ func Unsupported(format string, args ...any) {
 	panic(&Error{Msg: "uses " + fmt.Sprintf(format, args...), Unsupported: true})
 }
 
-// Catch, when deferred, stores a raised Error in err.
+// Catch stores a raised Error in err. It must be deferred.
 func Catch(err *error) {
 	switch r := recover().(type) {
 	case nil:

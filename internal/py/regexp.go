@@ -113,7 +113,7 @@ func (re *Regexp) escape(s string, inClass bool) (text string, size int) {
 	}
 	class, isClass := classes[s[1]]
 	switch {
-	case isClass && inClass && !(strings.HasPrefix(s[2:], "-") && !strings.HasPrefix(s[2:], "-]")):
+	case isClass && inClass && (!strings.HasPrefix(s[2:], "-") || strings.HasPrefix(s[2:], "-]")):
 		return class, 2
 	case inClass:
 		return "", 0
@@ -164,6 +164,9 @@ func (re *Regexp) engine(s string) *regexp.Regexp {
 	}
 	return re.atLineEnd
 }
+
+// Groups is the number of groups that capture.
+func (re *Regexp) Groups() int { return re.atEnd.NumSubexp() }
 
 // Search returns the first match and its groups, and where it starts; or nil.
 func (re *Regexp) Search(s string) (groups Tuple, start int) {

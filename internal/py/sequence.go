@@ -94,7 +94,10 @@ func steady(now func() []Value, before []Value) func() []Value {
 func Each(v Value) iter.Seq[Value] {
 	it := Iterate(v)
 	return func(yield func(Value) bool) {
-		for item, ok := it.Next(); ok && yield(item); item, ok = it.Next() {
+		for item, ok := it.Next(); ok; item, ok = it.Next() {
+			if !yield(item) {
+				return
+			}
 		}
 	}
 }

@@ -56,7 +56,7 @@ func resolveInt(text string) py.Value {
 	case strings.HasPrefix(digits, "0"):
 		base = 8
 	}
-	var n py.Value = 0
+	n := py.Value(0)
 	for part := range strings.SplitSeq(digits, ":") {
 		place, ok := py.ParseInt(part, base)
 		if !ok {
