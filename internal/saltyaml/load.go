@@ -51,6 +51,22 @@ var errorLine = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?`)
 
 // Parse returns the root of the only document in text. Its error is a *py.Error.
 func Parse(text string) (*yaml.Node, error) {
+	// yaml.v3 ends an unquoted scalar in brackets at a ?, as in [web?, http://a?b]; libyaml does not.
+	const standIn = "\uf8fe"
+	root, err := parseSlashes(text)
+	if err == nil || !innerQuestionMark.MatchString(text) || strings.Contains(text, standIn) {
+		return root, err
+	}
+	root, err = parseSlashes(innerQuestionMark.ReplaceAllStringFunc(text, func(s string) string { return strings.ReplaceAll(s, "?", standIn) }))
+	if err == nil {
+		visit(root, func(n *yaml.Node) { n.Value = strings.ReplaceAll(n.Value, standIn, "?") })
+	}
+	return root, err
+}
+
+var innerQuestionMark = regexp.MustCompile(`[^\s,\[\]{}?]\?+`)
+
+func parseSlashes(text string) (*yaml.Node, error) {
 	if !strings.Contains(text, `\/`) {
 		return parse(text)
 	}
