@@ -16,6 +16,7 @@ import (
 	"github.com/natron/natron/internal/admin"
 	"github.com/natron/natron/internal/datadir"
 	"github.com/natron/natron/internal/listener"
+	"github.com/natron/natron/internal/metrics"
 	"github.com/natron/natron/reactor"
 )
 
@@ -29,7 +30,8 @@ type service struct {
 	bus     *bus.Bus
 	reactor *reactor.Reactor
 	feed    *saltfeed.Feed // nil without a master
-	url     string         // of the admin listener, from this machine
+	metrics *metrics.Metrics
+	url     string // of the admin listener, from this machine
 	token   string
 
 	reloadError atomic.Pointer[error]
@@ -64,7 +66,8 @@ func (s *service) run(ctx context.Context, book *rulebook) error {
 	if err := dir.SetURL(s.url); err != nil {
 		return err
 	}
-	closeBus, err := s.openBus(ctx, bus.Options{})
+	s.metrics = metrics.New()
+	closeBus, err := s.openBus(ctx, bus.Options{Observe: s.metrics.EventStored})
 	if err != nil {
 		return err
 	}
@@ -72,7 +75,7 @@ func (s *service) run(ctx context.Context, book *rulebook) error {
 
 	host, _ := os.Hostname() // a name is only for people
 	s.reactor = reactor.New(reactor.Config{
-		Bus: s.bus, Rules: book.set, Relay: s.relay, Logger: s.log,
+		Bus: s.bus, Rules: book.set, Relay: s.relay, Observer: s.metrics, Logger: s.log,
 		URL: cmp.Or(s.Admin.URL, s.url), Name: fmt.Sprintf("%s:%d", host, adminListener.Port()),
 	})
 	sources, err := s.openSources(ctx)
@@ -86,6 +89,9 @@ func (s *service) run(ctx context.Context, book *rulebook) error {
 	api := &admin.Server{
 		Bus: s.bus, Reactor: s.reactor, Token: s.token, Version: version(), DryRun: s.dryRun,
 		Ready: s.ready, ReloadError: s.lastReloadError,
+		Metrics: s.metrics.Handler(metrics.Service{
+			Reactor: s.reactor, Feed: s.feed, Version: version(), Ready: s.ready, ReloadError: s.lastReloadError,
+		}),
 	}
 	s.warn(s.warnings, nil)
 	s.warn(book.warnings, errors.Join(book.broken, book.conflicts))
@@ -128,7 +134,7 @@ func (s *service) openSources(ctx context.Context) (sources []func(context.Conte
 			return nil, fmt.Errorf("%s: %w", s.At("webhooks.listen"), err)
 		}
 		s.log.Info("receiving webhooks", "url", hooks.URL()+"/hook/")
-		sources = append(sources, func(ctx context.Context) { hooks.Serve(ctx, handler) })
+		sources = append(sources, func(ctx context.Context) { hooks.Serve(ctx, s.metrics.CountWebhooks(handler)) })
 	}
 	return sources, nil
 }

@@ -1,0 +1,93 @@
+package metrics
+
+import (
+	"context"
+	"runtime"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/natron/natron/bus/saltfeed"
+	"github.com/natron/natron/reactor"
+)
+
+// A Service is what a scrape looks at.
+type Service struct {
+	Reactor *reactor.Reactor
+	Feed    *saltfeed.Feed // nil without a master
+	Version string
+	// Ready and ReloadError are as in admin.Server.
+	Ready, ReloadError func() error
+}
+
+// statusTimeout lets a scrape succeed while NATS or the owner is away, which is when it is needed most.
+const statusTimeout = 2 * time.Second
+
+type state struct{ Service }
+
+// Describe sends nothing, since what there is to report depends on the moment.
+func (state) Describe(chan<- *prometheus.Desc) {}
+
+func (s state) Collect(out chan<- prometheus.Metric) {
+	r := report{out}
+	r.gauge("natron_build_info", "Always 1.", 1, prometheus.Labels{"version": s.Version, "go_version": runtime.Version()})
+	r.gauge("natron_ready", "1 if /readyz answers 200.", oneIf(s.Ready() == nil), nil)
+	r.gauge("natron_reload_ok", "1 if the rules on disk are the ones in use.", oneIf(s.ReloadError() == nil), nil)
+	r.gauge("natron_rules", "Rules in use.", float64(len(s.Reactor.Rules().Rules())), nil)
+	if s.Feed != nil {
+		r.feed(s.Feed)
+	}
+
+	ctx, cancel := context.WithTimeout(context.Background(), statusTimeout)
+	defer cancel()
+	status, err := s.Reactor.Status(ctx)
+	r.instances(status.Instances)
+	for log, bytes := range status.Storage {
+		r.gauge("natron_storage_bytes", "Size of each log.", float64(bytes), prometheus.Labels{"log": log})
+	}
+	if err != nil {
+		return // a zero would read as good news
+	}
+	r.gauge("natron_lag_events", "Stored events that have yet to be matched.", float64(status.Lag), nil)
+	r.gauge("natron_queued_runs", "Runs that wait for their turn.", float64(status.Queued), nil)
+	r.gauge("natron_active_runs", "Runs that are running or waiting.", float64(status.Active), nil)
+	r.gauge("natron_failed_runs", "Failed runs that have been neither retried nor dismissed.", float64(status.Failed), nil)
+}
+
+type report struct{ out chan<- prometheus.Metric }
+
+func (r report) gauge(name, help string, value float64, labels prometheus.Labels) {
+	r.out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, value)
+}
+
+func (r report) counter(name, help string, value uint64) {
+	r.out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, nil), prometheus.CounterValue, float64(value))
+}
+
+func (r report) feed(feed *saltfeed.Feed) {
+	stats := feed.Stats()
+	r.gauge("natron_salt_connected", "1 if the master's event socket is being read.", oneIf(feed.Connected()), nil)
+	r.counter("natron_salt_undecodable_frames_total", "Frames from the master that were not events.", stats.Undecodable)
+	r.counter("natron_salt_dropped_frames_total", "Frames from the master that there was no room for.", stats.Dropped)
+	r.counter("natron_salt_gaps_total", "Spans of time in which the master's events were missed.", stats.Gaps)
+}
+
+func (r report) instances(all []reactor.Instance) {
+	if len(all) == 0 {
+		return
+	}
+	self, differing := all[0], 0.0
+	for _, other := range all[1:] {
+		differing += oneIf(other.Rules != self.Rules)
+	}
+	r.gauge("natron_owner", "1 if this instance carries out the runs, 0 on a standby.", oneIf(self.Owner), nil)
+	r.gauge("natron_instances", "Instances that this one hears from, itself included.", float64(len(all)), nil)
+	r.gauge("natron_instances_with_other_rules", "Instances whose rules differ from this one's.", differing, nil)
+}
+
+func oneIf(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
+}
