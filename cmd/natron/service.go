@@ -13,7 +13,7 @@ import (
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/bus/saltfeed"
 	"github.com/natron/natron/bus/webhook"
-	"github.com/natron/natron/internal/admin"
+	"github.com/natron/natron/internal/console"
 	"github.com/natron/natron/internal/datadir"
 	"github.com/natron/natron/internal/listener"
 	"github.com/natron/natron/internal/metrics"
@@ -30,10 +30,11 @@ type service struct {
 	bus     *bus.Bus
 	reactor *reactor.Reactor
 	feed    *saltfeed.Feed // nil without a master
-	metrics *metrics.Metrics
-	url     string // of the admin listener, from this machine
+	url     string         // of the admin listener, from this machine
 	token   string
 
+	metrics     *metrics.Metrics
+	activity    console.Activity
 	reloadError atomic.Pointer[error]
 }
 
@@ -75,23 +76,20 @@ func (s *service) run(ctx context.Context, book *rulebook) error {
 
 	host, _ := os.Hostname() // a name is only for people
 	s.reactor = reactor.New(reactor.Config{
-		Bus: s.bus, Rules: book.set, Relay: s.relay, Observer: s.metrics, Logger: s.log,
+		Bus: s.bus, Rules: book.set, Relay: s.relay, Observer: observers{s.metrics, &s.activity}, Logger: s.log,
 		URL: cmp.Or(s.Admin.URL, s.url), Name: fmt.Sprintf("%s:%d", host, adminListener.Port()),
 	})
 	sources, err := s.openSources(ctx)
 	if err != nil {
 		return err
 	}
+	handler, err := s.adminHandler()
+	if err != nil {
+		return err
+	}
 	reload, err := s.startWatching(book)
 	if err != nil {
 		return fmt.Errorf("watch the rules: %w", err)
-	}
-	api := &admin.Server{
-		Bus: s.bus, Reactor: s.reactor, Token: s.token, Version: version(), DryRun: s.dryRun,
-		Ready: s.ready, ReloadError: s.lastReloadError,
-		Metrics: s.metrics.Handler(metrics.Service{
-			Reactor: s.reactor, Feed: s.feed, Version: version(), Ready: s.ready, ReloadError: s.lastReloadError,
-		}),
 	}
 	s.warn(s.warnings, nil)
 	s.warn(book.warnings, errors.Join(book.broken, book.conflicts))
@@ -104,7 +102,7 @@ func (s *service) run(ctx context.Context, book *rulebook) error {
 	for _, source := range sources {
 		parts.Go(func() { source(ctx) })
 	}
-	parts.Go(func() { adminListener.Serve(ctx, api.Handler()) })
+	parts.Go(func() { adminListener.Serve(ctx, handler) })
 	parts.Go(func() { reload(ctx) })
 	if s.started != nil {
 		parts.Go(func() { s.started(ctx) })

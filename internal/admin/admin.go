@@ -49,7 +49,7 @@ func (s *Server) routes() map[string]handler {
 		"POST /api/v1/silences":           s.addSilence,
 		"DELETE /api/v1/silences/{id}":    s.removeSilence,
 		"GET /api/v1/rules":               s.listRules,
-		"GET /api/v1/status":              s.status,
+		"GET /api/v1/status":              s.showStatus,
 		"GET /api/v1/backup":              s.backup,
 	}
 }
@@ -80,19 +80,29 @@ func (s *Server) Handler() http.Handler {
 	return mux
 }
 
+// IsToken reports whether text is the admin token, in a time that tells nothing of it.
+func (s *Server) IsToken(text string) bool {
+	got, want := sha256.Sum256([]byte(text)), sha256.Sum256([]byte(s.Token))
+	return subtle.ConstantTimeCompare(got[:], want[:]) == 1 && text != ""
+}
+
+// Authorized reports whether r bears the admin token.
+func (s *Server) Authorized(r *http.Request) bool {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	return strings.EqualFold(scheme, "Bearer") && s.IsToken(token)
+}
+
 func (s *Server) guard(h handler) http.Handler {
-	want := sha256.Sum256([]byte(s.Token))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		token, bearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
-		if got := sha256.Sum256([]byte(token)); !bearer || subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
+		if !s.Authorized(r) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			reply(w, http.StatusUnauthorized, failure{"the admin token is wrong or missing"})
 			return
 		}
 		if err := h(w, r); err != nil {
-			status := statusOf(err)
+			status := StatusOf(err)
 			if status == http.StatusServiceUnavailable {
 				w.Header().Set("Retry-After", "1")
 			}
@@ -111,9 +121,13 @@ type statusError struct {
 	error
 }
 
+// WithStatus has StatusOf give status for err.
+func WithStatus(status int, err error) error { return statusError{status, err} }
+
 func badRequest(err error) error { return statusError{http.StatusBadRequest, err} }
 
-func statusOf(err error) int {
+// StatusOf returns the HTTP status that answers err.
+func StatusOf(err error) int {
 	known, isKnown := errors.AsType[statusError](err)
 	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
 	switch {

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"context"
 	"net/http"
 
 	"github.com/natron/natron/reactor"
@@ -17,15 +18,22 @@ type Status struct {
 	reactor.Status
 }
 
-func (s *Server) status(w http.ResponseWriter, r *http.Request) (err error) {
-	status := Status{Version: s.Version, DryRun: s.DryRun, Rules: len(s.Reactor.Rules().Rules())}
+// Status reports on the service. With an error, it still has what this instance knows by itself.
+func (s *Server) Status(ctx context.Context) (status Status, err error) {
+	status = Status{Version: s.Version, DryRun: s.DryRun, Rules: len(s.Reactor.Rules().Rules())}
 	if err := s.Ready(); err != nil {
 		status.NotReady = err.Error()
 	}
 	if err := s.ReloadError(); err != nil {
 		status.ReloadError = err.Error()
 	}
-	if status.Status, err = s.Reactor.Status(r.Context()); err == nil {
+	status.Status, err = s.Reactor.Status(ctx)
+	return status, err
+}
+
+func (s *Server) showStatus(w http.ResponseWriter, r *http.Request) error {
+	status, err := s.Status(r.Context())
+	if err == nil {
 		reply(w, http.StatusOK, status)
 	}
 	return err
