@@ -20,7 +20,11 @@ func (t *term) begin() error {
 		return err
 	}
 	if cursor := t.engine.Cursor(); cursor > last {
-		return fmt.Errorf("%w: the journal has read to event %d, but the bus ends at %d; restore a backup", store.ErrUnreadable, cursor, last)
+		err := fmt.Errorf("the journal has read to event %d, but the bus ends at %d; restore a backup", cursor, last)
+		if t.store.Shared {
+			return err // a server that wakes from a pause may answer with what it knew before
+		}
+		return fmt.Errorf("%w: %w", store.ErrUnreadable, err)
 	}
 	effects, err := t.save()
 	if err != nil {
@@ -35,6 +39,9 @@ func (t *term) begin() error {
 			}
 			t.work.Go(func() { courier.Deliver(t.ctx) })
 		}
+	}
+	if err := t.store.Answer(t.ctx, store.TopicBackup, t.spareForBackup); err != nil {
+		return err
 	}
 	if t.store.Shared {
 		if err := t.store.Answer(t.ctx, topicOwner, t.answerPeer); err != nil {

@@ -19,16 +19,15 @@ const (
 	lease     = 3 * time.Second
 )
 
-// standBy returns once the journal has no living owner. Alone, the lock on the
-// data folder has seen to that.
-func (r *Reactor) standBy(ctx context.Context, journal *store.Journal) error {
-	var seen uint64
+// standBy waits until the journal has no living owner, and returns the place at
+// which it was left. Alone, the lock on the data folder has seen to that.
+func (r *Reactor) standBy(ctx context.Context, journal *store.Journal) (seen uint64, err error) {
 	var since time.Time
 	for r.store.Shared {
 		asked := time.Now()
 		newest, err := journal.Newest(ctx)
 		if err != nil {
-			return err
+			return 0, err
 		}
 		if seen == 0 && !newest.Released() {
 			r.log.Info("standing by", "owner", newest.Owner)
@@ -44,14 +43,14 @@ func (r *Reactor) standBy(ctx context.Context, journal *store.Journal) error {
 			break
 		}
 		if !pause(ctx, heartbeat/4) {
-			return ctx.Err()
+			return 0, ctx.Err()
 		}
 	}
-	return nil
+	return seen, nil
 }
 
 // own rebuilds the engine from the journal, and runs it for as long as it can.
-func (r *Reactor) own(ctx context.Context, journal *store.Journal) error {
+func (r *Reactor) own(ctx context.Context, journal *store.Journal, leftAt uint64) error {
 	t := newTerm(ctx, r, journal)
 	defer t.close()
 	defer context.AfterFunc(ctx, func() {
@@ -82,6 +81,9 @@ func (r *Reactor) own(ctx context.Context, journal *store.Journal) error {
 	})
 	if err != nil {
 		return err
+	}
+	if r.store.Shared && journal.Last() != leftAt {
+		return store.ErrFenced // the owner woke, or another standby was quicker
 	}
 	first, last := recovery.Lookback()
 	for event, err := range r.cfg.Bus.Range(ctx, first, last) {

@@ -87,9 +87,9 @@ func (r *Reactor) Run(ctx context.Context) error {
 	}
 	for {
 		journal := store.NewJournal(r.store.Journal, r.cfg.Name)
-		err := r.standBy(ctx, journal)
+		leftAt, err := r.standBy(ctx, journal)
 		if err == nil {
-			err = r.own(ctx, journal)
+			err = r.own(ctx, journal, leftAt)
 		}
 		switch {
 		case errors.Is(err, store.ErrUnreadable):

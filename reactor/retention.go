@@ -21,16 +21,24 @@ const highWater, lowWater = 75, 50
 func (t *term) retain() {
 	var swept time.Time
 	for pause(t.ctx, time.Second) {
-		byAge := time.Since(swept) > min(t.store.Retain/10, time.Minute)
-		if byAge {
+		t.sweeping.Lock()
+		byAge := time.Since(swept) > min(t.store.Retain/10, time.Minute) && time.Since(t.backedUpAt) > store.BackupHold
+		if byAge || t.crowded(t.store.Events) || t.crowded(t.store.History) {
 			swept = time.Now()
-		} else if !t.crowded(t.store.Events) && !t.crowded(t.store.History) {
-			continue
+			if err := t.sweep(t.ctx); err != nil && t.ctx.Err() == nil {
+				t.log.Warn("cannot drop old events and runs", "error", err)
+			}
 		}
-		if err := t.sweep(t.ctx); err != nil && t.ctx.Err() == nil {
-			t.log.Warn("cannot drop old events and runs", "error", err)
-		}
+		t.sweeping.Unlock()
 	}
+}
+
+// spareForBackup puts off dropping by age. Making room still goes first.
+func (t *term) spareForBackup([]byte) []byte {
+	t.sweeping.Lock()
+	defer t.sweeping.Unlock()
+	t.backedUpAt = time.Now()
+	return []byte{}
 }
 
 func (t *term) crowded(log *store.Log) bool {
@@ -55,6 +63,11 @@ func (t *term) sweep(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// Likewise, a run that fails later is filed past the end of history as it is now.
+	history, err := t.store.History.State(ctx)
+	if err != nil {
+		return err
+	}
 	s := sweep{term: t, kept: map[string]bool{}, since: time.Now().Add(-t.store.Retain)}
 	for _, topic := range topics {
 		s.kept[topic] = true
@@ -70,7 +83,7 @@ func (t *term) sweep(ctx context.Context) error {
 	if err := s.events(ctx); err != nil {
 		return err
 	}
-	if err := s.history(ctx); err != nil {
+	if err := s.history(ctx, history); err != nil {
 		return err
 	}
 	for seq := range s.needs.Events {
@@ -129,11 +142,7 @@ func (s sweep) events(ctx context.Context) error {
 }
 
 // history copies aside the runs that await a retry or a dismissal.
-func (s sweep) history(ctx context.Context) error {
-	state, err := s.store.History.State(ctx)
-	if err != nil {
-		return err
-	}
+func (s sweep) history(ctx context.Context, state store.State) error {
 	young, err := s.store.History.Search(ctx, s.since, func(m store.Message) (time.Time, error) {
 		head, _, err := splitPage(m)
 		return head.Time, err
@@ -142,12 +151,12 @@ func (s sweep) history(ctx context.Context) error {
 	if err != nil || cutoff <= state.First {
 		return err
 	}
+	if len(s.needs.Runs) == 0 {
+		return s.store.History.DropBefore(ctx, cutoff)
+	}
 	for m, err := range s.store.History.Range(ctx, state.First, cutoff-1) {
 		if err != nil {
 			return err
-		}
-		if len(s.needs.Runs) == 0 {
-			break
 		}
 		var copies []store.Message
 		lines := bytes.Split(m.Data, []byte{'\n'})

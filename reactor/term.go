@@ -48,6 +48,9 @@ type term struct {
 	// holdEventsUntil, if not 0, is how far the cursor must get, plus 1, before the outbox is published.
 	holdEventsUntil uint64
 
+	sweeping   sync.Mutex
+	backedUpAt time.Time // when a backup was last heard to be reading; under sweeping
+
 	horizon      horizon
 	draining     bool
 	unsaved      bool                      // something has changed that nothing waits for

@@ -20,10 +20,16 @@ import (
 // A dry run always has an embedded store of its own. Otherwise it would use up
 // the real service's queued runs, or leave it runs to carry out a second time.
 func (s *service) openBus(ctx context.Context, opts bus.Options) (closeBus func(), err error) {
+	opts.Clients = len(s.Bus.URL) > 0 && !s.dryRun || s.Bus.Listen != ""
+	go limitMemory(ctx)
+	return s.openStore(ctx, opts)
+}
+
+// openStore is openBus for a process that takes in no events.
+func (s *service) openStore(ctx context.Context, opts bus.Options) (closeBus func(), err error) {
 	opts.Retain, opts.MaxSize, opts.Logger = s.Bus.Retain, s.Bus.MaxSize, s.log
 	opts.Reserved, opts.Secrets = webhook.ReservedTags(s.creds.Endpoints), s.creds.Scrub
 	opts.Shared = len(s.Bus.URL) > 0 && !s.dryRun
-	opts.Clients = opts.Shared || s.Bus.Listen != ""
 
 	var conn *nats.Conn
 	stopServer := func() {}

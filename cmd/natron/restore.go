@@ -31,7 +31,7 @@ next start goes on from the moment of the backup, as it would after a crash.`,
 			}
 			defer unlock()
 			s.Bus.Listen = ""
-			closeBus, err := s.openBus(cmd.Context(), bus.Options{})
+			closeBus, err := s.openStore(cmd.Context(), bus.Options{})
 			if err != nil {
 				return err
 			}

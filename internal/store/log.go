@@ -2,11 +2,8 @@ package store
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/nats-io/nats.go"
@@ -94,111 +91,6 @@ func (l *Log) purge(ctx context.Context, opt jetstream.StreamPurgeOpt) error {
 
 // MaxMessage is the most data that one message can hold.
 func (l *Log) MaxMessage() int { return int(l.nc.MaxPayload()) - 1024 } // headers count too
-
-// A Message is one entry of a log.
-type Message struct {
-	Seq   uint64
-	Topic string // the last part of the subject; a log should have few
-	// ID, if set, has the message stored only once within RepeatWindow.
-	ID   string
-	Data []byte
-}
-
-const (
-	minBatch = 8    // below this, an atomic batch costs more than the syncs that it saves
-	maxBatch = 1000 // JetStream's limit
-)
-
-// Append stores msgs in order and sets their Seq; that of a repeat is 0. After
-// an error, some may have been stored. A message without an ID may be stored twice.
-func (l *Log) Append(ctx context.Context, msgs []Message) error {
-	for len(msgs) > 0 {
-		n := min(len(msgs), maxBatch)
-		// One repeat refuses a whole batch, so a failed one is sent again singly.
-		if n < minBatch || l.cfg.Replicas > 1 || l.appendBatch(ctx, msgs[:n]) != nil {
-			rest := msgs[:n]
-			if err := retry(ctx, func(ctx context.Context) (err error) {
-				rest, err = l.appendEach(ctx, rest)
-				return err
-			}); err != nil {
-				return l.wrap(err)
-			}
-		}
-		msgs = msgs[n:]
-	}
-	return nil
-}
-
-func (l *Log) outgoing(m Message) *nats.Msg {
-	out := &nats.Msg{Subject: l.prefix + m.Topic, Data: m.Data, Header: nats.Header{}}
-	if m.ID != "" {
-		out.Header.Set(jetstream.MsgIDHeader, m.ID)
-	}
-	return out
-}
-
-// appendEach returns the messages from the first that was not acknowledged.
-func (l *Log) appendEach(ctx context.Context, msgs []Message) (rest []Message, err error) {
-	acks := make([]jetstream.PubAckFuture, len(msgs))
-	for i, m := range msgs {
-		// The client's own retries would reorder messages.
-		if acks[i], err = l.js.PublishMsgAsync(l.outgoing(m), jetstream.WithRetryAttempts(0)); err != nil {
-			return msgs, err
-		}
-	}
-	for i, future := range acks {
-		select {
-		case ack := <-future.Ok():
-			if !ack.Duplicate {
-				msgs[i].Seq = ack.Sequence
-			}
-		case err := <-future.Err():
-			if api, ok := errors.AsType[*jetstream.APIError](err); ok && api.ErrorCode == codeStoreFailed && strings.Contains(api.Description, "maximum bytes") {
-				err = ErrFull
-			}
-			return msgs[i:], err
-		case <-ctx.Done():
-			return msgs[i:], ctx.Err()
-		}
-	}
-	return nil, nil
-}
-
-// appendBatch stores msgs atomically, which on one server takes a single sync.
-func (l *Log) appendBatch(ctx context.Context, msgs []Message) error {
-	id := rand.Text()
-	var out *nats.Msg
-	for i, m := range msgs {
-		out = l.outgoing(m)
-		out.Header.Set("Nats-Batch-Id", id)
-		out.Header.Set("Nats-Batch-Sequence", strconv.Itoa(i+1))
-		if i == len(msgs)-1 {
-			out.Header.Set("Nats-Batch-Commit", "1")
-		} else if err := l.nc.PublishMsg(out); err != nil {
-			return err
-		}
-	}
-	ctx, cancel := context.WithTimeout(ctx, 3*attemptTimeout)
-	defer cancel()
-	reply, err := l.nc.RequestMsgWithContext(ctx, out)
-	if err != nil {
-		return err
-	}
-	var ack struct {
-		Seq   uint64              `json:"seq"`
-		Error *jetstream.APIError `json:"error"`
-	}
-	if err := json.Unmarshal(reply.Data, &ack); err != nil {
-		return err
-	}
-	if ack.Error != nil {
-		return ack.Error
-	}
-	for i := range msgs {
-		msgs[i].Seq = ack.Seq - uint64(len(msgs)-1-i)
-	}
-	return nil
-}
 
 func (l *Log) wrap(err error) error {
 	if err == nil || errors.Is(err, ErrFull) {

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -71,7 +72,7 @@ type Options struct {
 
 // Open creates the logs, or checks the format of those that exist.
 func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
-	js, err := jetstream.New(nc, jetstream.WithPublishAsyncTimeout(attemptTimeout))
+	js, err := jetstream.New(nc)
 	if err != nil {
 		return nil, err
 	}
@@ -122,15 +123,17 @@ func (l *Log) open(ctx context.Context) error {
 	if err := CheckFormat(version); err != nil {
 		return err
 	}
-	if max(have.MaxBytes, 0) == l.cfg.MaxBytes && have.Replicas == l.cfg.Replicas {
+	// JetStream meets a lower limit by dropping the oldest messages, processed or
+	// not. So the limit comes down only once retention has made room, with some to
+	// spare for what other instances store meanwhile.
+	limit := l.cfg.MaxBytes
+	if limit > 0 && limit < have.MaxBytes && int64(l.stream.CachedInfo().State.Bytes) > limit/10*8 {
+		limit = have.MaxBytes
+	}
+	if max(have.MaxBytes, 0) == limit && have.Replicas == l.cfg.Replicas {
 		return nil
 	}
-	// JetStream meets a lower limit by dropping the oldest messages, processed or
-	// not. So the limit comes down only as far as retention has made room.
-	have.MaxBytes, have.Replicas = l.cfg.MaxBytes, l.cfg.Replicas
-	if have.MaxBytes > 0 {
-		have.MaxBytes = max(have.MaxBytes, int64(l.stream.CachedInfo().State.Bytes))
-	}
+	have.MaxBytes, have.Replicas = limit, l.cfg.Replicas
 	return retry(ctx, func(ctx context.Context) error {
 		_, err := l.js.UpdateStream(ctx, have)
 		return err
@@ -169,11 +172,12 @@ const (
 	codeNoPeers     jetstream.ErrorCode = 10005
 	codeStoreFailed jetstream.ErrorCode = 10077
 	codeOffline     jetstream.ErrorCode = 10118
+	codeInProcess   jetstream.ErrorCode = 10158 // a message with this id is being replicated
 )
 
 func passing(err error) bool {
 	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
-		return api.ErrorCode == codeUnavailable || api.ErrorCode == codeNoPeers || api.ErrorCode == codeOffline
+		return slices.Contains([]jetstream.ErrorCode{codeUnavailable, codeNoPeers, codeOffline, codeInProcess}, api.ErrorCode)
 	}
 	return !errors.Is(err, nats.ErrMaxPayload) && !errors.Is(err, nats.ErrConnectionClosed) &&
 		!errors.Is(err, ErrFenced) && !errors.Is(err, ErrFull)

@@ -1,0 +1,56 @@
+package durability
+
+import (
+	"context"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/natron/natron/internal/natrontest"
+)
+
+func TestKillsLoseNothing(t *testing.T) {
+	kills := natrontest.Length(10, 100)
+	random := rand.New(rand.NewPCG(9, 9))
+	r := newReceiver(t)
+	n := alone(r, "")
+	n.Start()
+	l := startLoad(r, 2*time.Millisecond, n)
+	for i := range kills {
+		// Most kills come after some amount of work, and the rest during recovery.
+		if fresh, _ := r.counts(); i%5 != 4 {
+			n.Eventually(r.has(fresh + 1 + random.IntN(1500)))
+		}
+		n.Kill()
+		l.aim()
+		if i%5 == 2 { // and once more, while the store is being opened
+			starting, kill := context.WithTimeout(t.Context(), time.Duration(random.IntN(150))*time.Millisecond)
+			_ = n.Command(starting, "serve").Run()
+			kill()
+		}
+		n.Launch()
+		l.aim(n)
+	}
+	checkRecord(t, n, l.finish(n))
+	if _, repeats := r.counts(); repeats > kills*lanes {
+		t.Errorf("%d calls were repeated, but %d kills can find only %d in flight", repeats, kills, kills*lanes)
+	}
+}
+
+func TestCleanRestartsRepeatNothing(t *testing.T) {
+	r := newReceiver(t)
+	n := alone(r, "")
+	n.Start()
+	l := startLoad(r, 2*time.Millisecond, n)
+	for range natrontest.Length(3, 20) {
+		l.awaitProgress(n)
+		n.Stop()
+		l.aim()
+		n.Start()
+		l.aim(n)
+	}
+	checkRecord(t, n, l.finish(n))
+	if _, repeats := r.counts(); repeats > 0 {
+		t.Errorf("%d calls were repeated", repeats)
+	}
+}
