@@ -1,0 +1,2 @@
+web:
+  release: v1

@@ -1,0 +1,10 @@
+base:
+  'roles:config':
+    - match: grain
+    - config
+  'roles:kube-master':
+    - match: grain
+    - kube-master
+  'roles:kube-node':
+    - match: grain
+    - kube-node

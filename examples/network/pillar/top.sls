@@ -1,0 +1,4 @@
+base:
+  'leaf* or spine*':
+    - match: compound
+    - proxy

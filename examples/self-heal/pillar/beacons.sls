@@ -1,0 +1,6 @@
+beacons:
+  service:
+    - services:
+        nginx:
+          onchangeonly: true
+    - interval: 10
