@@ -82,7 +82,8 @@ type Outcome struct {
 	// by this run. A name with a colon is a description, for work whose id is not
 	// known yet. Other work may fit it too, so it holds for a minute only.
 	Jobs []string
-	// Then holds steps to carry out next. Each runs even if one before it fails.
+	// Then holds steps to carry out next. Each runs even if one before it fails,
+	// this one included. Their ids must differ.
 	Then []Step
 	Park *Park
 }

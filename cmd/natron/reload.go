@@ -32,7 +32,21 @@ func (s *service) reloadOnChange(ctx context.Context, watcher *watch.Watcher, ha
 		if changed := s.NeedsRestart(cfg); changed != nil {
 			s.log.Warn("these settings take effect only after a restart", "keys", strings.Join(changed, ", "))
 		}
+		s.prefetch(ctx, book)
 	}
+}
+
+// prefetch gets the reactor files that only the master has, so that a copy is
+// at hand when an event needs it.
+func (s *service) prefetch(ctx context.Context, book *rulebook) {
+	if book.files == nil || s.client == nil {
+		return
+	}
+	go func() {
+		if err := book.files.Fetch(ctx); err != nil && ctx.Err() == nil {
+			s.log.Warn("cannot fetch reactor files yet; each is tried again when an event needs it", "error", err)
+		}
+	}()
 }
 
 // startWatching comes before the service says that it runs, so that no change is missed.
@@ -46,6 +60,7 @@ func (s *service) startWatching(book *rulebook) (reload func(context.Context), e
 	signal.Notify(hangups, syscall.SIGHUP)
 	return func(ctx context.Context) {
 		defer watcher.Close()
+		s.prefetch(ctx, book)
 		s.reloadOnChange(ctx, watcher, hangups)
 	}, nil
 }

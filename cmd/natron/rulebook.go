@@ -75,12 +75,17 @@ func (p *project) loadReactorMap(cfg *config.Config, book *rulebook, opts *rules
 	opts.Sinks = append(opts.Sinks, detached{files.Sink()})
 }
 
-// detached has the reactions of a reactor file go out without waiting, as they do in Salt.
+// detached has the reactions of a reactor file go out without waiting, as they do
+// in Salt. It also numbers those that share an id.
 type detached struct{ sinks.Sink }
 
 func (d detached) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
 	outcome, err := d.Sink.Do(ctx, call)
-	for _, step := range outcome.Then {
+	seen := map[string]int{rules.KindRender: 1}
+	for i, step := range outcome.Then {
+		if seen[step.ID]++; seen[step.ID] > 1 {
+			outcome.Then[i].ID += fmt.Sprintf("#%d", seen[step.ID])
+		}
 		if step.Kind == "salt" || step.Kind == "runner" {
 			step.Args["wait"] = false
 		}

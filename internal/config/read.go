@@ -111,8 +111,8 @@ func (c *Config) readWebhooks(f yamlfile.Fields) {
 			Header: e["header"].Text(), Algorithm: e["algorithm"].Text(), Prefix: e["prefix"].Text(), Encoding: e["encoding"].Text(),
 		}}
 		probe := endpoint.Endpoint
-		if e["secret"].Present() {
-			probe.Secret = "whsec_c3RhbmQtaW4tc2VjcmV0LWZvci1jaGVja3M=" // fits every scheme; the real one is checked when it is read
+		if e["secret"].Present() { // a stand-in: the real one is checked when it is read
+			probe.Secret = cmp.Or(map[string]string{"basic": "user:password"}[probe.Scheme], "whsec_c3RhbmQtaW4tc2VjcmV0LWZvci1jaGVja3M=")
 		}
 		if err := probe.Validate(key.Text()); err != nil {
 			key.Errorf("%v", err)

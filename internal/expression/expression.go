@@ -116,13 +116,18 @@ func (e *Expr) Eval(scope Scope) (any, error) {
 	}
 	v, err := expr.Run(e.program, env)
 	if at, ok := errors.AsType[*file.Error](err); ok {
-		err = errors.New(strings.ReplaceAll(at.Message, "interface conversion: interface {} is", "a value is"))
+		err = errors.New(plainWords.Replace(at.Message))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", e.Source, err)
 	}
 	return plain(v), nil
 }
+
+var plainWords = strings.NewReplacer(
+	"interface conversion: interface {} is", "a value is",
+	"memory budget exceeded", "it builds more than the limit of 1000000 items or characters",
+)
 
 var errTooLong = errors.New("the text is longer than the limit of 8 MiB")
 

@@ -37,6 +37,11 @@ func (patcher) Visit(node *ast.Node) {
 		if slices.Contains([]string{"and", "&&", "or", "||"}, n.Operator) {
 			n.Left, n.Right = call(nameCondition, n.Left), call(nameCondition, n.Right)
 		}
+		for _, side := range []*ast.Node{&n.Left, &n.Right} {
+			if id, ok := (*side).(*ast.IdentifierNode); ok && id.Value == "null" && (n.Operator == "==" || n.Operator == "!=") {
+				ast.Patch(side, &ast.NilNode{}) // in a comparison, null can only mean nil
+			}
+		}
 	case *ast.ConditionalNode:
 		n.Cond = call(nameCondition, n.Cond)
 	case *ast.VariableDeclaratorNode:

@@ -42,6 +42,11 @@ func maskLine(line string) (masked string, opens bool) {
 			return out.String() + line, false
 		}
 		rest := line[at[1]:]
+		if strings.HasSuffix(line[:at[0]], "step ") { // "step get_token: why it failed"
+			out.WriteString(line[:at[1]])
+			line = rest
+			continue
+		}
 		switch strings.TrimSpace(rest) {
 		case "", "|", "|-", ">", ">-", "{", "[":
 			return out.String() + line, true

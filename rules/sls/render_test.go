@@ -161,10 +161,16 @@ func TestOneBadReactionOrFileStopsNoOther(t *testing.T) {
 	write(t, dir, "broken.sls", "{{ nope }}")
 	write(t, dir, "same.sls", ping("b", "2a")+ping("a", "3a"))
 	write(t, dir, ".hidden.sls", ping("c", "4a"))
-	wantTargets(t, f, "*.sls", "a=3a b=1a b=2a ")
-	out, _ := do(t, f, "*.sls", "t", "{}")
-	if got := encode(t, out.Result); !strings.Contains(got, "broken.sls:1:1: nope is undefined") || !strings.Contains(got, "r.sls:4:1: bad:") {
-		t.Errorf("the result does not list what was skipped: %s", got)
+	out, err := do(t, f, "*.sls", "t", "{}")
+	var targets []string
+	for _, step := range out.Then {
+		targets = append(targets, step.ID+"="+step.Args.String("tgt"))
+	}
+	if got := strings.Join(targets, " "); got != "a=3a b=1a b=2a" {
+		t.Errorf("got the reactions %s", got)
+	}
+	if err == nil || !strings.Contains(err.Error(), "broken.sls:1:1: nope is undefined") || !strings.Contains(err.Error(), "r.sls:4:1: bad:") {
+		t.Errorf("the error does not name what could not run: %v", err)
 	}
 }
 

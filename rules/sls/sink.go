@@ -26,8 +26,7 @@ func (sink) Kind() sinks.Kind {
 	}
 }
 
-// Do fails if something is wrong and nothing can run. If some reactions can,
-// they do, as in Salt, and the result lists the rest under "skipped".
+// Do fails if anything is wrong. The reactions that can run still do, as in Salt.
 func (s sink) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
 	v := s.files.online(ctx)
 	files, problems := v.open(call.Args.String("file"))
@@ -39,15 +38,10 @@ func (s sink) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
 	}
 	steps, skipped := set.Steps()
 	problem := errors.Join(append(problems, skipped...)...)
-	if problem == nil {
-		return sinks.Outcome{Then: steps}, nil
-	}
-	_, later := errors.AsType[*sinks.UnreachableError](problem)
-	if len(steps) == 0 || later || errors.Is(problem, ErrNeedsMaster) {
+	if _, later := errors.AsType[*sinks.UnreachableError](problem); later || errors.Is(problem, ErrNeedsMaster) {
 		return sinks.Outcome{}, problem
 	}
-	v.config.Logger.Warn("some reactions cannot run", "run", call.Run.ID, "error", problem)
-	return sinks.Outcome{Then: steps, Result: map[string]any{"skipped": strings.Split(problem.Error(), "\n")}}, nil
+	return sinks.Outcome{Then: steps}, problem
 }
 
 // open returns the files that a map entry stands for, and what is wrong with any others.
