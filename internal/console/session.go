@@ -73,7 +73,7 @@ func askToSignIn(w http.ResponseWriter, r *http.Request) {
 // localPath returns next if it stays on this site. Browsers read a backslash as a slash, and drop tabs.
 func localPath(next string) string {
 	u, err := url.Parse(next) // refuses control characters
-	if err != nil || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.Contains(u.Path, `\`) {
+	if err != nil || !strings.HasPrefix(next, "/") || u.Host != "" || strings.HasPrefix(u.Path, "//") || strings.Contains(u.Path, `\`) {
 		return "/"
 	}
 	return u.RequestURI()
