@@ -1,0 +1,90 @@
+package sim
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/natron/natron/internal/engine"
+)
+
+// write journals a commit as JSON, so that a recovery gets only what is really stored.
+func (s *Sim) write(commit *engine.Commit) {
+	if s.cfg.Ephemeral {
+		return
+	}
+	entry, err := json.Marshal(commit)
+	if err != nil {
+		panic("the engine made a commit that does not encode: " + err.Error())
+	}
+	s.journal = append(s.journal, entry)
+}
+
+func (s *Sim) file(runs []*engine.Run) {
+	for _, run := range runs {
+		if was := s.history[run.ID]; !s.cfg.Ephemeral && (was == nil || was.Revision <= run.Revision) {
+			s.history[run.ID] = run
+		}
+	}
+	s.Engine.Filed(runs)
+}
+
+// Filed returns a copy of a run's record in history, or nil.
+func (s *Sim) Filed(id engine.RunID) *engine.Run {
+	if run := s.history[id]; run != nil {
+		return run.Clone()
+	}
+	return nil
+}
+
+// Runs returns all runs, ended or not, oldest first. They must not be changed.
+func (s *Sim) Runs() []*engine.Run {
+	runs := maps.Clone(s.history)
+	for _, run := range s.Engine.Runs(engine.Filter{}, math.MaxInt32) {
+		runs[run.ID] = run
+	}
+	return slices.SortedFunc(maps.Values(runs), func(a, b *engine.Run) int { return a.ID.Compare(b.ID) })
+}
+
+// Compact commits, and replaces the journal with a snapshot.
+func (s *Sim) Compact() {
+	start := s.snapshot()
+	s.journal = s.journal[start:]
+}
+
+// CrashCompacting is a Compact that a Crash cuts short of its last part.
+func (s *Sim) CrashCompacting() {
+	s.snapshot()
+	s.journal = s.journal[:len(s.journal)-1]
+	s.Crash()
+}
+
+func (s *Sim) snapshot() (start int) {
+	s.commit()
+	start = len(s.journal)
+	for part := range s.Engine.Snapshot() {
+		s.write(part)
+	}
+	return start
+}
+
+// Crash loses all but the bus, the journal and history, and recovers from those.
+func (s *Sim) Crash() {
+	recovery := engine.Recover(s.engineConfig())
+	for _, entry := range s.journal {
+		var commit engine.Commit
+		if err := json.Unmarshal(entry, &commit); err != nil {
+			panic("the engine made a commit that does not decode: " + err.Error())
+		}
+		recovery.Apply(&commit)
+	}
+	clear(s.events.decoded[:])
+	first, last := recovery.Lookback()
+	for event := range s.events.Range(context.Background(), first, last) {
+		recovery.Recall(event)
+	}
+	s.Engine, s.todo, s.catchingUp = recovery.Resume(), nil, true
+	s.commit()
+}

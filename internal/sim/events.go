@@ -1,0 +1,77 @@
+package sim
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/natron/natron/bus"
+	"github.com/natron/natron/rules"
+)
+
+// cached is how many events are kept decoded.
+const cached = 256
+
+// An eventLog stands for the bus.
+type eventLog struct {
+	events    []bus.Event
+	forgotten uint64 // how many came before those
+	decoded   [cached]*rules.Event
+	reads     int
+}
+
+func (l *eventLog) last() uint64 { return l.forgotten + uint64(len(l.events)) }
+
+func (l *eventLog) add(event bus.Event) {
+	event.Seq = l.last() + 1
+	l.events = append(l.events, event)
+}
+
+func (l *eventLog) read(seq uint64) *rules.Event {
+	slot := &l.decoded[seq%cached]
+	if *slot == nil || (*slot).Seq != seq {
+		*slot = rules.NewEvent(l.events[seq-l.forgotten-1])
+	}
+	return *slot
+}
+
+func (l *eventLog) Get(_ context.Context, seq uint64) (*rules.Event, error) {
+	if l.reads++; seq <= l.forgotten {
+		return nil, bus.ErrGone
+	}
+	return l.read(seq), nil
+}
+
+func (l *eventLog) Range(_ context.Context, first, last uint64) iter.Seq2[bus.Event, error] {
+	return func(yield func(bus.Event, error) bool) {
+		for seq := max(first, l.forgotten+1); seq <= last; seq++ {
+			if l.reads++; !yield(l.events[seq-l.forgotten-1], nil) {
+				return
+			}
+		}
+	}
+}
+
+// Events returns the stored events, which must not be changed.
+func (s *Sim) Events() []bus.Event { return s.events.events }
+
+// Reads counts the events that have been asked for, beside taking each in.
+func (s *Sim) Reads() int { return s.events.reads }
+
+// Forget drops the events from before the oldest that a run needs, and returns
+// the time from which they are kept.
+func (s *Sim) Forget() time.Time {
+	l, needs := s.events, s.Engine.Needs()
+	floor := needs.Floor
+	for seq := range needs.Events {
+		floor = min(floor, seq)
+	}
+	if floor > l.forgotten {
+		l.events, l.forgotten = slices.Delete(l.events, 0, int(floor-l.forgotten-1)), floor-1
+	}
+	if len(l.events) == 0 {
+		return s.now
+	}
+	return l.events[0].Time
+}
