@@ -48,6 +48,7 @@ type Bus struct {
 	store *store.Store
 
 	queue      chan *publication
+	window     window
 	recent     recent
 	deliveries deliveries
 

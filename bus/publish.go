@@ -157,7 +157,7 @@ func (b *Bus) writeAll(batch []*publication) {
 	for _, p := range batch {
 		events, msgs = append(events, p.events...), append(msgs, p.msgs...)
 	}
-	err := b.store.Events.Append(b.life, msgs)
+	err := b.appendOnce(msgs)
 	var newest uint64
 	for i, e := range events {
 		if e.Seq = msgs[i].Seq; e.Seq != 0 {

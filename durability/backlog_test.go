@@ -31,7 +31,7 @@ const maxResident = 300 // MB
 func TestBacklogBehindADeadSink(t *testing.T) {
 	const batchSize = 1000
 	queued := natrontest.Length(3*batchSize, 1_000_000)
-	sink := freeAddresses(t, 1)[0]
+	sink := natrontest.FreeAddresses(t, 1)[0]
 	r := newReceiver(t)
 	n := alone(r, "")
 	n.Write("rules/backlog.yaml", fmt.Sprintf(backlogRules, sink))

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"sync"
 	"testing"
+	"time"
 )
 
 // relayRules make three calls for each event: two from its run, and one from a
@@ -64,6 +65,8 @@ type receiver struct {
 	calls   map[string]int      // by instance
 	fresh   int
 	repeats int
+	latest  time.Time // of the last new call
+	lull    time.Duration
 }
 
 func newReceiver(t *testing.T) *receiver {
@@ -101,7 +104,7 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 			r.t.Errorf("call %s has the Idempotency-Key %q, as had %q", name, key, other)
 		}
 		r.lanes[call.Lane], r.owners[key] = append(lane, key), name
-		r.fresh++
+		r.fresh, r.lull, r.latest = r.fresh+1, max(r.lull, time.Since(r.latest)), time.Now()
 	case lane[call.Place] != key:
 		r.t.Errorf("call %s came again under another Idempotency-Key", name)
 	case call.Place < len(lane)-1 && !r.late[[2]string{instance, call.Lane}]:
@@ -127,6 +130,14 @@ func (r *receiver) counts() (fresh, repeats int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.fresh, r.repeats
+}
+
+// longestLull returns the longest time between new calls since it was last asked.
+func (r *receiver) longestLull() (lull time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	lull, r.lull = r.lull, 0
+	return lull
 }
 
 func (r *receiver) callers() map[string]int {

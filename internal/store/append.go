@@ -17,9 +17,16 @@ type Message struct {
 	Seq   uint64
 	Topic string // the last part of the subject; a log should have few
 	// ID, if set, has the message stored only once within RepeatWindow.
-	ID   string
+	ID string
+	// At, if set, is the place that the message must get. It serves a log's only
+	// writer in place of ID, and costs no memory.
+	At   uint64
 	Data []byte
 }
+
+// ErrMoved reports that a message could not get its place. A write whose
+// acknowledgement was lost may have taken it.
+var ErrMoved = errors.New("the log has grown meanwhile")
 
 const (
 	minBatch = 8    // below this, an atomic batch costs more than the syncs that it saves
@@ -27,8 +34,8 @@ const (
 )
 
 // Append stores msgs in order and sets their Seq; that of a repeat is 0. After
-// an error, the first few may have been stored. A message without an ID may be
-// stored twice.
+// an error, the first few may have been stored. A message with neither ID nor At
+// may be stored twice.
 //
 // Only one write is in flight at a time. Of several, JetStream could lose the first
 // in an election, or refuse it for its size, and then store the second.
@@ -38,7 +45,7 @@ func (l *Log) Append(ctx context.Context, msgs []Message) error {
 		// One repeat refuses a whole batch, so a failed one is sent again singly.
 		if n < minBatch || l.appendBatch(ctx, msgs[:n]) != nil {
 			for i := range n {
-				if err := retry(ctx, func(ctx context.Context) error { return l.appendOne(ctx, &msgs[i]) }); err != nil {
+				if err := l.retry(ctx, func(ctx context.Context) error { return l.appendOne(ctx, &msgs[i]) }); err != nil {
 					return l.wrap(err)
 				}
 			}
@@ -53,15 +60,20 @@ func (l *Log) outgoing(m Message) *nats.Msg {
 	if m.ID != "" {
 		out.Header.Set(jetstream.MsgIDHeader, m.ID)
 	}
+	if m.At != 0 {
+		out.Header.Set(jetstream.ExpectedLastSeqHeader, strconv.FormatUint(m.At-1, 10))
+	}
 	return out
 }
 
 func (l *Log) appendOne(ctx context.Context, m *Message) error {
 	ack, err := l.js.PublishMsg(ctx, l.outgoing(*m), jetstream.WithRetryAttempts(0))
-	if api, ok := errors.AsType[*jetstream.APIError](err); ok && api.ErrorCode == codeStoreFailed && strings.Contains(api.Description, "maximum bytes") {
+	switch api, refused := errors.AsType[*jetstream.APIError](err); {
+	case refused && api.ErrorCode == codeStoreFailed && strings.Contains(api.Description, "maximum bytes"):
 		return ErrFull
-	}
-	if err == nil && !ack.Duplicate {
+	case refused && (api.ErrorCode == codeWrongPlace || api.ErrorCode == codePlaceInFlight):
+		return ErrMoved
+	case err == nil && !ack.Duplicate:
 		m.Seq = ack.Sequence
 	}
 	return err
@@ -72,6 +84,9 @@ func (l *Log) appendBatch(ctx context.Context, msgs []Message) error {
 	id := rand.Text()
 	var out *nats.Msg
 	for i, m := range msgs {
+		if i > 0 {
+			m.At = 0 // only the first of a batch may name its place
+		}
 		out = l.outgoing(m)
 		out.Header.Set("Nats-Batch-Id", id)
 		out.Header.Set("Nats-Batch-Sequence", strconv.Itoa(i+1))

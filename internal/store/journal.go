@@ -118,7 +118,7 @@ func (j *Journal) write(ctx context.Context, part, parts int, body []byte) error
 		return err
 	}
 	data := append(append(head, '\n'), body...)
-	err = retry(ctx, func(attempt context.Context) error {
+	err = j.log.retry(ctx, func(attempt context.Context) error {
 		_, err := j.log.js.Publish(attempt, j.log.prefix+"commit", data,
 			jetstream.WithExpectLastSequence(j.last), jetstream.WithRetryAttempts(0))
 		if _, refused := errors.AsType[*jetstream.APIError](err); refused {

@@ -56,7 +56,7 @@ func (l *Log) Topics(ctx context.Context) ([]string, error) {
 }
 
 func (l *Log) info(ctx context.Context, opts ...jetstream.StreamInfoOpt) (info *jetstream.StreamInfo, err error) {
-	err = retry(ctx, func(ctx context.Context) error {
+	err = l.retry(ctx, func(ctx context.Context) error {
 		stream, err := l.js.Stream(ctx, l.cfg.Name) // a handle of our own: Info writes to it
 		if err != nil {
 			return err
@@ -86,7 +86,7 @@ func (l *Log) DropTopic(ctx context.Context, topic string) error {
 }
 
 func (l *Log) purge(ctx context.Context, opt jetstream.StreamPurgeOpt) error {
-	return l.wrap(retry(ctx, func(ctx context.Context) error { return l.stream.Purge(ctx, opt) }))
+	return l.wrap(l.retry(ctx, func(ctx context.Context) error { return l.stream.Purge(ctx, opt) }))
 }
 
 // MaxMessage is the most data that one message can hold.

@@ -34,7 +34,7 @@ func (l *Log) Read(ctx context.Context, topic string, from uint64, limit int) (m
 	if l.cfg.Replicas > 1 {
 		wait /= 8 // asking another replica is quicker than waiting for one that has paused
 	}
-	err = retry(ctx, func(ctx context.Context) error {
+	err = l.retry(ctx, func(ctx context.Context) error {
 		msgs, err = l.get(ctx, request, wait)
 		wait += wait / 2
 		return err

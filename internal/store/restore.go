@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 )
 
 // Restore fills a store that has never been used from a backup. If it fails,
@@ -64,10 +65,10 @@ func (s *Store) restore(ctx context.Context, r io.Reader) error {
 			if to != nil {
 				err = to.flush(ctx)
 			}
-			to = &restoration{Store: s, log: s.Logs()[i], first: line.Seq}
+			to = &restoration{Store: s, log: s.Logs()[i], next: 1}
 			// Runs refer to events by place, so events must get their old places back.
 			if err == nil && to.log == s.Events {
-				err = to.log.recreate(ctx, line.Seq)
+				to.next, err = line.Seq, to.log.recreate(ctx, line.Seq)
 			}
 		}
 		if err != nil {
@@ -82,30 +83,39 @@ func damaged(err error) error { return fmt.Errorf("the backup is damaged or cut 
 type restoration struct {
 	*Store
 	log   *Log
-	first uint64 // the place that batch had
+	next  uint64 // the place of the next message
 	batch []Message
 	size  int
 }
 
 func (r *restoration) add(ctx context.Context, line backupLine) error {
-	if r.log == r.Events && line.Seq != r.first+uint64(len(r.batch)) {
+	if r.log == r.Events && line.Seq != r.next {
 		return damaged(fmt.Errorf("event %d is out of place", line.Seq))
 	}
 	if len(line.Data) > r.log.MaxMessage() {
 		return fmt.Errorf("the backup holds a message of %d bytes: raise the NATS servers' max_payload", len(line.Data))
 	}
-	// The id keeps a write whose acknowledgement is late from being stored twice.
-	r.batch = append(r.batch, Message{Topic: line.Topic, ID: fmt.Sprint("restored-", line.Seq), Data: line.Data})
-	if r.size += len(line.Data); len(r.batch) < maxBatch && r.size < maxPageBytes {
+	r.batch = append(r.batch, Message{Topic: line.Topic, At: r.next, Data: line.Data})
+	if r.next, r.size = r.next+1, r.size+len(line.Data); len(r.batch) < maxBatch && r.size < maxPageBytes {
 		return nil
 	}
 	return r.flush(ctx)
 }
 
 func (r *restoration) flush(ctx context.Context) error {
-	err := r.log.Append(ctx, r.batch)
-	r.first, r.batch, r.size = r.first+uint64(len(r.batch)), r.batch[:0], 0
-	return err
+	rest := r.batch
+	r.batch, r.size = nil, 0
+	for giveUp := time.Now().Add(patience); ; time.Sleep(pause) {
+		err := r.log.Append(ctx, rest)
+		if !errors.Is(err, ErrMoved) || time.Now().After(giveUp) {
+			return err
+		}
+		state, err := r.log.State(ctx) // an acknowledgement was late
+		if err != nil {
+			return err
+		}
+		rest = slices.DeleteFunc(rest, func(m Message) bool { return m.At <= state.Last })
+	}
 }
 
 func (l *Log) recreate(ctx context.Context, first uint64) error {

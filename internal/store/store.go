@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
@@ -108,7 +107,7 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
 func (s *Store) Logs() []*Log { return []*Log{s.Journal, s.Deliveries, s.Events, s.History, s.Kept} }
 
 func (l *Log) open(ctx context.Context) error {
-	err := retry(ctx, func(ctx context.Context) (err error) {
+	err := l.retry(ctx, func(ctx context.Context) (err error) {
 		l.stream, err = l.js.Stream(ctx, l.cfg.Name)
 		if errors.Is(err, jetstream.ErrStreamNotFound) {
 			l.stream, err = l.js.CreateStream(ctx, l.cfg)
@@ -134,53 +133,10 @@ func (l *Log) open(ctx context.Context) error {
 		return nil
 	}
 	have.MaxBytes, have.Replicas = limit, l.cfg.Replicas
-	return retry(ctx, func(ctx context.Context) error {
+	return l.retry(ctx, func(ctx context.Context) error {
 		_, err := l.js.UpdateStream(ctx, have)
 		return err
 	})
-}
-
-const (
-	// attemptTimeout is short, because a request to a server that has died or
-	// paused is never answered, while the next may reach its successor.
-	attemptTimeout = 1500 * time.Millisecond
-	patience       = 15 * time.Second // outlasts an election
-	pause          = 50 * time.Millisecond
-)
-
-// retry repeats attempt for as long as JetStream gives no real answer, within patience.
-func retry(ctx context.Context, attempt func(context.Context) error) error {
-	giveUp := time.Now().Add(patience)
-	for {
-		attemptCtx, cancel := context.WithTimeout(ctx, attemptTimeout)
-		err := attempt(attemptCtx)
-		cancel()
-		if err == nil || !passing(err) || time.Now().After(giveUp) {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(pause):
-		}
-	}
-}
-
-// JetStream's error codes.
-const (
-	codeUnavailable jetstream.ErrorCode = 10008 // no leader
-	codeNoPeers     jetstream.ErrorCode = 10005
-	codeStoreFailed jetstream.ErrorCode = 10077
-	codeOffline     jetstream.ErrorCode = 10118
-	codeInProcess   jetstream.ErrorCode = 10158 // a message with this id is being replicated
-)
-
-func passing(err error) bool {
-	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
-		return slices.Contains([]jetstream.ErrorCode{codeUnavailable, codeNoPeers, codeOffline, codeInProcess}, api.ErrorCode)
-	}
-	return !errors.Is(err, nats.ErrMaxPayload) && !errors.Is(err, nats.ErrConnectionClosed) &&
-		!errors.Is(err, ErrFenced) && !errors.Is(err, ErrFull)
 }
 
 // KeptEvent is the topic under which the event at seq is kept aside.
