@@ -60,6 +60,9 @@ func (x *execution) emit(ctx context.Context, call sinks.Call, awaited []*rules.
 // waitBegins returns where and when the step before this one began, since the
 // event that a wait is for is often the answer to that step.
 func (x *execution) waitBegins() (place uint64, at time.Time) {
+	if len(x.step.Links) > 0 {
+		return x.step.Links[0].Seq, time.Time{} // expect refused that event in the last attempt
+	}
 	for _, s := range slices.Backward(x.Run.Steps[:x.Run.stepIndex(x.step.ID)]) {
 		if s.Kind == rules.KindWait && len(s.Links) > 0 {
 			return s.Links[0].Seq, time.Time{} // two waits in a row are for two events

@@ -105,6 +105,7 @@ func (e *Engine) Flush() (*Commit, Effects, error) {
 	}
 	was, effects := e.changes, e.effects
 	e.changes, e.effects = changes{stirred: was.stirred}, Effects{}
+	effects.Tasks = slices.DeleteFunc(effects.Tasks, func(t *Task) bool { return e.awaiting(t) == nil })
 	c := &Commit{
 		Cursor: e.cursor, Clock: e.clock, Filed: was.filed, Silences: was.silences, Schedules: was.schedules,
 		Jobs: was.jobs, Outbox: effects.Events, Sent: was.sent, Ledger: was.entries,
@@ -155,7 +156,7 @@ func (e *Engine) Snapshot() iter.Seq[*Commit] {
 		c, records, going := &Commit{Snapshot: 1}, 0, true
 		used := map[string]*version{}
 		added := func(v *version) {
-			if v != nil && used[v.hash] == nil {
+			if v != nil && v.saved != nil && used[v.hash] == nil {
 				used[v.hash], c.Rules = v, append(c.Rules, v.record())
 			}
 			if records++; records%snapshotPart == 0 {

@@ -145,24 +145,23 @@ func (e *Engine) rewind(run *Run, rule *rules.Rule) error {
 			return fmt.Errorf("rule %s no longer has the %s step %s", rule.Name, last.Kind, last.ID)
 		}
 		return nil
-	case failed >= 0 && run.Steps[failed].Args != nil: // reactions do not depend on one another
-		for i := range run.Steps {
-			if run.Steps[i].Status == Failed {
-				again(&run.Steps[i])
-			}
-		}
-		run.Next = len(rule.Steps)
-	default:
-		if failed < 0 {
-			failed = len(run.Steps) - 1
-		}
-		done := run.Steps[:failed]
-		if len(rule.Steps) <= failed || !slices.EqualFunc(done, rule.Steps[:failed], func(s Step, def *rules.Step) bool { return s.ID == def.ID && s.Kind == def.Kind }) {
-			return fmt.Errorf("the steps of rule %s have changed too much to go on from %s: send the event again instead", rule.Name, run.Steps[failed].ID)
-		}
-		run.Steps, run.Next = done, failed
+	case failed < 0:
+		failed = len(run.Steps) - 1
 	}
-	run.FailedStep, run.Failure = "", ""
+	isGenerated := func(s Step) bool { return s.Args != nil }
+	done, from := slices.DeleteFunc(slices.Clone(run.Steps[:failed]), isGenerated), run.Steps[failed]
+	if len(rule.Steps) < len(done) || len(rule.Steps) == len(done) && !isGenerated(from) ||
+		!slices.EqualFunc(done, rule.Steps[:len(done)], func(s Step, def *rules.Step) bool { return s.ID == def.ID && s.Kind == def.Kind }) {
+		return fmt.Errorf("the steps of rule %s have changed too much to go on from %s: send the event again instead", rule.Name, from.ID)
+	}
+	// Generated steps do not depend on one another, so only those that failed go again.
+	kept := failed
+	for ; kept < len(run.Steps) && isGenerated(run.Steps[kept]); kept++ {
+		if run.Steps[kept].Status == Failed {
+			again(&run.Steps[kept])
+		}
+	}
+	run.Steps, run.Next, run.FailedStep, run.Failure = run.Steps[:kept], len(done), "", ""
 	return nil
 }
 

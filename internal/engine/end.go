@@ -15,6 +15,9 @@ func (e *Engine) end(run *open, status Status, reason string) {
 	if run.Status == Running || run.Status == Waiting {
 		e.stop(run)
 	}
+	for s := run.current(); s != nil; s = run.current() {
+		s.Status, s.Ended, s.Attempt, s.Wake = Cancelled, e.cfg.Now(), nil, time.Time{}
+	}
 	run.Status, run.Reason, run.Ended = status, e.cfg.Clean(reason), e.cfg.Now()
 	e.touch(run)
 	e.effects.Ended = append(e.effects.Ended, run.Clone())
@@ -34,9 +37,6 @@ func (e *Engine) stop(run *open) {
 	e.setBusy(run, false)
 	if run.token != 0 {
 		e.effects.Abort, run.token = append(e.effects.Abort, run.token), 0
-	}
-	for s := run.current(); s != nil; s = run.current() {
-		s.Status, s.Ended, s.Attempt, s.Wake = Cancelled, e.cfg.Now(), nil, time.Time{}
 	}
 	t := e.track(run.Rule)
 	t.active--
@@ -112,13 +112,13 @@ func (e *Engine) receive(run *open, receipt sinks.Receipt) {
 	}
 	delivery := &Delivery{State: "delivered", Error: e.cfg.Clean(receipt.Error)}
 	run.Steps[i].Delivery = delivery
+	e.touch(run) // before any record that replaces this one
 	if receipt.Pending {
 		delivery.State = deliveryPending
 	} else if receipt.Error != "" {
 		delivery.State = "failed"
 		e.undelivered(run, i)
 	}
-	e.touch(run)
 	e.fileIfSettled(run)
 }
 

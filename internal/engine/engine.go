@@ -104,14 +104,14 @@ func (e *Engine) SetRules(set *rules.Set) {
 // A version is a rule as it was when some run was made.
 type version struct {
 	name, hash string
-	saved      json.RawMessage
-	rule       *rules.Rule // nil if it no longer loads
+	saved      json.RawMessage // nil for a dismissed run, which needs only the name
+	rule       *rules.Rule     // nil if it no longer loads
 	err        error
 }
 
 func (e *Engine) version(r *rules.Rule) *version {
 	v := e.versions[r.Hash]
-	if v == nil {
+	if v == nil || v.saved == nil {
 		v = &version{name: r.Name, hash: r.Hash, saved: r.Save()}
 		e.versions[r.Hash] = v
 		e.changes.versions = append(e.changes.versions, v)

@@ -40,7 +40,7 @@ func (e *Engine) consider(event *rules.Event, match rules.Match, p pending) {
 	rule, depth := p.version.rule, depthAfter(p.cause)
 	// The news of a loop comes from the end of its chain, and must still get through.
 	isNews := event.Source == bus.SourceNatron && glob.Match("natron/rule/*/loop", event.Tag)
-	switch silence, silenced := e.silenced(p); {
+	switch silence, silenced := e.silenced(p, e.clock); {
 	case depth > MaxDepth && (!isNews || depth > MaxDepth+1):
 		e.refuseLoop(p)
 	case silenced:

@@ -32,23 +32,31 @@ func (f Filter) Picks(run *Run) bool {
 // Runs returns copies of the newest runs that the engine holds, newest first.
 // Queued ones come without the details of their events.
 func (e *Engine) Runs(f Filter, limit int) []*Run {
-	var found []*Run
+	// Ids come first, so that a million queued runs are not each copied.
+	var ids []RunID
 	keepNewest := func() {
-		slices.SortFunc(found, func(a, b *Run) int { return b.ID.Compare(a.ID) })
-		found = found[:min(len(found), limit)]
+		slices.SortFunc(ids, RunID.Compare)
+		ids = slices.Delete(ids, 0, max(len(ids)-limit, 0))
 	}
-	var floor RunID // of the oldest that is sure to be cut
 	for run := range e.all(f) {
-		if run.ID.Compare(floor) > 0 && f.Picks(run) {
-			copied := run.Clone()
-			copied.Events = slices.Clone(run.Events)
-			if found = append(found, copied); len(found) > 2*limit {
+		if f.Picks(run) {
+			if ids = append(ids, run.ID); len(ids)/2 > limit {
 				keepNewest()
-				floor = found[limit-1].ID
 			}
 		}
 	}
-	keepNewest()
+	if keepNewest(); len(ids) == 0 {
+		return nil
+	}
+	var found []*Run
+	for run := range e.all(f) {
+		if run.ID.Compare(ids[0]) >= 0 && f.Picks(run) {
+			copied := run.Clone()
+			copied.Events = slices.Clone(run.Events)
+			found = append(found, copied)
+		}
+	}
+	slices.SortFunc(found, func(a, b *Run) int { return b.ID.Compare(a.ID) })
 	return found
 }
 
@@ -141,8 +149,10 @@ func (e *Engine) Needs() Needs {
 	}
 	for _, run := range e.runs {
 		need(run.Needs())
-		// A sink's state may point at any event that it has been handed.
-		if s := run.current(); s != nil && s.Attempt != nil && len(s.Attempt.Await) > 0 && s.Kind != rules.KindWait {
+		// A sink's state may point at any event that it has been handed, and a call
+		// under way may yet park and look back to where it began.
+		if s := run.current(); s != nil && s.Attempt != nil &&
+			(len(s.Attempt.Await) > 0 && s.Kind != rules.KindWait || s.Attempt.Calling && s.Attempt.Misses == 0) {
 			floor = min(floor, s.Place+1)
 		}
 	}

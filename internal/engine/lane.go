@@ -204,7 +204,7 @@ func (e *Engine) start(t *track, p pending) {
 	run.Status, run.Started = Running, e.cfg.Now()
 	t.active++
 	rule, age := p.version.rule, run.Started.Sub(run.Created)
-	switch silence, silenced := e.silenced(p); {
+	switch silence, silenced := e.silenced(p, run.Started); {
 	case rule == nil:
 		e.end(run, Failed, fmt.Sprintf("the rule that this run began with no longer loads: %v", p.version.err))
 	case run.Revision > 0: // somebody asked for this one

@@ -93,7 +93,7 @@ func (e *Engine) reschedule() {
 			e.schedules[rule.Name] = s
 		}
 		// A time that passed during an outage still fires, even if the rule was edited.
-		if !s.Due.IsZero() && (s.Hash == rule.Hash || s.Due.Before(now)) {
+		if !s.Due.IsZero() && (s.Hash == rule.Hash || !s.Due.After(now)) {
 			next = s.Due
 		}
 		e.setSchedule(s, rule, next)

@@ -55,9 +55,9 @@ func (e *Engine) setSilence(s Silence) {
 	}
 }
 
-func (e *Engine) silenced(p pending) (found Silence, ok bool) {
+func (e *Engine) silenced(p pending, at time.Time) (found Silence, ok bool) {
 	for _, s := range e.silences {
-		if s.Until.After(e.clock) && s.Until.After(found.Until) && glob.Match(s.Rule, p.version.name) && glob.Match(s.Key, p.key) {
+		if s.Until.After(at) && s.Until.After(found.Until) && glob.Match(s.Rule, p.version.name) && glob.Match(s.Key, p.key) {
 			found, ok = s, true
 		}
 	}

@@ -97,11 +97,19 @@ func (e *Engine) setBusy(run *open, busy bool) {
 	}
 }
 
+// awaiting returns the task's run, or nil if that was cancelled or has moved on meanwhile.
+func (e *Engine) awaiting(t *Task) *open {
+	if run := e.runs[t.Run.ID]; run != nil && run.token == t.Token {
+		return run
+	}
+	return nil
+}
+
 // Report takes in what a task did.
 func (e *Engine) Report(r Report) {
-	run := e.runs[r.Task.Run.ID]
-	if run == nil || run.token != r.Task.Token {
-		return // cancelled meanwhile
+	run := e.awaiting(r.Task)
+	if run == nil {
+		return
 	}
 	run.token = 0
 	e.touch(run)
@@ -209,6 +217,7 @@ func (e *Engine) attempted(run *open, r Report) {
 	if !def.ContinueOnError && run.FailedStep == "" && run.ID.Part == 0 {
 		run.FailedStep, run.Failure, run.Next = s.ID, s.Error, 0
 	}
+	run.Steps = append(run.Steps, r.then...) // a reactor file's good reactions outlive a bad one
 	e.finish(run, Failed)
 }
 
