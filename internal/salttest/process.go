@@ -73,6 +73,11 @@ func (n *node) Kill() {
 	_ = syscall.Kill(-n.group, syscall.SIGKILL) // it may have ended by itself
 	<-n.exited
 	n.group = 0
+	// Salt would not start again while the pid on file is that of a child yet to be reaped.
+	pidFiles, _ := filepath.Glob(filepath.Join(n.Dir, "var/run/*.pid")) // the pattern is valid
+	for _, path := range pidFiles {
+		_ = os.Remove(path) // the daemon may have
+	}
 }
 
 func (n *node) cleanUp() {

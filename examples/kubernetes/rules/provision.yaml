@@ -18,7 +18,7 @@ rules:
           result.overrides.controller01_address != nil and
           result.overrides.controller02_address != nil and
           result.overrides.controller03_address != nil
-        retry: {attempts: 120, backoff: 1s, max_backoff: 30s}
+        retry: {attempts: 360, backoff: 1s, max_backoff: 10s}
       - id: role
         salt:
           fun: grains.setval
