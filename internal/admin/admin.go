@@ -159,8 +159,14 @@ func reply(w http.ResponseWriter, status int, body any) {
 
 const maxBody = bus.MaxEventSize + 1<<20
 
+// decode passes over nothing in silence: a silence with a misspelt key would hold back every rule.
 func decode(w http.ResponseWriter, r *http.Request, into any) error {
-	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody)).Decode(into)
+	dec := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody))
+	dec.DisallowUnknownFields()
+	err := dec.Decode(into)
+	if err == nil && dec.More() {
+		err = errors.New("there is more after the first value: put several events in one array")
+	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return bus.ErrTooLarge
 	} else if err != nil {

@@ -27,7 +27,7 @@ type Submission struct {
 
 type accepted struct {
 	ID  string   `json:"id,omitempty"`
-	IDs []string `json:"ids,omitempty"`
+	IDs []string `json:"ids,omitzero"`
 }
 
 func (s *Server) sendEvents(w http.ResponseWriter, r *http.Request) error {
@@ -68,7 +68,7 @@ func (s *Server) sendEvents(w http.ResponseWriter, r *http.Request) error {
 func (s *Server) listEvents(w http.ResponseWriter, r *http.Request) error {
 	q := r.URL.Query()
 	limit, err := limitOf(r)
-	if err != nil {
+	if err = cmp.Or(err, checkSwitches(r, "follow", "unmasked")); err != nil {
 		return err
 	}
 	l := eventList{bus: s.Bus, tag: cmp.Or(q.Get("tag"), "*"), first: 1, unmasked: q.Get("unmasked") == "true"}
@@ -105,6 +105,15 @@ func limitOf(r *http.Request) (int, error) {
 		return 0, badRequest(fmt.Errorf("limit must be a whole number, not %q", r.URL.Query().Get("limit")))
 	}
 	return limit, nil
+}
+
+func checkSwitches(r *http.Request, names ...string) error {
+	for _, name := range names {
+		if text := r.URL.Query().Get(name); text != "" && text != "true" && text != "false" {
+			return badRequest(fmt.Errorf("%s must be true or false, not %q", name, text))
+		}
+	}
+	return nil
 }
 
 type eventList struct {

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,12 +13,20 @@ import (
 
 func (s *Server) listRuns(w http.ResponseWriter, r *http.Request) error {
 	limit, err := limitOf(r)
-	if err != nil {
+	if err = cmp.Or(err, checkSwitches(r, "results")); err != nil {
 		return err
 	}
 	q := r.URL.Query()
 	query := reactor.Query{Rule: q.Get("rule"), Status: q.Get("status"), Event: q.Get("event"), Results: q.Get("results") != "false"}
-	return replyList(w, s.Reactor.Runs(r.Context(), query), limit)
+	return asBadRequest(replyList(w, s.Reactor.Runs(r.Context(), query), limit))
+}
+
+// asBadRequest is for calls that the reactor refuses for what they say, and not for how things stand.
+func asBadRequest(err error) error {
+	if errors.Is(err, reactor.ErrRefused) {
+		return badRequest(err)
+	}
+	return err
 }
 
 type waitRequest struct {
@@ -75,11 +84,14 @@ func (s *Server) addSilence(w http.ResponseWriter, r *http.Request) error {
 	if err := decode(w, r, &silence); err != nil {
 		return err
 	}
+	if silence.Rule == "" && silence.Key == "" {
+		return badRequest(errors.New(`give a rule or a key; the rule "*" silences everything`))
+	}
 	silence, err := s.Reactor.AddSilence(r.Context(), silence)
 	if err == nil {
 		reply(w, http.StatusCreated, silence)
 	}
-	return err
+	return asBadRequest(err)
 }
 
 func (s *Server) removeSilence(w http.ResponseWriter, r *http.Request) error {

@@ -1,0 +1,369 @@
+openapi: 3.1.0
+info:
+  title: Natron admin API
+  version: "1"
+  description: >-
+    What the natron commands call. A list is JSON Lines, and its schema is that of
+    one line. A list that breaks off ends with a line that is an Error.
+servers:
+  - url: http://127.0.0.1:4590
+security:
+  - token: []
+
+paths:
+  /api/v1/events:
+    post:
+      operationId: sendEvents
+      summary: Store one event, or several in order
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              oneOf:
+                - $ref: "#/components/schemas/Submission"
+                - {type: array, items: {$ref: "#/components/schemas/Submission"}}
+      responses:
+        "202":
+          description: The events are on disk.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Accepted"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    get:
+      operationId: listEvents
+      summary: List stored events, oldest first
+      parameters:
+        - {name: tag, in: query, schema: {type: string, default: "*"}, description: A glob.}
+        - {name: since, in: query, schema: {type: string}, description: "A time, a date, or a duration back from now, such as 2h."}
+        - {name: limit, in: query, schema: {type: integer, minimum: 0, default: 0}, description: Only the newest so many. 0 is all.}
+        - {name: follow, in: query, schema: {type: boolean, default: false}, description: Go on with each new event.}
+        - {name: unmasked, in: query, schema: {type: boolean, default: false}, description: Show values under keys such as password.}
+      responses:
+        "200":
+          description: The events.
+          content: {application/jsonl: {schema: {$ref: "#/components/schemas/Event"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/v1/runs:
+    get:
+      operationId: listRuns
+      summary: List open runs, newest first, and then the others, the last to end first
+      parameters:
+        - {name: rule, in: query, schema: {type: string}, description: A rule's name.}
+        - {name: status, in: query, schema: {$ref: "#/components/schemas/RunStatus"}}
+        - {name: event, in: query, schema: {type: string}, description: An event's id.}
+        - {name: limit, in: query, schema: {type: integer, minimum: 0, default: 0}, description: 0 is all.}
+        - {name: results, in: query, schema: {type: boolean, default: true}, description: Fill in the steps' results.}
+      responses:
+        "200":
+          description: The runs.
+          content: {application/jsonl: {schema: {$ref: "#/components/schemas/Run"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/v1/runs/wait:
+    post:
+      operationId: waitForRuns
+      summary: Wait until the runs of some events have all ended
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Wait"}}}
+      responses:
+        "200":
+          description: The runs, oldest first.
+          content: {application/jsonl: {schema: {$ref: "#/components/schemas/Run"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/v1/runs/{id}:
+    get:
+      operationId: showRun
+      summary: Show a run, with its events and the runs that it caused
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The run.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/v1/runs/{id}/{action}:
+    post:
+      operationId: changeRun
+      summary: Retry or dismiss a failed run, cancel an open one, or approve or deny one that asks
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+        - {name: action, in: path, required: true, schema: {type: string, enum: [approve, cancel, deny, dismiss, retry]}}
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/Change"}}}
+      responses:
+        "200":
+          description: The run, just after the change.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/v1/silences:
+    get:
+      operationId: listSilences
+      summary: List the silences in force, the first to end first
+      responses:
+        "200":
+          description: The silences.
+          content: {application/jsonl: {schema: {$ref: "#/components/schemas/Silence"}}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    post:
+      operationId: addSilence
+      summary: Hold back runs until a set time
+      description: At least one of rule and key is needed.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Silence"}}}
+      responses:
+        "201":
+          description: The silence, with its id.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Silence"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/v1/silences/{id}:
+    delete:
+      operationId: removeSilence
+      summary: Lift a silence
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        "204": {description: It is lifted.}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/v1/rules:
+    get:
+      operationId: listRules
+      summary: List the rules in use, in file order
+      responses:
+        "200":
+          description: The rules.
+          content: {application/jsonl: {schema: {$ref: "#/components/schemas/Rule"}}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+
+  /api/v1/status:
+    get:
+      operationId: showStatus
+      summary: Report on the service
+      responses:
+        "200":
+          description: How things stand.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/v1/backup:
+    get:
+      operationId: backup
+      summary: Download all that is stored, for natron restore
+      responses:
+        "200":
+          description: The backup. If it broke off, the HTTP trailer Natron-Error says why.
+          content: {application/gzip: {}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+
+  /healthz:
+    get:
+      operationId: health
+      summary: Whether the process answers
+      security: []
+      responses:
+        "200": {description: It does., content: {text/plain: {}}}
+  /readyz:
+    get:
+      operationId: readiness
+      summary: Whether events are accepted, rules run, and a configured master is connected
+      security: []
+      responses:
+        "200": {description: All of that holds., content: {text/plain: {}}}
+        "503": {description: The body says what does not., content: {text/plain: {}}}
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Prometheus metrics
+      security: []
+      responses:
+        "200": {description: The metrics., content: {text/plain: {}}}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: The admin token.}
+
+  responses:
+    BadRequest:
+      description: The request is malformed. Nothing was stored or changed.
+      content: &error {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    Unauthorized: {description: The token is wrong or missing., content: *error}
+    NotFound: {description: "There is no such run, event or action.", content: *error}
+    Conflict: {description: "The change does not fit how things stand.", content: *error}
+    TooLarge: {description: "An event's data is past 8 MiB, or the body past 9 MiB.", content: *error}
+    Unavailable:
+      description: Storage, or the instance in charge, does not answer just now.
+      headers: {Retry-After: {schema: {type: integer}}}
+      content: *error
+
+  schemas:
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error: {type: string}
+
+    Submission:
+      type: object
+      required: [tag]
+      properties:
+        tag: {type: string, description: Up to 4 KiB.}
+        data: {type: object}
+        key: {type: string, description: Events with the same key are stored once within two minutes.}
+
+    Accepted:
+      type: object
+      properties:
+        id: {type: string, description: If one event was sent.}
+        ids: {type: array, items: {type: string}, description: If an array was sent.}
+
+    Event:
+      type: object
+      required: [id, tag, data, time, source, cause]
+      properties:
+        id: {type: string}
+        tag: {type: string}
+        data: {type: object}
+        time: {type: string, format: date-time}
+        source: {type: string, enum: [salt, webhook, api, nats, natron]}
+        cause: {$ref: "#/components/schemas/Cause"}
+        minion: {type: string, description: The minion that it is from or about.}
+        jobs: {type: array, items: {type: string}, description: The outside work that fired it.}
+        reserved: {type: boolean, description: "Its source may not use its tag, so it matches nothing."}
+        seq: {type: integer, description: "Its place on the bus, from 1."}
+
+    Cause:
+      type: [object, "null"]
+      description: The run that led to this.
+      required: [run, rule, depth]
+      properties:
+        run: {type: string}
+        rule: {type: string}
+        depth: {type: integer}
+
+    RunStatus:
+      type: string
+      enum: [queued, running, waiting, succeeded, failed, skipped, cancelled]
+
+    Run:
+      type: object
+      required: [id, rule, key, status, reason, events, steps, tag, minion, cause]
+      properties:
+        id: {type: string}
+        rule: {type: string}
+        key: {type: string}
+        status: {$ref: "#/components/schemas/RunStatus"}
+        reason: {type: string, description: "Why it failed, or was skipped or cancelled."}
+        events: {type: array, items: {type: string}, description: The ids of its events.}
+        steps: {type: array, items: {$ref: "#/components/schemas/Step"}, description: Those that it has reached.}
+        tag: {type: string, description: Of its last event.}
+        minion: {type: string}
+        cause: {$ref: "#/components/schemas/Cause"}
+        created: {type: string, format: date-time}
+        started: {type: string, format: date-time}
+        ended: {type: string, format: date-time}
+        triggers: {type: array, items: {$ref: "#/components/schemas/Event"}, description: "Up to 200 of its events. Not in lists."}
+        caused: {type: array, items: {$ref: "#/components/schemas/Run"}, description: "Up to 200 runs that it led to. Not in lists."}
+
+    Step:
+      type: object
+      required: [id, kind, status, attempts, error, result]
+      properties:
+        id: {type: string}
+        kind: {type: string}
+        status: {$ref: "#/components/schemas/RunStatus"}
+        attempts: {type: integer}
+        error: {type: string, description: "Why it failed or, while it waits, why its last call did."}
+        result: {description: What later steps see. Its shape depends on the kind.}
+        with: {type: object, description: "Its keys, filled in."}
+        rehearsed: {type: boolean, description: "It was recorded, and not carried out."}
+        delivery: {type: string, enum: [pending, delivered, failed], description: Of a Slack message.}
+        delivery_error: {type: string}
+        started: {type: string, format: date-time}
+        ended: {type: string, format: date-time}
+        wake: {type: string, format: date-time, description: "When it next resumes, if no event comes first."}
+        events: {type: array, items: {$ref: "#/components/schemas/Event"}, description: "Up to 200 events of its jobs. Not in lists."}
+
+    Wait:
+      type: object
+      required: [events]
+      properties:
+        events: {type: array, items: {type: string}, description: Ids of events.}
+
+    Change:
+      type: object
+      properties:
+        by: {type: string, default: admin, description: "A name, for the record."}
+
+    Silence:
+      type: object
+      required: [until]
+      properties:
+        id: {type: string, readOnly: true}
+        rule: {type: string, default: "*", description: A glob.}
+        key: {type: string, default: "*", description: A glob.}
+        until: {type: string, format: date-time}
+        by: {type: string, default: admin}
+        reason: {type: string}
+
+    Rule:
+      type: object
+      required: [name, "on", file, line, hash]
+      properties:
+        name: {type: string}
+        "on": {type: array, items: {type: string}}
+        file: {type: string}
+        line: {type: integer}
+        hash: {type: string, description: Changes whenever the rule's meaning may have.}
+
+    Status:
+      type: object
+      required: [version, dry_run, not_ready, reload_error, rules, lag, queued, active, failed, storage, instances]
+      properties:
+        version: {type: string}
+        dry_run: {type: boolean}
+        not_ready: {type: string, description: "Why /readyz fails, or empty."}
+        reload_error: {type: string, description: "Why the rules on disk are not in use, or empty."}
+        rules: {type: integer}
+        lag: {type: integer, description: Stored events that have yet to be matched.}
+        queued: {type: integer}
+        active: {type: integer, description: Runs that are running or waiting.}
+        failed: {type: integer, description: Failed runs that have been neither retried nor dismissed.}
+        storage: {type: object, additionalProperties: {type: integer}, description: Bytes in each log.}
+        instances: {type: array, items: {$ref: "#/components/schemas/Instance"}, description: This one first.}
+
+    Instance:
+      type: object
+      required: [name, owner, rules]
+      properties:
+        name: {type: string}
+        owner: {type: boolean, description: It carries out the runs.}
+        rules: {type: string, description: A digest of its rules.}

@@ -1,0 +1,104 @@
+package schema
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/natron/natron/rules"
+	"github.com/natron/natron/sinks"
+)
+
+// filled is a value that is worked out when the step runs, and so may turn out to be of any type.
+var filled = Schema{Type: []string{"string"}, Pattern: `\$\{\{`}
+
+// Rules describes a rule file whose steps are of these kinds.
+func Rules(kinds map[string]sinks.Kind) Schema {
+	step := Schema{Ref: "#/definitions/step"}
+	steps := listOf(step)
+	rule := object(Properties{
+		"name":        text.doc("Letters, digits, _, - and . It must be unique."),
+		"description": text.doc("What the rule is for."),
+		"on":          oneOrMany(text).doc("The tags to react to: a Salt glob, in which * crosses /, or a list of them."),
+		"schedule": object(Properties{
+			"cron": text.doc("Minute, hour, day, month and weekday, as in 30 2 * * *."),
+			"tz":   text.or("UTC").doc("A time zone, such as Europe/Amsterdam."),
+		}, "cron").doc("Runs at set times, in place of on."),
+		"for_each":    text.doc("An expression that gives a list. Each item gets a run."),
+		"if":          text.doc("A condition on the event."),
+		"key":         text.or("${{ minion }}").doc("Runs with the same key go one at a time, in order."),
+		"overlap":     oneOf("queue", "skip", "latest").or("queue").doc("What becomes of a run whose key is busy."),
+		"concurrency": count.doc("How many keys run at once."),
+		"debounce": object(Properties{
+			"quiet":    duration.doc("How long no event must come."),
+			"max_wait": duration.doc("The longest that a burst may hold the run back."),
+		}, "quiet").doc("One run for a burst of events, per key."),
+		"threshold":   object(Properties{"count": count, "within": duration}, "count", "within").doc("Runs only when so many events arrive, per key."),
+		"throttle":    object(Properties{"limit": count, "per": duration}, "limit", "per").doc("Skips the runs past a limit, per key."),
+		"stale_after": duration.doc("Skips a run whose event is older than this when its turn comes."),
+		"steps":       steps.doc("What to do, in order."),
+		"on_failure":  steps.doc("What to do once a step has failed. These steps see failure.step and failure.error."),
+	}, "name", "steps").withOneOf("on", "schedule")
+
+	s := object(Properties{"rules": listOf(rule)}).file("Natron rules")
+	s.Definitions = Properties{"step": stepOf(kinds)}
+	return s
+}
+
+func stepOf(kinds map[string]sinks.Kind) Schema {
+	keys := Properties{
+		"id":      {Type: []string{"string"}, Pattern: `^[A-Za-z_]\w*$`, Description: "The name by which later steps read its result, as steps.<id>."},
+		"if":      text.doc("A condition. The step is skipped if it is false."),
+		"timeout": duration.or("1h").doc("How long the step may take."),
+		"expect":  text.doc("A condition on result. The step fails if it is false."),
+		"retry": object(Properties{
+			"attempts":    count.or(3).doc("How many in all."),
+			"backoff":     duration.or("5s").doc("The first pause. Each later one is longer."),
+			"max_backoff": duration.or("1m").doc("The longest pause."),
+		}).doc("Tries a failed step again."),
+		"continue_on_error": boolean.doc("Goes on to the next step even if this one fails."),
+	}
+	for name, kind := range kinds {
+		keys[name] = kindOf(kind).doc(kind.Doc)
+	}
+	return exactly(keys).withOneOf(slices.Sorted(maps.Keys(kinds))...)
+}
+
+func kindOf(kind sinks.Kind) Schema {
+	if kind.Name == rules.KindSleep { // its one value stands bare
+		return valueOf(kind.Keys[0])
+	}
+	keys := Properties{}
+	var required []string
+	for _, key := range kind.Keys {
+		keys[key.Name] = valueOf(key).or(key.Default).doc(key.Doc)
+		if key.Required {
+			required = append(required, key.Name)
+		}
+	}
+	return exactly(keys, required...)
+}
+
+func valueOf(key sinks.Key) Schema {
+	if key.OneOf != nil {
+		return anyOf(oneOf(key.OneOf...), filled)
+	}
+	var choices []Schema
+	for _, choice := range []struct {
+		sinks.Type
+		Schema
+	}{
+		{sinks.String | sinks.StepID, text}, {sinks.Bool, boolean}, {sinks.Duration, duration},
+		{sinks.Int, Schema{Type: []string{"integer", "string"}, Pattern: `^-?\d+$`}}, {sinks.List, of("array")}, {sinks.Map, of("object")},
+	} {
+		if key.Type&choice.Type != 0 {
+			choices = append(choices, choice.Schema)
+		}
+	}
+	if key.Type&(sinks.String|sinks.StepID) == 0 && key.Type != 0 {
+		choices = append(choices, filled)
+	}
+	if len(choices) == 1 {
+		return choices[0]
+	}
+	return anyOf(choices...)
+}
