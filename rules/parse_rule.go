@@ -20,7 +20,9 @@ var ruleKeys = []string{
 }
 
 // A name goes into tags and URLs, and is matched by globs.
-var ruleName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.:-]{0,199}$`)
+var ruleName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.:-]*$`)
+
+const maxNameSize = 200
 
 // SchedulePrefix, with a rule's name, is the tag of the event that its schedule fires.
 const SchedulePrefix = "natron/schedule/"
@@ -30,8 +32,8 @@ func (l *loader) rule(n yamlfile.Node) *Rule {
 	n.Require(f, "name", "steps")
 	r := &Rule{vars: l.opts.Vars, secrets: l.opts.Secrets, Overlap: OverlapQueue}
 	r.identify(l.save(n, f["name"].Text()))
-	if f["name"].IsScalar() && !ruleName.MatchString(r.Name) {
-		f["name"].Want("a name of letters, digits, _, - and .")
+	if f["name"].IsScalar() && (!ruleName.MatchString(r.Name) || len(r.Name) > maxNameSize) {
+		f["name"].Want("a name of letters, digits, _, - and ., up to 200 bytes long")
 	}
 	f["description"].Text()
 	l.trigger(r, n, f)

@@ -81,6 +81,11 @@ func newRoot() *cobra.Command {
 		newStatus(g),
 		newBackup(g),
 		newRestore(g),
+		newSchema(g),
+		newTest(g),
+		newBacktest(g),
+		newDemo(g),
+		newInit(g),
 		newVersion(),
 	)
 	return root

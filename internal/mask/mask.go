@@ -96,7 +96,7 @@ func mentions(s string) bool {
 
 // JSON is Value for JSON text. Key order is kept.
 func JSON(text json.RawMessage) json.RawMessage {
-	if s := string(text); !mentions(s) && !strings.Contains(s, "://") && !strings.Contains(s, `\u`) {
+	if s := string(text); !mentions(s) && !strings.Contains(s, "://") && !strings.Contains(s, hunkStart) && !strings.Contains(s, `\u`) {
 		return text
 	}
 	return rewriteJSON(text, Value)

@@ -36,11 +36,17 @@ func TestText(t *testing.T) {
 		"db_password = two words":                                             "db_password = ********",
 		"https://u:p@git.test/x?token=a&b=1":                                  "https://u:********@git.test/x?token=********&b=1",
 		"-----BEGIN RSA PRIVATE KEY-----\nabc\n-----END RSA PRIVATE KEY-----": "-----BEGIN RSA PRIVATE KEY-----********-----END RSA PRIVATE KEY-----",
+		// A hunk from the middle of a file does not show which key its lines are under.
+		"@@ -16,3 +16,3 @@\n     dns: a\n-    log: b\n+    - c\n top:\n   port: 1": "@@ -16,3 +16,3 @@\n     dns: ********\n-    log: ********\n+    - ********\n top:\n   port: 1",
+		"@@ -1,2 +1,2 @@\n app:\n+  port: 1\n@@ -9 +9 @@\n+  listen 80;":           "@@ -1,2 +1,2 @@\n app:\n+  port: 1\n@@ -9 +9 @@\n+  listen 80;",
 		// Errors name steps and states before a colon, and the cause must stay readable.
 		"step fetch_token: connection refused": "step fetch_token: connection refused",
 	} {
 		if got := Text(text); got != want {
 			t.Errorf("Text(%q)\n got %q\nwant %q", text, got, want)
+		}
+		if again := Text(want); again != want {
+			t.Errorf("masking %q again gave %q", want, again)
 		}
 	}
 }

@@ -1,6 +1,9 @@
 package mask
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // Text hides credentials in free text, such as a file's diff or a printed
 // dict: what is assigned to a sensitive key, the lines indented below one, the
@@ -8,6 +11,9 @@ import "strings"
 func Text(s string) string {
 	if strings.Contains(s, "://") {
 		s = urlPassword.ReplaceAllString(s, "${1}"+Hidden+"@")
+	}
+	if strings.Contains(s, hunkStart) {
+		s = maskOrphans(s)
 	}
 	if !mentions(s) {
 		return s
@@ -59,6 +65,9 @@ func maskLine(line string) (masked string, opens bool) {
 // valueEnd finds where the value at the start of s ends. An unquoted one runs
 // to the end of the line, or of the word if it came straight after an equals sign.
 func valueEnd(s string, word bool) int {
+	if strings.HasPrefix(s, Hidden) { // text is often masked twice
+		return len(Hidden)
+	}
 	switch s[0] {
 	case '"', '\'':
 		for i := 1; i < len(s); i++ {
@@ -85,4 +94,29 @@ func valueEnd(s string, word bool) int {
 		}
 	}
 	return len(s)
+}
+
+const hunkStart = "@@ -"
+
+// yamlEntry splits an indented line of a diff into its mark, indent, key or dash, and value.
+var yamlEntry = regexp.MustCompile(`^([ +-])( *)((?:- )?[^\s:]+:(?: +|$)|- )(.*)$`)
+
+// maskOrphans hides the YAML values of a diff whose outer keys lie above its
+// hunk. One of those may be a sensitive key, and nothing here can tell.
+func maskOrphans(diff string) string {
+	lines := strings.Split(diff, "\n")
+	orphaned := false
+	for i, line := range lines {
+		m := yamlEntry.FindStringSubmatch(line)
+		switch {
+		case strings.HasPrefix(line, hunkStart):
+			orphaned = !strings.HasPrefix(line, hunkStart+"0,") && !strings.HasPrefix(line, hunkStart+"1,") && !strings.HasPrefix(line, hunkStart+"1 ")
+		case !orphaned || m == nil:
+		case m[2] == "" && m[3][0] != '-': // a top-level key, so all that follows is known
+			orphaned = false
+		case strings.TrimSpace(m[4]) != "":
+			lines[i] = m[1] + m[2] + m[3] + Hidden
+		}
+	}
+	return strings.Join(lines, "\n")
 }

@@ -1,0 +1,162 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/natron/natron/internal/natrontest"
+	"github.com/natron/natron/internal/salttest"
+	"github.com/natron/natron/internal/saltwire"
+)
+
+// startReactor starts a master whose own reactor answers salt/<name> with <name>.sls.
+func startReactor(b *testing.B, line salttest.Line) *lab {
+	l := newLab(b, line, fleet)
+	files := map[string]string{
+		"post":   "post:\n  runner.http.query:\n    - url: " + l.url + "/{{ data.data.n }}\n    - method: POST\n    - data: {{ data.id }}\n",
+		"inline": "{% do salt['http.query']('" + l.url + "/' ~ data.data.n, method='POST', data=data.id) %}\n",
+		"job":    "ping:\n  local.test.ping:\n    - tgt: {{ data.id }}\n",
+		"runner": "echo:\n  runner.test.arg:\n    - n: {{ data.data.n }}\n",
+	}
+	reactorMap := "reactor:\n"
+	for name, text := range files {
+		reactorMap += fmt.Sprintf("  - theirs/%s: [%s]\n", name, l.WriteFile(name+".sls", text))
+	}
+	l.WriteFile("etc/master.d/reactor.conf", reactorMap)
+	l.start()
+	// The reactor listens some time after the master does.
+	l.expect(1)
+	salttest.Eventually(b, func() error {
+		l.fire("theirs/inline", -1+fleet*1000)
+		select {
+		case <-l.full:
+			return nil
+		case <-time.After(2 * time.Second):
+			return fmt.Errorf("Salt's reactor does not answer") //nolint:staticcheck // Salt is a name
+		}
+	})
+	return l
+}
+
+// fastestPost returns the tag of the quicker of Salt's two ways to post, and its rate.
+func (l *lab) fastestPost() (tag string, rate float64) {
+	for _, way := range []string{"theirs/post", "theirs/inline"} {
+		l.burst(way, 10)
+		if r := l.burst(way, 150); r > rate {
+			tag, rate = way, r
+		}
+	}
+	return tag, rate
+}
+
+func fastestLine(b *testing.B) (fastest salttest.Line) {
+	best := 0.0
+	for _, line := range salttest.Lines(b) {
+		l := startReactor(b, line)
+		_, rate := l.fastestPost()
+		b.Logf("Salt %s posts %.0f/s", line.Name, rate)
+		if l.Kill(); rate > best {
+			fastest, best = line, rate
+		}
+	}
+	return fastest
+}
+
+func BenchmarkAgainstSalt(b *testing.B) {
+	line := fastestLine(b)
+	l, them := startReactor(b, line), "Salt "+line.Name
+	n := natrontest.New(b, fmt.Sprintf("salt: {config: %s, reactor: reactor.conf}", l.Config))
+	n.Write("reactor.conf", fmt.Sprintf("- ours/job: [%s/job.sls]\n- ours/runner: [%[1]s/runner.sls]\n", l.Dir))
+	n.Write("rules/post.yaml", "rules:\n- name: post\n  on: ours/post\n  steps:\n  - http:\n      url: "+l.url+"/${{ payload.n }}\n      body: ${{ minion }}\n")
+	n.Start()
+	l.burst("ours/post", 1)
+	row("Idle memory", residentMB(b, n.PID()), them+"'s reactor process", residentMB(b, l.reactorPID()), "MB")
+
+	theirPost, _ := l.fastestPost()
+	ours, theirs := l.latencies("ours/post"), l.latencies(theirPost)
+	row("Event to HTTP POST, median", percentile(ours, 50), them, percentile(theirs, 50), "ms")
+	row("Event to HTTP POST, p99", percentile(ours, 99), them, percentile(theirs, 99), "ms")
+
+	posts := median(3, func() float64 { return l.burst("ours/post", 20_000) })
+	l.burst(theirPost, 1) // the reactor reads Natron's events too, and must be done with them
+	row("Burst to HTTP POST", posts, them, median(3, func() float64 { return l.burst(theirPost, 500) }), "/s")
+	row("", posts, "the master's bus, to a bare listener", l.busRate(20_000), "/s")
+
+	l.burst(theirPost, 1)
+	stop := l.countOnBus("salt/job/", "/new")
+	jobs := median(3, func() float64 { return l.burst("ours/job", 2000) })
+	row("Burst to Salt job", jobs, them, median(3, func() float64 { return l.burst("theirs/job", 300) }), "/s")
+	row("", jobs, "a bare client", median(3, func() float64 { return l.bareJobs(2000) }), "/s")
+	stop()
+
+	defer l.countOnBus("salt/run/", "/ret")()
+	runners := l.burst("ours/runner", 40)
+	row("Burst to runner", runners, them, l.burst("theirs/runner", 200), "/s")
+	for _, atOnce := range []int{1, 2, 4, 8} {
+		row("", runners, fmt.Sprintf("a bare client, %d at once", atOnce), l.bareRunners(24, atOnce), "/s")
+	}
+}
+
+// latencies sends events at a low rate, and returns the milliseconds that each took to its receiver.
+func (l *lab) latencies(tag string) []float64 {
+	sent := make([]time.Time, 300)
+	l.expect(len(sent))
+	pace := time.NewTicker(50 * time.Millisecond)
+	defer pace.Stop()
+	for i := range sent {
+		<-pace.C
+		sent[i] = time.Now()
+		l.fire(tag, i)
+	}
+	seen := l.wait(l.b)
+	took := make([]float64, len(sent))
+	for i, at := range sent {
+		took[i] = seen[strconv.Itoa(i)].Sub(at).Seconds() * 1000
+	}
+	return took
+}
+
+// busRate is how fast events pass through the master to one more listener.
+func (l *lab) busRate(n int) float64 {
+	defer l.countOnBus("nobodys/", "")()
+	return l.rate(l.b, n, func(i int) { l.fire("nobodys/"+strconv.Itoa(i), i) })
+}
+
+// inParallel times n calls, made by so many goroutines that each have a client of their own.
+func (l *lab) inParallel(n, workers int, call func(context.Context, *saltwire.Client, int) error) float64 {
+	work := make(chan int)
+	var group sync.WaitGroup
+	defer group.Wait()
+	defer close(work)
+	for range workers {
+		group.Go(func() {
+			client := saltwire.NewClient(l.config)
+			defer client.Close()
+			for i := range work {
+				if err := call(l.b.Context(), client, i); err != nil {
+					l.b.Error(err)
+				}
+			}
+		})
+	}
+	return l.rate(l.b, n, func(i int) { work <- i })
+}
+
+func (l *lab) bareJobs(n int) float64 {
+	return l.inParallel(n, 16, func(ctx context.Context, client *saltwire.Client, i int) error {
+		job := saltwire.Job{Call: saltwire.Call{Fun: "test.ping"}, Target: saltwire.Target{Expr: minion(i % fleet)}, JID: saltwire.NewJID()}
+		_, err := client.Publish(ctx, job)
+		return err
+	})
+}
+
+func (l *lab) bareRunners(n, atOnce int) float64 {
+	return l.inParallel(n, atOnce, func(ctx context.Context, client *saltwire.Client, i int) error {
+		_, err := client.Run(ctx, "test.arg", nil, map[string]any{"n": i})
+		return err
+	})
+}
