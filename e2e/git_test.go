@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -166,12 +165,14 @@ file.append:
 		}
 		wantEqual(t, "the status of "+run.Rule, run.Status, "succeeded")
 		s.Eventually(func() error {
-			shown := s.MustRun("runs", "show", run.ID)
-			if !slices.ContainsFunc([]string{"Wrote 1 lines", "Function ran successfully"}, func(text string) bool { return strings.Contains(shown, text) }) {
+			if shown := s.MustRun("runs", "show", run.ID, "--json"); !strings.Contains(shown, "Wrote 1 lines") {
 				return fmt.Errorf("no return in:\n%s", shown)
 			}
 			return nil
 		})
+		if run.Rule != "orchestrate" {
+			wantText(t, s.MustRun("runs", "show", run.ID), "Wrote 1 lines")
+		}
 	}
 	for name, line := range lines {
 		wantEqual(t, "the reactions of "+name, read(t, out, name), line+line)
