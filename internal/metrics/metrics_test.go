@@ -85,7 +85,7 @@ rules:
 		}
 		texts[path] = string(text)
 		for _, m := range regexp.MustCompile(`(natron_\w+)(?:\{(\w+)=)?`).FindAllStringSubmatch(string(text), -1) {
-			if !regexp.MustCompile(`(?m)^` + m[1] + `[ {].*` + m[2]).MatchString(scraped) {
+			if !regexp.MustCompile(`(?m)^` + m[1] + `(_count)?[ {].*` + m[2]).MatchString(scraped) {
 				t.Errorf("%s names %s, which is not served", path, m[0])
 			}
 		}

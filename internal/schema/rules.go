@@ -70,6 +70,9 @@ func kindOf(kind sinks.Kind) Schema {
 	keys := Properties{}
 	var required []string
 	for _, key := range kind.Keys {
+		if kind.Name == "exec" && key.Name == "command" {
+			key.Type = sinks.List // the sink lets text in only to explain why it is refused
+		}
 		keys[key.Name] = valueOf(key).or(key.Default).doc(key.Doc)
 		if key.Required {
 			required = append(required, key.Name)
