@@ -38,6 +38,9 @@ type Options struct {
 	Secrets []string
 	// Observe, if set, is told of each event that this process has stored. It must not block.
 	Observe func(Event)
+	// Fault, if set, says why the server cannot write, as embedded.Server's does.
+	// Events are then refused at once with that cause, and not after a timeout.
+	Fault func() error
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
 }
@@ -73,9 +76,12 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Bus, error) {
 	if opts.Logger == nil {
 		opts.Logger = slog.Default()
 	}
+	if opts.Fault == nil {
+		opts.Fault = func() error { return nil }
+	}
 	opts.Reserved = append(slices.Clone(opts.Reserved), "webhook/", "natron/")
 	st, err := store.Open(ctx, nc, store.Options{
-		Retain: opts.Retain, MaxSize: opts.MaxSize, Replicas: opts.Replicas, Shared: opts.Shared, Secrets: opts.Secrets,
+		Retain: opts.Retain, MaxSize: opts.MaxSize, Replicas: opts.Replicas, Shared: opts.Shared, Secrets: opts.Secrets, Fault: opts.Fault,
 	})
 	if err != nil {
 		return nil, err
@@ -122,6 +128,9 @@ func (b *Bus) Close() {
 
 // Ready returns nil if events are being accepted, or else why not.
 func (b *Bus) Ready() error {
+	if err := b.opts.Fault(); err != nil {
+		return err
+	}
 	if !b.store.Conn.IsConnected() {
 		return fmt.Errorf("NATS is %s", b.store.Conn.Status())
 	}

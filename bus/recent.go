@@ -3,8 +3,8 @@ package bus
 import "sync"
 
 const (
-	maxRecentEvents = 16 << 10
-	maxRecentBytes  = 16 << 20
+	maxRecentEvents = 4 << 10
+	maxRecentBytes  = 8 << 20
 )
 
 // recent holds the events that this process stored last, which spares a reader

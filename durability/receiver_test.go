@@ -65,6 +65,7 @@ type receiver struct {
 	calls   map[string]int      // by instance
 	fresh   int
 	repeats int
+	rewound bool
 	latest  time.Time // of the last new call
 	lull    time.Duration
 }
@@ -107,7 +108,7 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		r.fresh, r.lull, r.latest = r.fresh+1, max(r.lull, time.Since(r.latest)), time.Now()
 	case lane[call.Place] != key:
 		r.t.Errorf("call %s came again under another Idempotency-Key", name)
-	case call.Place < len(lane)-1 && !r.late[[2]string{instance, call.Lane}]:
+	case call.Place < len(lane)-1 && !r.rewound && !r.late[[2]string{instance, call.Lane}]:
 		r.t.Errorf("call %s came again from %s after call %d, so it was not in flight", name, instance, len(lane)-1)
 	default:
 		delete(r.late, [2]string{instance, call.Lane})
@@ -123,6 +124,13 @@ func (r *receiver) excuse(instance string) {
 	for lane := range r.lanes {
 		r.late[[2]string{instance, lane}] = true
 	}
+}
+
+// excuseAll allows late repeats from now on.
+func (r *receiver) excuseAll() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.rewound = true
 }
 
 // counts returns how many calls were new, and how many were repeats.

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -19,7 +18,6 @@ import (
 const (
 	maxPayload   = 9 << 20 // the largest event, and its envelope
 	startTimeout = 2 * time.Minute
-	checkEvery   = 2 * time.Second
 )
 
 // Config says where a Server keeps its data and who may connect.
@@ -44,8 +42,9 @@ type Server struct {
 	stop    chan struct{}
 	watcher sync.WaitGroup
 
-	mu   sync.Mutex
-	nats *server.Server
+	mu    sync.Mutex
+	nats  *server.Server
+	fault error
 }
 
 // Start starts a server and waits until it is ready.
@@ -136,30 +135,6 @@ func (s *Server) shutdown() {
 	ns := s.current()
 	ns.Shutdown()
 	ns.WaitForShutdown()
-}
-
-// watch restarts the server after a failed disk write, because JetStream takes
-// no more messages until then, even once the disk has room again.
-func (s *Server) watch() {
-	ticker := time.NewTicker(checkEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-s.stop:
-			return
-		case <-ticker.C:
-		}
-		ns := s.current()
-		problem := ns.Healthz(&server.HealthzOptions{}).Error
-		if ns.Running() && ns.JetStreamEnabled() && !strings.Contains(problem, "write error") {
-			continue
-		}
-		s.cfg.Logger.Error("cannot write to the data folder; events are refused until it has room", "dir", s.cfg.Dir, "error", problem)
-		s.shutdown()
-		if err := s.start(); err != nil {
-			s.cfg.Logger.Error("cannot restart NATS", "error", err)
-		}
-	}
 }
 
 // pipe lets a connection find the server again after a restart.

@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -26,7 +27,13 @@ func (l *logger) Warnf(format string, args ...any) {
 	if strings.Contains(format, "Maximum payloads over") || strings.Contains(format, "Plaintext passwords") {
 		return
 	}
-	l.Warn("nats: " + fmt.Sprintf(format, args...))
+	// After any crash JetStream rebuilds its index from the messages, which loses
+	// nothing, but says so in words such as "corrupt".
+	level, message := slog.LevelWarn, fmt.Sprintf(format, args...)
+	if strings.Contains(message, "] Stream state ") || strings.Contains(message, "Recovering stream state from index") {
+		level = slog.LevelDebug
+	}
+	l.Log(context.Background(), level, "nats: "+message)
 }
 
 func (l *logger) Noticef(string, ...any) {}

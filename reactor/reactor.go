@@ -99,8 +99,11 @@ func (r *Reactor) Run(ctx context.Context) error {
 		case errors.Is(err, store.ErrFenced):
 			r.log.Warn("another instance has taken over the runs; standing by")
 		default:
-			r.stand(fmt.Errorf("runs are held up: %w", err))
-			r.log.Error("runs are held up until the journal can be written", "error", err)
+			heldUp := fmt.Errorf("runs are held up: %w", err)
+			if was := r.Ready(); was == nil || was.Error() != heldUp.Error() {
+				r.log.Error("runs are held up until the journal can be written", "error", err)
+			}
+			r.stand(heldUp)
 			pause(ctx, time.Second)
 		}
 	}

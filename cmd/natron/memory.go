@@ -8,9 +8,12 @@ import (
 	"time"
 )
 
-// softMemory is what Go's runtime aims to stay within. The program's own code
-// adds some 30 MB to what is resident.
-const softMemory = 200 << 20
+const (
+	// softMemory is what Go's runtime aims to stay within. The program's own code
+	// adds some 30 MB to what is resident.
+	softMemory = 200 << 20
+	headroom   = 40 << 20
+)
 
 // limitMemory keeps a backlog from costing twice its size, as it would by Go's
 // default. A fixed limit would have the collector take over the CPU once the
@@ -22,7 +25,8 @@ func limitMemory(ctx context.Context) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
 	for tick := time.Tick(time.Second); ; {
 		metrics.Read(live)
-		debug.SetMemoryLimit(max(softMemory, int64(live[0].Value.Uint64()+live[1].Value.Uint64())/2*3))
+		used := int64(live[0].Value.Uint64() + live[1].Value.Uint64())
+		debug.SetMemoryLimit(max(softMemory, used+used/8+headroom))
 		select {
 		case <-ctx.Done():
 			return

@@ -39,7 +39,7 @@ func (s *service) openStore(ctx context.Context, opts bus.Options) (closeBus fun
 			opts.Replicas = cmp.Or(s.Bus.Replicas, 3)
 		}
 	} else {
-		conn, stopServer, err = s.startEmbedded()
+		conn, stopServer, err = s.startEmbedded(&opts)
 	}
 	if err != nil {
 		return nil, err
@@ -56,7 +56,7 @@ func (s *service) openStore(ctx context.Context, opts bus.Options) (closeBus fun
 	}, nil
 }
 
-func (s *service) startEmbedded() (conn *nats.Conn, stop func(), err error) {
+func (s *service) startEmbedded(opts *bus.Options) (conn *nats.Conn, stop func(), err error) {
 	folder := "bus"
 	if s.dryRun {
 		folder = "dry-run"
@@ -72,6 +72,7 @@ func (s *service) startEmbedded() (conn *nats.Conn, stop func(), err error) {
 		server.Close()
 		return nil, nil, err
 	}
+	opts.Fault = server.Fault
 	return conn, server.Close, nil
 }
 

@@ -41,6 +41,9 @@ const (
 // in an election, or refuse it for its size, and then store the second.
 func (l *Log) Append(ctx context.Context, msgs []Message) error {
 	for len(msgs) > 0 {
+		if err := l.faulty(); err != nil {
+			return err
+		}
 		n := min(len(msgs), maxBatch)
 		// One repeat refuses a whole batch, so a failed one is sent again singly.
 		if n < minBatch || l.appendBatch(ctx, msgs[:n]) != nil {

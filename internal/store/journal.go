@@ -113,6 +113,9 @@ func (j *Journal) DropBefore(ctx context.Context, seq uint64) error {
 }
 
 func (j *Journal) write(ctx context.Context, part, parts int, body []byte) error {
+	if err := j.log.faulty(); err != nil {
+		return err
+	}
 	head, err := json.Marshal(Mark{Format: Format, Owner: j.writer, Part: part, Parts: parts})
 	if err != nil {
 		return err

@@ -23,6 +23,7 @@ type Log struct {
 	stream jetstream.Stream
 	cfg    jetstream.StreamConfig
 	prefix string
+	fault  func() error
 }
 
 // State describes a log's extent. An empty log has First past Last.

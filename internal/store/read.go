@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -35,18 +36,18 @@ func (l *Log) Read(ctx context.Context, topic string, from uint64, limit int) (m
 		wait /= 8 // asking another replica is quicker than waiting for one that has paused
 	}
 	err = l.retry(ctx, func(ctx context.Context) error {
-		msgs, err = l.get(ctx, request, wait)
+		msgs, err = l.get(ctx, request, limit, wait)
 		wait += wait / 2
 		return err
 	})
 	return msgs, l.wrap(err)
 }
 
-func (l *Log) get(ctx context.Context, request []byte, wait time.Duration) ([]Message, error) {
+func (l *Log) get(ctx context.Context, request []byte, limit int, wait time.Duration) ([]Message, error) {
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	inbox := l.nc.NewInbox()
-	sub, err := l.nc.SubscribeSync(inbox)
+	inbox, replies := l.nc.NewInbox(), make(chan *nats.Msg, limit+1) // SubscribeSync's own would be half a megabyte
+	sub, err := l.nc.ChanSubscribe(inbox, replies)
 	if err != nil {
 		return nil, err
 	}
@@ -56,17 +57,21 @@ func (l *Log) get(ctx context.Context, request []byte, wait time.Duration) ([]Me
 	}
 	var msgs []Message
 	for previous := "0"; ; {
-		m, err := sub.NextMsgWithContext(ctx)
-		if err != nil {
+		var m *nats.Msg
+		select {
+		case m = <-replies:
+		case <-ctx.Done():
 			if len(msgs) > 0 {
 				return msgs, nil // a short page
 			}
-			return nil, err
+			return nil, ctx.Err()
 		}
 		switch status := m.Header.Get("Status"); status {
 		case "204", "404":
 			return msgs, nil
 		case "":
+		case "503":
+			return nil, nats.ErrNoResponders
 		default:
 			return nil, fmt.Errorf("direct get: %s %s", status, m.Header.Get("Description"))
 		}

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -29,8 +30,14 @@ func (l *Log) retry(ctx context.Context, attempt func(context.Context) error) er
 		attemptCtx, cancel := context.WithTimeout(ctx, timeout)
 		err := attempt(attemptCtx)
 		cancel()
-		if err == nil || !passing(err) || time.Since(began) > patience {
+		if err == nil || !passing(err) {
 			return err
+		}
+		if fault := l.faulty(); fault != nil {
+			return fault
+		}
+		if time.Since(began) > patience {
+			return fmt.Errorf("NATS does not answer: check that its disk has room and, on a cluster, that most servers are up: %w", err)
 		}
 		select {
 		case <-ctx.Done():
@@ -38,6 +45,13 @@ func (l *Log) retry(ctx context.Context, attempt func(context.Context) error) er
 		case <-time.After(pause):
 		}
 	}
+}
+
+func (l *Log) faulty() error {
+	if l.fault == nil {
+		return nil
+	}
+	return l.fault()
 }
 
 // JetStream's error codes.

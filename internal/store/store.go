@@ -67,6 +67,8 @@ type Options struct {
 	Replicas int
 	Shared   bool
 	Secrets  []string
+	// Fault, if set, says why the server cannot write.
+	Fault func() error
 }
 
 // Open creates the logs, or checks the format of those that exist.
@@ -87,7 +89,7 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
 		{&s.History, "history", jetstream.StreamConfig{Name: "NATRON_HISTORY"}},
 		{&s.Kept, "kept", jetstream.StreamConfig{Name: "NATRON_KEPT"}},
 	} {
-		log := &Log{Name: l.name, nc: nc, js: js, prefix: "natron.store." + l.name + ".", cfg: l.cfg}
+		log := &Log{Name: l.name, nc: nc, js: js, prefix: "natron.store." + l.name + ".", cfg: l.cfg, fault: opts.Fault}
 		log.cfg.Subjects = []string{log.prefix + ">"}
 		log.cfg.Replicas = max(opts.Replicas, 1)
 		log.cfg.Discard = jetstream.DiscardNew // DiscardOld would drop unprocessed events in silence
