@@ -132,6 +132,9 @@ func (r *Recovery) Recall(event bus.Event) {
 func (r *Recovery) Resume() *Engine {
 	e := r.whole.Engine
 	for _, v := range e.versions {
+		if v.rule = e.currentRule(v.name); v.rule != nil && v.rule.Hash == v.hash {
+			continue
+		}
 		v.rule, v.err = e.cfg.Rules.Restore(v.saved)
 		if v.err != nil {
 			v.rule = nil

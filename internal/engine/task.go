@@ -60,6 +60,9 @@ type Report struct {
 	seen       uint64 // where the awaits of park start looking
 }
 
+// Emitted returns the events that an emit step made.
+func (r Report) Emitted() []bus.Event { return r.events }
+
 // Events gives tasks the stored events.
 type Events interface {
 	Get(ctx context.Context, seq uint64) (*rules.Event, error)
@@ -169,7 +172,7 @@ func (x *execution) run(ctx context.Context) error {
 	outcome := sinks.Outcome{Result: Unknown}
 	if !isBuiltin(x.step.Kind) {
 		outcome, err = x.callSink(ctx, x.env.Sinks[x.step.Kind], call, awaited)
-	} else if resolved {
+	} else if resolved || x.step.Kind == rules.KindApprove { // whose text decides nothing
 		outcome, err = x.builtin(ctx, call, awaited)
 	}
 	return errors.Join(err, x.take(ctx, outcome, err))

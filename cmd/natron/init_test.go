@@ -1,0 +1,27 @@
+package main
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/display"
+)
+
+func TestInitFindsAMaster(t *testing.T) {
+	master := filepath.Join(t.TempDir(), "master")
+	for _, want := range []string{"", master} {
+		dir := t.TempDir()
+		if err := writeStarter(display.New(io.Discard), dir, master); err != nil {
+			t.Fatal(err)
+		}
+		if cfg, err := config.Load(filepath.Join(dir, "natron.yaml")); err != nil || cfg.Salt.Config != want {
+			t.Errorf("got salt.config %q (%v), want %q", cfg.Salt.Config, err, want)
+		}
+		if err := os.WriteFile(master, nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
