@@ -60,7 +60,11 @@ func newRig(t *testing.T) *rig {
 	r := reactor.New(reactor.Config{Bus: b, Rules: must(rules.Parse("rules.yaml", []byte(testRules), rules.Options{})), Logger: log})
 	stopped := make(chan error)
 	go func() { stopped <- r.Run(t.Context()) }()
-	t.Cleanup(func() { <-stopped })
+	t.Cleanup(func() {
+		if err := <-stopped; err != nil {
+			t.Error(err)
+		}
+	})
 
 	s := &Server{Bus: b, Reactor: r, Token: "sesame", Version: "test", Ready: b.Ready, ReloadError: func() error { return nil }}
 	web := httptest.NewServer(s.Handler())

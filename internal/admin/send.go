@@ -82,7 +82,7 @@ func readAhead(ctx context.Context, events iter.Seq2[bus.Event, error]) <-chan r
 }
 
 // gather waits for one event, and adds those that are ready, up to a bad one.
-func gather(ctx context.Context, queue <-chan read) (batch []Submission, bad error, more bool) { //nolint:revive,staticcheck // bad is an item, not a failure
+func gather(ctx context.Context, queue <-chan read) (batch []Submission, bad error, more bool) { //nolint:revive // bad is an item, not a failure
 	for size := 0; len(batch) == 0 || len(queue) > 0 && len(batch) < maxBatch && size < maxBatchBytes; {
 		select {
 		case r, open := <-queue:
