@@ -14,6 +14,7 @@ import (
 // A backup is taken under load from the embedded server and restored to a
 // cluster, and then the other way round.
 func TestBackupUnderLoadAndRestore(t *testing.T) {
+	mostlyWaits(t)
 	r := newReceiver(t)
 	first := alone(r, "")
 	servers := natrontest.StartNATS(t, 3, "")

@@ -29,6 +29,7 @@ func smallDisk(t *testing.T, n *natrontest.Natron) (dir string) {
 }
 
 func TestFullDiskRefusesAndRecovers(t *testing.T) {
+	mostlyWaits(t)
 	r := newReceiver(t)
 	n := alone(r, "")
 	ballast := filepath.Join(smallDisk(t, n), "ballast")

@@ -8,6 +8,7 @@ import (
 )
 
 func TestClusterExample(t *testing.T) {
+	mostlyWaits(t)
 	out, err := exec.CommandContext(t.Context(), "../examples/cluster/run", "sh", "-ec",
 		`export NATRON_URL=http://127.0.0.1:14592; natron send app/deploy '{"takes": "1s"}' --wait; natron status`).CombinedOutput()
 	if err != nil {

@@ -35,6 +35,7 @@ var faults = []struct {
 }
 
 func TestAnyOneOfFiveMayFail(t *testing.T) {
+	mostlyWaits(t)
 	c := newCluster(t, 3, "")
 	c.start()
 	l := startLoad(c.receiver, 50*time.Millisecond, c.instances...)
@@ -81,8 +82,30 @@ func TestAnyOneOfFiveMayFail(t *testing.T) {
 	checkRecord(t, standby, l.finish(standby))
 }
 
+func TestLossOfTheMajority(t *testing.T) {
+	if !fullLength {
+		t.Skip("it waits out every timeout; set NATRON_TEST_LONG=1")
+	}
+	c := newCluster(t, 3, "")
+	c.start()
+	l := startLoad(c.receiver, 50*time.Millisecond, c.instances...)
+	l.awaitProgress(c.instances[0])
+	c.servers[0].Kill()
+	c.servers[1].Kill()
+	for _, n := range c.instances {
+		n.AwaitLog("most servers are up", 1)
+		if n.Ready() == nil {
+			t.Error("an instance is ready with no majority")
+		}
+	}
+	c.servers[0].Start()
+	l.awaitProgress(c.instances[0])
+	checkRecord(t, c.instances[0], l.finish(c.instances[0]))
+}
+
 // The owner is paused with a timer about to fire, and with events that it has yet to read.
 func TestPausedOwnerStartsNothingNew(t *testing.T) {
+	mostlyWaits(t)
 	c := newCluster(t, 1, "")
 	for _, n := range c.instances {
 		n.Write("rules/later.yaml", fmt.Sprintf(`

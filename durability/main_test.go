@@ -20,6 +20,13 @@ func TestMain(m *testing.M) { natrontest.Main(m) }
 
 var fullLength = natrontest.Length(false, true)
 
+// mostlyWaits lets a short test share the time that it spends on elections and leases.
+func mostlyWaits(t *testing.T) {
+	if !fullLength {
+		t.Parallel()
+	}
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {

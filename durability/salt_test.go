@@ -29,6 +29,7 @@ with salt.utils.event.get_master_event(opts, opts["sock_dir"], listen=False) as 
 `
 
 func TestRestartsInTurnBesideAMaster(t *testing.T) {
+	mostlyWaits(t)
 	master := salttest.StartMaster(t, salttest.Newest(t), "")
 	c := newCluster(t, natrontest.Length(1, 3), fmt.Sprintf("salt: {config: %q}", master.Config))
 	c.start()

@@ -197,7 +197,12 @@ func (t *term) follow(cursor uint64) {
 // publish stores the events that the engine makes.
 func (t *term) publish() {
 	for events := range t.outgoing.batches(t.ctx, store.PageSize) {
-		t.persist("store Natron's own events", func() error { return t.cfg.Bus.Publish(t.ctx, events...) })
+		t.persist("store Natron's own events", func() error {
+			if !t.inCharge(t.ctx) { // after a long pause, the bus would not know them for repeats
+				return errTermOver
+			}
+			return t.cfg.Bus.Publish(t.ctx, events...)
+		})
 	}
 }
 
