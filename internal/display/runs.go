@@ -150,8 +150,14 @@ func Minions(s reactor.Step) []Minion {
 	var result struct {
 		Minions map[string]verdict.Verdict `json:"minions"`
 	}
+	late := returns(s.Events)
 	if json.Unmarshal(s.Result, &result) != nil || len(result.Minions) == 0 {
-		result.Minions = returns(s.Events)
+		result.Minions = late
+	}
+	for id, v := range late {
+		if was := result.Minions[id]; was.Status == verdict.Running && was.JID == v.JID {
+			result.Minions[id] = v
+		}
 	}
 	var lines []Minion
 	for _, status := range verdict.Statuses {
