@@ -122,3 +122,26 @@ func TestAnUndeliveredMessageIsAFailedRun(t *testing.T) {
 		r.wantEvents("natron/run/r/failed", 2)
 	})
 }
+
+func TestAMessageLostAgainAfterItsRunIsRetried(t *testing.T) {
+	text := rule("", `steps: [{do: {what: fail}}], on_failure: [{id: say, post: {}}]`)
+	eachWay(t, text, func(r *rig) {
+		r.send("go", "a")
+		r.receipt("1-1", "lost")
+		r.must(r.retry("1-1.2"))
+		r.receipt("1-1.2", "lost")
+		r.must(r.dismiss("1-1.2"))
+		r.must(r.retry("1-1"))
+		r.receipt("1-1", "lost again")
+		r.wantRuns("failed", "failed step say of run 1-1 was not delivered: lost again")
+
+		// And once more, while the retry of the message is still queued.
+		r.must(r.retry("1-1"))
+		if err := r.retry("1-1.2"); err != nil {
+			r.t.Fatal(err)
+		}
+		r.receipt("1-1", "lost a third time")
+		r.wantRuns("failed", "failed step say of run 1-1 was not delivered: lost a third time")
+		r.wantFailed(2)
+	})
+}

@@ -127,10 +127,17 @@ func (e *Engine) receive(run *open, receipt sinks.Receipt) {
 func (e *Engine) undelivered(parent *open, i int) {
 	run := &open{Run: parent.Clone(), version: parent.version}
 	if run.ID.Part == 0 {
-		run.ID.Part = uint32(i + 1)
+		// A retried parent can lose the same step's message again. That record must
+		// outrank the last one in history, however often that was retried itself.
+		run.ID.Part, run.Revision = uint32(i+1), parent.Revision<<10
 	}
 	if was := e.runs[run.ID]; was != nil { // a retry of the message has failed too
-		if run.Revision = was.Revision + 1; !was.Status.Final() {
+		if was.Status == Queued {
+			t := e.track(was.Rule)
+			t.take(was.ID)
+			e.stir(t)
+		}
+		if run.Revision = max(run.Revision, was.Revision+1); !was.Status.Final() {
 			e.end(was, Cancelled, "")
 		}
 	}
