@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/natron/natron/internal/admin"
 	"github.com/natron/natron/internal/natrontest"
 )
 
@@ -53,4 +54,29 @@ func TestCleanRestartsRepeatNothing(t *testing.T) {
 	if _, repeats := r.counts(); repeats > 0 {
 		t.Errorf("%d calls were repeated", repeats)
 	}
+}
+
+// With a short retention, kills also land on purges, and on a bus that is empty.
+func TestKillsDuringRetention(t *testing.T) {
+	mostlyWaits(t)
+	random := rand.New(rand.NewPCG(4, 4))
+	r := newReceiver(t)
+	n := alone(r, "bus: {retain: 1s}")
+	n.Start()
+	l := startLoad(r, 50*time.Millisecond, n)
+	for range natrontest.Length(3, 20) {
+		fresh, _ := r.counts()
+		n.Eventually(r.has(fresh + 1500 + random.IntN(1500)))
+		n.Kill()
+		l.aim()
+		n.Launch()
+		l.aim(n)
+	}
+	accepted := l.finish(n)
+	awaitStatus(n, func(s admin.Status) bool { return s.Storage["events"] == 0 })
+	n.Kill()
+	n.Start()
+	_, err := n.Client().Send(t.Context(), []admin.Submission{work("afterwards", 0)})
+	must(t, err)
+	n.Eventually(r.has(callsPerEvent * (accepted + 1)))
 }
