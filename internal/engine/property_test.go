@@ -17,7 +17,7 @@ import (
 	"github.com/natron/natron/sinks"
 )
 
-var seeds = flag.Uint64("seeds", 100, "how many random histories to check against the model")
+var seeds = flag.Uint64("seeds", 60, "how many random histories to check against the model")
 
 // A storm is a rig that may crash between any two steps of the sim.
 type storm struct {

@@ -175,7 +175,10 @@ func (x *execution) run(ctx context.Context) error {
 	} else if resolved || x.step.Kind == rules.KindApprove { // whose text decides nothing
 		outcome, err = x.builtin(ctx, call, awaited)
 	}
-	return errors.Join(err, x.take(ctx, outcome, err))
+	if err := errors.Join(err, x.take(outcome)); err != nil {
+		return err
+	}
+	return x.expect(ctx)
 }
 
 func (x *execution) fill() (sinks.Args, error) {
@@ -215,8 +218,8 @@ func (x *execution) callSink(ctx context.Context, sink sinks.Sink, call sinks.Ca
 	return sink.Do(ctx, call)
 }
 
-// take puts an outcome in the report, and tests it against expect.
-func (x *execution) take(ctx context.Context, outcome sinks.Outcome, failure error) error {
+// take puts an outcome in the report.
+func (x *execution) take(outcome sinks.Outcome) error {
 	r := x.report
 	r.jobs, r.links, r.park, r.unresolved = outcome.Jobs, outcome.Links, outcome.Park, isUnknown(outcome.Result)
 	if r.park != nil && r.park.FromTrigger {
@@ -236,7 +239,13 @@ func (x *execution) take(ctx context.Context, outcome sinks.Outcome, failure err
 		}
 		r.then = append(r.then, Step{ID: next.ID, Kind: next.Kind, Status: Queued, Args: args})
 	}
-	if failure != nil || r.park != nil || r.unresolved {
+	return nil
+}
+
+// expect tests the result, if there is one yet.
+func (x *execution) expect(ctx context.Context) error {
+	r := x.report
+	if r.park != nil || r.unresolved {
 		return nil
 	}
 	err := x.def.Expect(x.scope, func() (any, error) { return Result(ctx, x.env.Events, &Step{Result: r.result, Links: r.links}) })

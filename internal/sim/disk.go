@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"context"
 	"encoding/json"
 	"maps"
 	"math"
@@ -82,8 +81,8 @@ func (s *Sim) Crash() {
 	}
 	clear(s.events.decoded[:])
 	first, last := recovery.Lookback()
-	for event := range s.events.Range(context.Background(), first, last) {
-		recovery.Recall(event)
+	for seq := max(first, s.events.forgotten+1); seq <= last; seq++ {
+		recovery.Recall(s.events.events[seq-s.events.forgotten-1])
 	}
 	s.Engine, s.todo, s.catchingUp = recovery.Resume(), nil, true
 	s.commit()
