@@ -120,6 +120,10 @@ func (l *loader) documents(docs []yamlfile.Node) {
 
 func (l *loader) finish() (*Set, error) {
 	for _, script := range l.opts.Scripts {
+		// Nobody chose a script's name, so it gives way.
+		for slices.ContainsFunc(l.rules, func(r *Rule) bool { return r.Name == script.Name }) {
+			script.Name += ".sls"
+		}
 		r := l.script(saved{Name: script.Name, Ref: script.Ref, File: script.File, Line: script.Line})
 		r.On, r.ignores = []string{script.Tag}, script.Ignores
 		l.rules = append(l.rules, r)

@@ -161,3 +161,12 @@ func TestLoadFindsRuleFiles(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestScriptGivesWayToARuleOfItsName(t *testing.T) {
+	opts := options
+	opts.Scripts = []rules.Script{{Name: "r", Tag: "a", Ref: "r.sls"}}
+	set, err := rules.Parse("r.yaml", []byte(withStep("sleep: 1s")), opts)
+	if got := set.On("a"); err != nil || len(got) != 2 || got[1].Name != "r.sls" {
+		t.Errorf("got %v, %v", got, err)
+	}
+}

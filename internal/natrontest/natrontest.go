@@ -89,7 +89,7 @@ func New(t testing.TB, config string) *Natron {
 		if strings.Contains(log, "WARNING: DATA RACE") || strings.Contains(log, "\npanic: ") {
 			t.Error("the service raced or panicked")
 		}
-		if t.Failed() {
+		if t.Failed() && log != "" {
 			t.Logf("the end of the service's log:\n%s", log[max(len(log)-16<<10, 0):])
 		}
 	})
