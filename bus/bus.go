@@ -54,6 +54,7 @@ type Bus struct {
 	window     window
 	recent     recent
 	deliveries deliveries
+	joining    sync.Once
 
 	life context.Context
 	stop context.CancelFunc

@@ -23,6 +23,7 @@ const (
 const (
 	maxWriteEvents = 1000
 	maxWriteBytes  = 8 << 20
+	joinDelay      = 2 * time.Second
 	troubleRetry   = time.Second
 )
 
@@ -40,6 +41,16 @@ type publication struct {
 // then accepted. After an error some may have been stored; publishing the same
 // events again within two minutes stores none twice.
 func (b *Bus) Publish(ctx context.Context, events ...Event) error {
+	if b.opts.Shared && slices.ContainsFunc(events, func(e Event) bool { return e.Source == SourceSalt }) {
+		// An instance that has just begun to listen hears the master's newest events,
+		// while another may still be storing earlier ones. Those must go in first.
+		b.joining.Do(func() {
+			select {
+			case <-time.After(joinDelay):
+			case <-ctx.Done():
+			}
+		})
+	}
 	return b.publish(ctx, topicEvent, events)
 }
 

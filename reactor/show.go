@@ -103,6 +103,7 @@ func (r *Reactor) causedRuns(ctx context.Context, v *viewer, id string, seqs []u
 		return nil, err
 	}
 	runs := open.Runs
+	v.topic = "" // a run may have been filed since history was last read
 	for _, seq := range seqs {
 		if err := v.load(ctx, seq); err != nil {
 			return nil, err

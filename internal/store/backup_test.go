@@ -102,7 +102,7 @@ func (m *meddler) Write(p []byte) (int, error) {
 
 func longJournal(t *testing.T, s *Store) *Journal {
 	j, _ := replayed(t, s, "a")
-	entry := make([]byte, 3*maxPageBytes)
+	entry := make([]byte, maxPageBytes+2*maxPart)
 	rand.Read(entry)
 	must(t, j.Append(t.Context(), entry))
 	return j
