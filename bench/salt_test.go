@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"sync"
@@ -36,7 +37,7 @@ func startReactor(b *testing.B, line salttest.Line) *lab {
 		case <-l.full:
 			return nil
 		case <-time.After(2 * time.Second):
-			return fmt.Errorf("Salt's reactor does not answer") //nolint:staticcheck // Salt is a name
+			return errors.New("the master's reactor does not answer")
 		}
 	})
 	return l

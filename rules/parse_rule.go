@@ -24,7 +24,7 @@ var ruleName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.:-]*$`)
 
 const maxNameSize = 200
 
-// SchedulePrefix, with a rule's name, is the tag of the event that its schedule fires.
+// SchedulePrefix and a rule's name make the tag of the event that its schedule fires.
 const SchedulePrefix = "natron/schedule/"
 
 func (l *loader) rule(n yamlfile.Node) *Rule {

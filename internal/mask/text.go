@@ -71,18 +71,20 @@ func valueEnd(s string, word bool) int {
 	switch s[0] {
 	case '"', '\'':
 		for i := 1; i < len(s); i++ {
-			if s[i] == '\\' {
+			switch s[i] {
+			case '\\':
 				i++
-			} else if s[i] == s[0] {
+			case s[0]:
 				return i + 1
 			}
 		}
 	case '{', '[':
 		depth := 0
 		for i, c := range s {
-			if c == '{' || c == '[' {
+			switch c {
+			case '{', '[':
 				depth++
-			} else if c == '}' || c == ']' {
+			case '}', ']':
 				if depth--; depth == 0 {
 					return i + 1
 				}

@@ -75,7 +75,7 @@ func (w *Watcher) Wait(ctx context.Context, prompt <-chan os.Signal) bool {
 			if event.Op == fsnotify.Chmod || !w.concerns(event.Name) {
 				continue
 			}
-		case <-w.fs.Errors: // events were lost, so anything may have changed
+		case <-w.fs.Errors: //nolint:errcheck // events were lost, so anything may have changed
 		case <-prompt:
 			return true
 		case <-rested:
