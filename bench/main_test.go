@@ -33,6 +33,7 @@ func row(measure string, natron float64, other string, theirs float64, unit stri
 		return fmt.Sprintf("%.3g %s", v, unit)
 	}
 	rows = append(rows, []any{measure, figure(natron), other, figure(theirs), natron / theirs})
+	fmt.Fprintf(os.Stderr, "measured: %s: %s, against %s: %s\n", rows[len(rows)-1][:4]...)
 }
 
 func TestMain(m *testing.M) {

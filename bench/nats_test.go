@@ -112,7 +112,7 @@ func bareLoop(b *testing.B) float64 {
 func BenchmarkNATSAndRules(b *testing.B) {
 	ten, thousand := overNATS(b, 10), overNATS(b, 1000)
 	var few, many []float64
-	for range 5 { // in turn, so that the machine's moods hit both alike
+	for range 3 { // in turn, so that the machine's moods hit both alike
 		few, many = append(few, ten()), append(many, thousand())
 	}
 	row("Event over NATS to a finished run", percentile(few, 50), "a bare JetStream loop", median(3, func() float64 { return bareLoop(b) }), "/s")

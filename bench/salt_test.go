@@ -46,29 +46,29 @@ func startReactor(b *testing.B, line salttest.Line) *lab {
 // fastestPost returns the tag of the quicker of Salt's two ways to post, and its rate.
 func (l *lab) fastestPost() (tag string, rate float64) {
 	for _, way := range []string{"theirs/post", "theirs/inline"} {
-		l.burst(way, 10)
-		if r := l.burst(way, 150); r > rate {
+		l.burst(way, 5)
+		if r := l.burst(way, 50); r > rate {
 			tag, rate = way, r
 		}
 	}
 	return tag, rate
 }
 
-func fastestLine(b *testing.B) (fastest salttest.Line) {
+func fastestLine(b *testing.B) (fastest salttest.Line, way string) {
 	best := 0.0
 	for _, line := range salttest.Lines(b) {
 		l := startReactor(b, line)
-		_, rate := l.fastestPost()
-		b.Logf("Salt %s posts %.0f/s", line.Name, rate)
+		tag, rate := l.fastestPost()
+		b.Logf("Salt %s posts %.0f/s on %s", line.Name, rate, tag)
 		if l.Kill(); rate > best {
-			fastest, best = line, rate
+			fastest, way, best = line, tag, rate
 		}
 	}
-	return fastest
+	return fastest, way
 }
 
 func BenchmarkAgainstSalt(b *testing.B) {
-	line := fastestLine(b)
+	line, theirPost := fastestLine(b)
 	l, them := startReactor(b, line), "Salt "+line.Name
 	n := natrontest.New(b, fmt.Sprintf("salt: {config: %s, reactor: reactor.conf}", l.Config))
 	n.Write("reactor.conf", fmt.Sprintf("- ours/job: [%s/job.sls]\n- ours/runner: [%[1]s/runner.sls]\n", l.Dir))
@@ -77,34 +77,33 @@ func BenchmarkAgainstSalt(b *testing.B) {
 	l.burst("ours/post", 1)
 	row("Idle memory", residentMB(b, n.PID()), them+"'s reactor process", residentMB(b, l.reactorPID()), "MB")
 
-	theirPost, _ := l.fastestPost()
 	ours, theirs := l.latencies("ours/post"), l.latencies(theirPost)
 	row("Event to HTTP POST, median", percentile(ours, 50), them, percentile(theirs, 50), "ms")
 	row("Event to HTTP POST, p99", percentile(ours, 99), them, percentile(theirs, 99), "ms")
 
-	posts := median(3, func() float64 { return l.burst("ours/post", 20_000) })
+	posts := median(3, func() float64 { return l.burst("ours/post", 10_000) })
 	l.burst(theirPost, 1) // the reactor reads Natron's events too, and must be done with them
-	row("Burst to HTTP POST", posts, them, median(3, func() float64 { return l.burst(theirPost, 500) }), "/s")
-	row("", posts, "the master's bus, to a bare listener", l.busRate(20_000), "/s")
+	row("Burst to HTTP POST", posts, them, median(3, func() float64 { return l.burst(theirPost, 200) }), "/s")
+	row("", posts, "the master's bus, to a bare listener", l.busRate(10_000), "/s")
 
 	l.burst(theirPost, 1)
 	stop := l.countOnBus("salt/job/", "/new")
-	jobs := median(3, func() float64 { return l.burst("ours/job", 2000) })
-	row("Burst to Salt job", jobs, them, median(3, func() float64 { return l.burst("theirs/job", 300) }), "/s")
-	row("", jobs, "a bare client", median(3, func() float64 { return l.bareJobs(2000) }), "/s")
+	jobs := median(3, func() float64 { return l.burst("ours/job", 1000) })
+	row("Burst to Salt job", jobs, them, median(3, func() float64 { return l.burst("theirs/job", 150) }), "/s")
+	row("", jobs, "a bare client", median(3, func() float64 { return l.bareJobs(1000) }), "/s")
 	stop()
 
 	defer l.countOnBus("salt/run/", "/ret")()
-	runners := l.burst("ours/runner", 40)
-	row("Burst to runner", runners, them, l.burst("theirs/runner", 200), "/s")
+	runners := l.burst("ours/runner", 24)
+	row("Burst to runner", runners, them, l.burst("theirs/runner", 50), "/s")
 	for _, atOnce := range []int{1, 2, 4, 8} {
-		row("", runners, fmt.Sprintf("a bare client, %d at once", atOnce), l.bareRunners(24, atOnce), "/s")
+		row("", runners, fmt.Sprintf("a bare client, %d at once", atOnce), l.bareRunners(16, atOnce), "/s")
 	}
 }
 
 // latencies sends events at a low rate, and returns the milliseconds that each took to its receiver.
 func (l *lab) latencies(tag string) []float64 {
-	sent := make([]time.Time, 300)
+	sent := make([]time.Time, 200)
 	l.expect(len(sent))
 	pace := time.NewTicker(50 * time.Millisecond)
 	defer pace.Stop()

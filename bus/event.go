@@ -95,7 +95,7 @@ func NewEvent(source Source, tag string, data []byte) (Event, error) {
 	}
 	var compact bytes.Buffer
 	if err := json.Compact(&compact, data); err != nil {
-		return Event{}, fmt.Errorf("event data is not JSON: %w", err)
+		return Event{}, fmt.Errorf(`event data is not JSON, such as {"id": "web01"}: %w`, err)
 	}
 	if compact.Bytes()[0] != '{' {
 		return Event{}, errors.New(`event data must be a JSON object, such as {"id": "web01"}`)

@@ -24,7 +24,7 @@ func (s *Set) Kinds() map[string]sinks.Kind { return newLoader(s.opts).kinds }
 
 func builtinKinds() map[string]sinks.Kind {
 	return map[string]sinks.Kind{
-		KindEmit: {Name: KindEmit, Doc: "Sends an event.", Keys: []sinks.Key{
+		KindEmit: {Name: KindEmit, Doc: "Sends an event.", Result: []string{"id"}, Keys: []sinks.Key{
 			{Name: "tag", Doc: "The event's tag.", Type: sinks.String, Required: true},
 			{Name: "data", Doc: "The event's data.", Type: sinks.Map, Default: map[string]any{}},
 			{Name: "salt", Doc: "Fire it on the master's bus.", Type: sinks.Bool},
@@ -36,7 +36,7 @@ func builtinKinds() map[string]sinks.Kind {
 		KindSleep: {Name: KindSleep, Doc: "Waits for a duration.", Keys: []sinks.Key{
 			{Name: sleepKey, Type: sinks.Duration, Required: true},
 		}},
-		KindApprove: {Name: KindApprove, Doc: "Waits until someone approves or denies the run.", Shown: true, Keys: []sinks.Key{
+		KindApprove: {Name: KindApprove, Doc: "Waits until someone approves or denies the run.", Shown: true, Result: []string{"by"}, Keys: []sinks.Key{
 			{Name: "text", Doc: "The question.", Type: sinks.String},
 		}},
 	}

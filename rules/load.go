@@ -69,6 +69,8 @@ type loader struct {
 	kinds    map[string]sinks.Kind
 	problems yamlfile.Problems
 	rules    []*Rule
+	// results has the fields of "result" and each "steps.<id>" in the rule being read.
+	results map[string][]string
 }
 
 func newLoader(opts Options) *loader {

@@ -37,6 +37,9 @@ func (r *Rule) Match(e *Event) []Match {
 	if err != nil {
 		return []Match{{Err: fmt.Errorf("for_each: %w", err)}}
 	}
+	if items == nil {
+		return []Match{{Reason: fmt.Sprintf("for_each: %s is nil", r.forEach.Source)}}
+	}
 	if len(items) == 0 {
 		return []Match{{Reason: fmt.Sprintf("for_each: %s has no items", r.forEach.Source)}}
 	}

@@ -40,12 +40,14 @@ func (l *loader) rule(n yamlfile.Node) *Rule {
 	l.pacing(r, f)
 
 	scope := l.eventNames()
+	l.results = map[string][]string{}
 	r.forEach = l.expression(f["for_each"], scope)
 	if f["for_each"].Present() {
 		scope["item"] = nil
 	}
 	r.condition = l.expression(f["if"], scope)
 	if f["key"].Present() {
+		lintBareName(f["key"])
 		r.key = l.template(f["key"], scope, nil)
 	}
 
@@ -107,9 +109,8 @@ func (l *loader) trigger(r *Rule, n yamlfile.Node, f yamlfile.Fields) {
 		pattern := item.Text()
 		if expression.IsTemplate(pattern) {
 			item.Errorf(`"on" is a plain glob: test the event in "if"`)
-		} else if pattern != strings.TrimSpace(pattern) {
-			item.Warnf("the pattern starts or ends with white space, which a tag must then have too")
 		}
+		lintPattern(item, pattern)
 		r.On = append(r.On, pattern)
 	}
 }
@@ -174,24 +175,19 @@ func (l *loader) expression(n yamlfile.Node, scope expression.Names) *expression
 	}
 	n.WarnIfCut()
 	source, offset := expression.Unwrap(n.Text())
-	e, err := expression.Compile(source, scope)
-	if err != nil && expression.IsTemplate(source) {
+	if filledIn.MatchString(source) {
 		n.Errorf("all of this value is an expression, so leave out the ${{ }}")
 		return nil
 	}
+	l.lintResults(n, source)
+	e, err := expression.Compile(source, scope)
 	l.report(n, offset, err)
 	return e
 }
 
-var jinjaLike = regexp.MustCompile(`(^|[^$])\{\{\s*(minion|tag|data|payload|steps|vars)\b|\$\{\s*(minion|tag|data|payload|steps|vars)\b`)
-
 func (l *loader) template(n yamlfile.Node, scope expression.Names, secrets []string) *expression.Template {
-	n.WarnIfCut()
-	text := n.Text()
-	if jinjaLike.MatchString(text) {
-		n.Warnf("this is sent as it stands: to fill in a value, write ${{ … }}")
-	}
-	t, err := expression.CompileTemplate(text, scope, secrets)
+	l.lintTemplate(n)
+	t, err := expression.CompileTemplate(n.Text(), scope, secrets)
 	l.report(n, 0, err)
 	return t
 }

@@ -47,6 +47,7 @@ func (l *loader) step(n yamlfile.Node, scope expression.Names, earlier []*Step) 
 	} else if slices.Contains(scope["steps"], s.ID) {
 		n.Errorf("an earlier step has the id %q too", s.ID)
 	}
+	l.results["result"], l.results["steps."+s.ID] = s.kind.Result, s.kind.Result
 	s.condition = l.expression(f["if"], scope)
 	s.expect = l.expression(f["expect"], with(scope, "result"))
 	s.Timeout = cmp.Or(f["timeout"].Duration(), DefaultTimeout)
@@ -100,6 +101,10 @@ func (l *loader) arguments(s *Step, body yamlfile.Node, scope expression.Names, 
 	f := yamlfile.Fields{sleepKey: body}
 	if s.Kind != KindSleep {
 		f = l.ownKeys(s, body)
+	}
+	lintBareName(f["tgt"])
+	if s.Kind == KindEmit {
+		lintEmit(f["tag"])
 	}
 	if s.Kind == KindWait {
 		s.accepts = l.expression(f["if"], with(scope, "next"))

@@ -21,7 +21,7 @@ type probe struct {
 
 func (p probe) Kind() sinks.Kind {
 	return sinks.Kind{
-		Name: p.name, Shown: p.shown,
+		Name: p.name, Shown: p.shown, Result: []string{"x", "code"},
 		Keys: []sinks.Key{
 			{Name: "v"}, {Name: "text", Type: sinks.String}, {Name: "marked", Type: sinks.String}, {Name: "n", Type: sinks.Int},
 			{Name: "flag", Type: sinks.Bool}, {Name: "after", Type: sinks.Duration}, {Name: "list", Type: sinks.List},
@@ -202,7 +202,7 @@ func TestMatch(t *testing.T) {
 		`key: ${{ data.n }}`:                   "3",
 		"for_each: data.l\n  key: ${{ item }}": "b | a",
 		"for_each: data.l\n  if: item == 'a'":  "no: if: item == 'a' is false | web1",
-		`for_each: data.no`:                    "no: for_each: data.no has no items",
+		`for_each: data.no`:                    "no: for_each: data.no is nil",
 		`for_each: data.m`:                     "error: for_each: data.m is a mapping, not a list",
 		`for_each: 1..10001`:                   "error: for_each: 1..10001 has 10001 items, past the limit of 10000",
 	} {

@@ -12,6 +12,8 @@ type Kind struct {
 	Name string // the step's key in a rule
 	Doc  string // one sentence, for editors
 	Keys []Key
+	// Result, if set, lists the fields of the step's result, so that a mistyped one is noticed.
+	Result []string
 
 	// Prepare escapes filled-in text for where it will land, and refuses what
 	// cannot be sent. It gets every string, at any depth, as a Text, with required

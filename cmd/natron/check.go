@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/spf13/cobra"
 
 	"github.com/natron/natron/internal/display"
+	"github.com/natron/natron/internal/ruletest"
+	"github.com/natron/natron/rules"
 	"github.com/natron/natron/sinks/slack"
 )
 
@@ -21,7 +24,7 @@ func newCheck(g *globals) *cobra.Command {
 	var connect bool
 	cmd := &cobra.Command{
 		Use:   "check",
-		Short: "Report every mistake in the config and the rules",
+		Short: "Report the mistakes in the config and the rules",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			p, out := openProject(g, quiet), display.New(cmd.OutOrStdout())
@@ -41,6 +44,9 @@ func newCheck(g *globals) *cobra.Command {
 					out.Linef("%s on %s: native", e.Ref, e.Tag)
 				}
 			}
+			if book.mistakes == nil {
+				book.warnings = append(book.warnings, brokenTests(p.Rules, book.set)...)
+			}
 			mistakes := errors.Join(p.mistakes, p.absent, book.mistakes, book.conflicts, book.broken, unreached)
 			if err := report(cmd.ErrOrStderr(), slices.Concat(p.warnings, book.warnings), mistakes); err != nil {
 				return err
@@ -51,6 +57,18 @@ func newCheck(g *globals) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&connect, "connect", false, "also try Salt, Slack and NATS")
 	return cmd
+}
+
+// brokenTests only warns, as the service runs whatever state the tests are in.
+func brokenTests(paths []string, set *rules.Set) []string {
+	files, _ := ruletest.Find(paths) // loading the rules has reported that
+	_, warnings, err := ruletest.Read(files, set)
+	if err != nil {
+		for line := range strings.SplitSeq(err.Error(), "\n") {
+			warnings = append(warnings, asWarning(line))
+		}
+	}
+	return warnings
 }
 
 func (p *project) tryConnections(ctx context.Context, out *display.Printer) (failures error) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/watch"
+	"github.com/natron/natron/rules"
 )
 
 // reloadOnChange keeps the rules, the vars and the reactor map in step with their files.
@@ -24,7 +25,13 @@ func (s *service) reloadOnChange(ctx context.Context, watcher *watch.Watcher, ha
 			for line := range strings.SplitSeq(err.Error(), "\n") {
 				s.log.Error("reload failed; the last good rules stay in use", "error", line)
 			}
+			s.log.Warn("natron will not start again until that is mended")
 			continue
+		}
+		for _, was := range s.reactor.Rules().Rules() {
+			if !slices.ContainsFunc(book.set.Rules(), func(r *rules.Rule) bool { return r.Name == was.Name }) {
+				s.log.Warn("a rule is gone, and new events no longer reach it", "rule", was.Name, "file", was.File)
+			}
 		}
 		s.reactor.SetRules(book.set)
 		s.warn(book.warnings, book.broken)

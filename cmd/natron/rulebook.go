@@ -5,13 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/natron/natron/bus/webhook"
 	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/datadir"
 	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/rules"
 	"github.com/natron/natron/rules/sls"
 	"github.com/natron/natron/sinks"
@@ -41,6 +44,7 @@ func (p *project) loadRules(cfg *config.Config) *rulebook {
 	book.set, book.mistakes = set, errors.Join(book.mistakes, err)
 	book.warnings = append(book.warnings, set.Warnings()...)
 	book.conflicts = errors.Join(book.conflicts, p.classifyConflicts(set))
+	book.warnings = append(book.warnings, unknownEndpoints(cfg, set)...)
 	if len(set.Rules()) == 0 && book.mistakes == nil {
 		book.warnings = append(book.warnings, "warning: there are no rules; `natron init` writes some to start from")
 	}
@@ -95,9 +99,14 @@ func (d detached) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error
 
 func (b *rulebook) readEntries() {
 	b.entries, b.broken = b.files.Entries(), nil
-	b.warnings = append(b.warnings, b.files.Warnings()...)
+	warn := func(messages []string) {
+		for _, message := range messages {
+			b.warnings = append(b.warnings, asWarning(message))
+		}
+	}
+	warn(b.files.Warnings())
 	for _, e := range b.entries {
-		b.warnings = append(b.warnings, e.Warnings...)
+		warn(e.Warnings)
 		for _, message := range e.Errors {
 			b.broken = errors.Join(b.broken, errors.New(message))
 		}
@@ -137,7 +146,23 @@ func (p *project) classifyConflicts(set *rules.Set) (conflicts error) {
 	return conflicts
 }
 
+// unknownEndpoints warns of rules that listen to a webhook which is not configured.
+func unknownEndpoints(cfg *config.Config, set *rules.Set) (warnings []string) {
+	known := slices.Collect(maps.Keys(cfg.Webhooks.Endpoints))
+	for _, rule := range set.Rules() {
+		for _, pattern := range rule.On {
+			rest, isWebhook := strings.CutPrefix(pattern, webhook.DefaultTagPrefix+"/")
+			if name, _, _ := strings.Cut(rest, "/"); isWebhook && glob.Prefix(name) == name && !slices.Contains(known, name) {
+				warnings = append(warnings, fmt.Sprintf("%s:%d:1: warning: the config has no webhook endpoint %q: %s", rule.File, rule.Line, name, suggest.Instead(name, known)))
+			}
+		}
+	}
+	return warnings
+}
+
 var hasPlace = regexp.MustCompile(`^[^\n]*?:\d+:\d+: `)
+
+func asWarning(message string) string { return hasPlace.ReplaceAllString(message, "${0}warning: ") }
 
 // located puts at before an error that names no place of its own.
 func located(at string, err error) error {

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"cmp"
-
 	"github.com/spf13/cobra"
 
 	"github.com/natron/natron/internal/admin"
@@ -14,14 +12,19 @@ func newStatus(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show whether the service is ready, what it holds, and its instances",
+		Long:  "Show the state of the service. It exits with 1 if that is not ready, or if the last reload failed.",
 		Args:  cobra.NoArgs,
 		RunE: withClient(g, func(cmd *cobra.Command, client *admin.Client, _ []string) error {
 			s, err := client.Status(cmd.Context())
 			if err != nil || asJSON {
-				return printUnless(err, cmd, s)
+				err = printUnless(err, cmd, s)
+			} else {
+				printStatus(display.New(cmd.OutOrStdout()), s)
 			}
-			printStatus(display.New(cmd.OutOrStdout()), s)
-			return nil
+			if err == nil && s.NotReady+s.ReloadError != "" {
+				return errReported
+			}
+			return err
 		}),
 	}
 	jsonFlag(cmd, &asJSON)
@@ -29,7 +32,11 @@ func newStatus(g *globals) *cobra.Command {
 }
 
 func printStatus(out *display.Printer, s admin.Status) {
-	out.Linef("natron %s: %s", s.Version, cmp.Or(s.NotReady, "ready"))
+	if s.NotReady == "" {
+		out.Linef("natron %s: ready", s.Version)
+	} else {
+		out.Block("natron "+s.Version+": not ready: ", s.NotReady)
+	}
 	if s.DryRun {
 		out.Linef("dry run: steps are recorded, and not carried out")
 	}

@@ -84,6 +84,10 @@ func compileError(err error) error {
 		switch {
 		case strings.Contains(message, `Operator("=")`):
 			message += ": compare with =="
+		case strings.Contains(message, `Identifier("is")`):
+			message += ": to see whether a value is there, write x != nil"
+		case strings.Contains(message, "in (mismatched types string and string)"):
+			message += `: to look inside text, use contains, as in minion contains "web"`
 		case strings.Contains(message, "token EOF"):
 			message = "the expression ends too soon"
 		}

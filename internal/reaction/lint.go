@@ -28,6 +28,7 @@ func Lint(file, source string) (warnings []string) {
 		return breaks
 	})
 	idIndent, callIndent, paramIndent, client := -1, -1, -1, ""
+	afterKwarg := false
 	for i, line := range strings.Split(source, "\n") {
 		text := strings.TrimSpace(line)
 		indent := len(line) - len(strings.TrimLeft(line, " "))
@@ -43,11 +44,16 @@ func Lint(file, source string) (warnings []string) {
 					warning = unknownClient(client)
 				}
 			}
+		case afterKwarg && text[0] == '-' && indent > paramIndent:
+			warning = "kwarg needs a mapping: Salt drops a list, and with it these arguments"
 		case kinds[client] != "" && (paramIndent < 0 || indent == paramIndent):
 			paramIndent = indent
 			if m := paramLine.FindStringSubmatch(text); m != nil && !strings.Contains(m[1], "X") {
 				warning = lintParam(kinds[client], m[1], strings.TrimSpace(m[2]))
 			}
+		}
+		if text != "" && text[0] != '#' {
+			afterKwarg = text == "- kwarg:" && kinds[client] == "salt" && indent == paramIndent
 		}
 		if warning != "" {
 			warnings = append(warnings, fmt.Sprintf("%s:%d:%d: %s", file, i+1, indent+1, warning))
@@ -66,6 +72,8 @@ func lintParam(kind, key, value string) string {
 		return key + " does nothing here; put the function's arguments under args"
 	case kind != "salt" || slices.Contains(localKeys, key):
 		return ""
+	case key == "batch" || key == "subset":
+		return key + " does nothing in a reactor file: the job goes to all of the target at once"
 	case key == "expr_form":
 		return "expr_form does nothing, so the target is read as a glob; write tgt_type"
 	case slices.Contains(publishKeys, key):

@@ -120,3 +120,10 @@ func (b *backup) copy(ctx context.Context, log *Log) error {
 		next = max(next, state.First)
 	}
 }
+
+// IsBackup reports whether r starts as a backup does.
+func IsBackup(r io.Reader) bool {
+	var heading backupLine
+	zr, err := gzip.NewReader(r)
+	return err == nil && json.NewDecoder(io.LimitReader(zr, 1<<10)).Decode(&heading) == nil && heading.Format > 0
+}

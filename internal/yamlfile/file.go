@@ -92,6 +92,11 @@ func (f *file) syntaxError(err error) {
 	text := f.lines[line-1]
 	at := Pos{f.name, line, 1}
 	switch indent := text[:len(text)-len(strings.TrimLeft(text, " \t"))]; {
+	case strings.Contains(text, "\u00a0") || line > 1 && strings.Contains(f.lines[line-2], "\u00a0"):
+		if !strings.Contains(text, "\u00a0") {
+			at.Line-- // the parser notices only on the next line
+		}
+		message = "this line holds a no-break space, as pasted text often does: type a plain one"
 	case strings.Contains(indent, "\t"):
 		message = "indent with spaces: YAML does not allow tabs"
 	case strings.Contains(text, "${{") && yaml.Unmarshal([]byte(text), new(yaml.Node)) != nil:

@@ -185,6 +185,10 @@ type Fields map[string]Node
 // with x-, which are places for anchors.
 func (n Node) Fields(known ...string) Fields {
 	fields := Fields{}
+	if !n.IsNull() && !n.IsMap() {
+		n.Want("a mapping with the keys " + strings.Join(known, ", "))
+		return fields
+	}
 	for key, val := range n.Pairs() {
 		switch name := key.yaml.Value; {
 		case slices.Contains(known, name):

@@ -42,8 +42,9 @@ type sink struct {
 
 func (*sink) Kind() sinks.Kind {
 	return sinks.Kind{
-		Name: "exec",
-		Doc:  "Run a program on Natron's host, without a shell; fails unless it exits with 0.",
+		Name:   "exec",
+		Result: []string{"code", "stdout", "stderr"},
+		Doc:    "Run a program on Natron's host, without a shell; fails unless it exits with 0.",
 		Keys: []sinks.Key{
 			// String lets check refuse one with a better hint than a type error has.
 			{Name: "command", Type: sinks.List | sinks.String, Required: true, Doc: "The program and its arguments, as a list."},

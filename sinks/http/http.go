@@ -49,8 +49,9 @@ type sink struct{ client *http.Client }
 
 func (*sink) Kind() sinks.Kind {
 	return sinks.Kind{
-		Name: "http",
-		Doc:  "Send an HTTP request; fails unless the answer is 2xx.",
+		Name:   "http",
+		Result: []string{"status", "body", "json"},
+		Doc:    "Send an HTTP request; fails unless the answer is 2xx.",
 		Keys: []sinks.Key{
 			{Name: "url", Type: sinks.String, Required: true, Doc: "An http or https URL."},
 			{Name: "method", Type: sinks.String, Doc: "By default POST if there is a body, else GET."},

@@ -31,8 +31,9 @@ type step struct {
 
 func newStep(name, doc string, act action) *step {
 	return &step{act: act, kind: sinks.Kind{
-		Name: name,
-		Doc:  doc,
+		Name:   name,
+		Doc:    doc,
+		Result: []string{"changed", "classes", "node_params", "cluster_params", "overrides"},
 		Keys: []sinks.Key{
 			{Name: "node", Doc: "The node's name, which is its minion id.", Type: sinks.String, Default: "${{ minion }}"},
 			{Name: "data", Doc: "The values for the mapping's <<key>> places.", Type: sinks.Map, Default: "${{ payload }}"},

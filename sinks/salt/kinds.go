@@ -33,6 +33,7 @@ func waitKey() sinks.Key {
 func saltKind() sinks.Kind {
 	return sinks.Kind{
 		Name: "salt", Doc: "Runs a function on minions, and gives a verdict for each.",
+		Result: []string{"jid", "ok", "minions"},
 		Keys: slices.Concat(callKeys("state.apply"), []sinks.Key{
 			{Name: "tgt", Doc: "The minions to run it on.", Type: sinks.String | sinks.List, Required: true},
 			{Name: "tgt_type", Doc: "How to read tgt.", Type: sinks.String, Default: "glob", OneOf: []string{
@@ -50,6 +51,7 @@ func saltKind() sinks.Kind {
 func followKind() sinks.Kind {
 	return sinks.Kind{
 		Name: "follow", Doc: "Waits for a job that someone else started, and gives a verdict for each minion.",
+		Result: []string{"jid", "ok", "minions"},
 		Keys: append([]sinks.Key{
 			{Name: "jid", Doc: "The job's id.", Type: sinks.String, Default: "${{ data.jid }}"},
 			{Name: "minions", Doc: "The minions to wait for.", Type: sinks.List, Default: "${{ data.minions }}"},
@@ -67,21 +69,24 @@ func followKind() sinks.Kind {
 func runnerKind() sinks.Kind {
 	return sinks.Kind{
 		Name: "runner", Doc: "Calls a runner on the master.",
-		Keys: append(callKeys("state.orchestrate"), waitKey()), Check: checkMasterCall, Prepare: prepareCall,
+		Result: []string{"jid", "ok", "return"},
+		Keys:   append(callKeys("state.orchestrate"), waitKey()), Check: checkMasterCall, Prepare: prepareCall,
 	}
 }
 
 func wheelKind() sinks.Kind {
 	return sinks.Kind{
 		Name: "wheel", Doc: "Calls a wheel function on the master.",
-		Keys: callKeys("key.accept"), Check: checkMasterCall, Prepare: prepareWheel,
+		Result: []string{"jid", "ok", "return"},
+		Keys:   callKeys("key.accept"), Check: checkMasterCall, Prepare: prepareWheel,
 	}
 }
 
 func callerKind() sinks.Kind {
 	return sinks.Kind{
 		Name: "caller", Doc: "Calls an execution function on the master's own host.",
-		Keys: callKeys("file.touch"), Check: checkMasterCall, Prepare: prepareCall,
+		Result: []string{"jid", "ok", "return"},
+		Keys:   callKeys("file.touch"), Check: checkMasterCall, Prepare: prepareCall,
 	}
 }
 

@@ -1,0 +1,19 @@
+package reaction
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestLintOfWhatWouldWidenAJob(t *testing.T) {
+	for params, want := range map[string]string{
+		"- kwarg:\n      - test: True":         "r.sls:5:7: kwarg needs a mapping",
+		"- batch: 10%":                         "r.sls:4:5: batch does nothing in a reactor file",
+		"- kwarg:\n        mods:\n        - a": "",
+	} {
+		got := strings.Join(Lint("r.sls", "x:\n  local.state.apply:\n    - tgt: a\n    "+params), "\n")
+		if !strings.HasPrefix(got, want) || want == "" && got != "" {
+			t.Errorf("%s: got %q, want %q", params, got, want)
+		}
+	}
+}

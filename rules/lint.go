@@ -1,0 +1,63 @@
+package rules
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/natron/natron/internal/expression"
+	"github.com/natron/natron/internal/suggest"
+	"github.com/natron/natron/internal/yamlfile"
+)
+
+// This file warns of what is valid, and almost surely not what its author meant.
+
+var (
+	jinjaLike = regexp.MustCompile(`(^|[^$])\{\{\s*(minion|tag|data|payload|steps|vars)\b|\$\{\s*(minion|tag|data|payload|steps|vars)\b`)
+	bareName  = regexp.MustCompile(`^(minion|tag|item|(data|payload|item|vars|parts)[.\[].*)$`)
+	resultUse = regexp.MustCompile(`(?:^|[^\w.])(result|steps\.\w+)\??\.(\w+)`)
+	filledIn  = regexp.MustCompile(`(?s)\$\{\{.*?\}\}`)
+)
+
+func lintPattern(n yamlfile.Node, pattern string) {
+	switch {
+	case pattern != strings.TrimSpace(pattern):
+		n.Warnf("the pattern starts or ends with white space, which a tag must then have too")
+	case strings.Contains(pattern, ", "):
+		n.Warnf("this is one pattern with a comma in it: for several, write a list, as in [a, b]")
+	case strings.Contains(pattern, "/.*"):
+		n.Warnf("patterns are globs, so .* matches only what starts with a dot: write *")
+	}
+}
+
+func (l *loader) lintTemplate(n yamlfile.Node) {
+	n.WarnIfCut()
+	if jinjaLike.MatchString(n.Text()) {
+		n.Warnf("this is sent as it stands: to fill in a value, write ${{ … }}")
+	}
+	for _, source := range filledIn.FindAllString(n.Text(), -1) {
+		l.lintResults(n, source)
+	}
+}
+
+// lintBareName catches the habit of if and for_each, which take an expression as it is.
+func lintBareName(n yamlfile.Node) {
+	if n.IsScalar() && !n.IsNull() && bareName.MatchString(n.Text()) && !expression.IsTemplate(n.Text()) {
+		n.Warnf("this is the fixed text %q: to fill in its value, write ${{ %[1]s }}", n.Text())
+	}
+}
+
+// lintResults catches a mistyped field of a result, which would be nil without a word.
+func (l *loader) lintResults(n yamlfile.Node, source string) {
+	for _, use := range resultUse.FindAllStringSubmatch(source, -1) {
+		if fields := l.results[use[1]]; fields != nil && !slices.Contains(fields, use[2]) {
+			n.Warnf("%s has no field %q, so this is always nil: %s", use[1], use[2], suggest.Instead(use[2], fields))
+		}
+	}
+}
+
+func lintEmit(tag yamlfile.Node) {
+	if tag.IsScalar() && (strings.HasPrefix(tag.Text(), "webhook/") || strings.HasPrefix(tag.Text(), "natron/")) {
+		tag.Warnf("this tag is reserved, so the event will be stored and match nothing")
+	}
+}
