@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -77,20 +78,26 @@ func BenchmarkAgainstSalt(b *testing.B) {
 	l.burst("ours/post", 1)
 	row("Idle memory", residentMB(b, n.PID()), them+"'s reactor process", residentMB(b, l.reactorPID()), "MB")
 
-	ours, theirs := l.latencies("ours/post"), l.latencies(theirPost)
-	row("Event to HTTP POST, median", percentile(ours, 50), them, percentile(theirs, 50), "ms")
-	row("Event to HTTP POST, p99", percentile(ours, 99), them, percentile(theirs, 99), "ms")
+	const bareListener = "the master's bus, to a bare listener"
+	stop := l.noteUnanswered()
+	took := l.latencies("ours/post", theirPost, unanswered)
+	for _, p := range []int{50, 99} {
+		row(fmt.Sprintf("Event to HTTP POST, p%d", p), percentile(took[0], p), them, percentile(took[1], p), "ms")
+		row("", percentile(took[0], p), bareListener, percentile(took[2], p), "ms")
+	}
+	busRate := l.burst(unanswered, 10_000)
+	stop()
 
 	posts := median(3, func() float64 { return l.burst("ours/post", 10_000) })
 	l.burst(theirPost, 1) // the reactor reads Natron's events too, and must be done with them
 	row("Burst to HTTP POST", posts, them, median(3, func() float64 { return l.burst(theirPost, 200) }), "/s")
-	row("", posts, "the master's bus, to a bare listener", l.busRate(10_000), "/s")
+	row("", posts, bareListener, busRate, "/s")
 
 	l.burst(theirPost, 1)
-	stop := l.countOnBus("salt/job/", "/new")
-	jobs := median(3, func() float64 { return l.burst("ours/job", 1000) })
+	stop = l.countOnBus("salt/job/", "/new")
+	jobs := median(3, func() float64 { return l.burst("ours/job", 500) })
 	row("Burst to Salt job", jobs, them, median(3, func() float64 { return l.burst("theirs/job", 150) }), "/s")
-	row("", jobs, "a bare client", median(3, func() float64 { return l.bareJobs(1000) }), "/s")
+	row("", jobs, "a bare client", median(3, func() float64 { return l.bareJobs(500) }), "/s")
 	stop()
 
 	defer l.countOnBus("salt/run/", "/ret")()
@@ -101,30 +108,39 @@ func BenchmarkAgainstSalt(b *testing.B) {
 	}
 }
 
-// latencies sends events at a low rate, and returns the milliseconds that each took to its receiver.
-func (l *lab) latencies(tag string) []float64 {
-	sent := make([]time.Time, 200)
+// latencies sends events at a low rate, and returns for each tag the milliseconds
+// that they took to their receiver. The tags take turns, so that whatever else
+// the machine does hits all alike.
+func (l *lab) latencies(tags ...string) [][]float64 {
+	const warmUp, samples = 20, 300
+	sent := make([]time.Time, (warmUp+samples)*len(tags))
 	l.expect(len(sent))
-	pace := time.NewTicker(50 * time.Millisecond)
+	pace := time.NewTicker(30 * time.Millisecond)
 	defer pace.Stop()
 	for i := range sent {
 		<-pace.C
 		sent[i] = time.Now()
-		l.fire(tag, i)
+		l.fire(tags[i%len(tags)], i)
 	}
 	seen := l.wait(l.b)
-	took := make([]float64, len(sent))
-	for i, at := range sent {
-		took[i] = seen[strconv.Itoa(i)].Sub(at).Seconds() * 1000
+	took := make([][]float64, len(tags))
+	for i := warmUp * len(tags); i < len(sent); i++ {
+		took[i%len(tags)] = append(took[i%len(tags)], seen[strconv.Itoa(i)].Sub(sent[i]).Seconds()*1000)
 	}
 	return took
 }
 
-// busRate is how fast events pass through the master to one more listener.
-func (l *lab) busRate(n int) float64 {
-	defer l.countOnBus("nobodys/", "")()
-	return l.rate(l.b, n, func(i int) { l.fire("nobodys/"+strconv.Itoa(i), i) })
+// noteUnanswered has the events that no reactor answers count once they have passed the master.
+func (l *lab) noteUnanswered() (stop func()) {
+	return l.watch(func(body []byte) {
+		if bytes.HasPrefix(body, []byte(unanswered)) {
+			e, _ := saltwire.DecodeEvent(body) // we made it
+			l.note(fmt.Sprint(saltwire.Fields(e.Field("data"))["n"]))
+		}
+	})
 }
+
+const unanswered = "nobodys/post"
 
 // inParallel times n calls, made by so many goroutines that each have a client of their own.
 func (l *lab) inParallel(n, workers int, call func(context.Context, *saltwire.Client, int) error) float64 {
