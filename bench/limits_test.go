@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"runtime/debug"
 	"slices"
@@ -88,6 +89,9 @@ func plan(t testing.TB, files map[string]string) (output string, code int, took 
 	}
 	cmd := exec.CommandContext(t.Context(), "sh", "-c", script, "sh", natrontest.Binary(t), "plan", "--json", "-c", "natron.yaml", "event.json")
 	cmd.Dir = n.Dir
+	// A child's peak starts from its parent's, so make ours small.
+	debug.FreeOSMemory()
+	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0) // only Linux has it
 	began := time.Now()
 	out, err := cmd.CombinedOutput()
 	if cmd.ProcessState == nil {

@@ -51,7 +51,7 @@ func (l *loader) rule(n yamlfile.Node) *Rule {
 		r.key = l.template(f["key"], scope, nil)
 	}
 
-	scope["run"] = []string{"id", "rule", "key", "url"}
+	scope["run"], scope["steps"] = []string{"id", "rule", "key", "url"}, []string{}
 	r.Steps = l.steps(f["steps"], scope, nil)
 	if f["steps"].Present() && len(f["steps"].OneOrMany()) == 0 {
 		f["steps"].Want("at least one step")

@@ -29,11 +29,8 @@ const (
 func (l *loader) steps(list yamlfile.Node, scope expression.Names, earlier []*Step) []*Step {
 	all := slices.Clone(earlier)
 	for _, n := range list.Items() {
-		scope["steps"] = []string{}
-		for _, s := range all {
-			scope["steps"] = append(scope["steps"], s.ID)
-		}
-		all = append(all, l.step(n, scope, all))
+		s := l.step(n, scope, all)
+		all, scope["steps"] = append(all, s), append(scope["steps"], s.ID)
 	}
 	return all[len(earlier):]
 }
@@ -44,7 +41,7 @@ func (l *loader) step(n yamlfile.Node, scope expression.Names, earlier []*Step) 
 	s.ID = cmp.Or(f["id"].Text(), fmt.Sprintf("%s_%d", s.Kind, len(earlier)+1))
 	if f["id"].IsScalar() && !identifier.MatchString(s.ID) {
 		f["id"].Want("an id of letters, digits and _, so that steps.<id> can name it")
-	} else if slices.Contains(scope["steps"], s.ID) {
+	} else if _, taken := l.results["steps."+s.ID]; taken {
 		n.Errorf("an earlier step has the id %q too", s.ID)
 	}
 	l.results["result"], l.results["steps."+s.ID] = s.kind.Result, s.kind.Result

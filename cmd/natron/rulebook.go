@@ -178,8 +178,10 @@ func report(w io.Writer, warnings []string, mistakes error) error {
 	if mistakes != nil {
 		lines = append(lines, strings.Split(mistakes.Error(), "\n")...)
 	}
-	for i, line := range lines {
-		if !slices.Contains(lines[:i], line) { // a file can be in the map twice
+	written := map[string]bool{} // a file can be in the map twice
+	for _, line := range lines {
+		if !written[line] {
+			written[line] = true
 			fmt.Fprintln(w, line)
 		}
 	}

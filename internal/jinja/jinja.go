@@ -104,18 +104,26 @@ func (t *Template) Render(env Env) (out Output, err error) {
 	return Output{r.out.Text(), r.marks}, nil
 }
 
-// Source returns the file and line that wrote a line of the output. The file is
-// empty if none did.
-func (o Output) Source(line int) (string, int) {
-	lines := strings.SplitAfterN(o.Text.S, "\n", max(line, 1))
-	offset := len(o.Text.S) - len(strings.TrimLeft(lines[len(lines)-1], " "))
-	i := sort.Search(len(o.marks), func(i int) bool { return o.marks[i].offset > offset })
-	if i == 0 {
-		return "", line
+// Sources returns a function that gives the file and line that wrote a line of
+// the output. The file is empty if none did.
+func (o Output) Sources() func(line int) (string, int) {
+	var texts []int // where each line's text starts, past its indent
+	start := 0
+	for line := range strings.SplitAfterSeq(o.Text.S, "\n") {
+		start += len(line)
+		texts = append(texts, start-len(strings.TrimLeft(line, " ")))
 	}
-	m := o.marks[i-1]
-	if m.verbatim {
-		m.line += strings.Count(o.Text.S[m.offset:offset], "\n")
+	return func(line int) (string, int) {
+		index := min(max(line, 1), len(texts)) - 1
+		i := sort.Search(len(o.marks), func(i int) bool { return o.marks[i].offset > texts[index] })
+		if i == 0 {
+			return "", line
+		}
+		m := o.marks[i-1]
+		if m.verbatim {
+			from := sort.SearchInts(texts, m.offset) // the mark is on this line, or ends the one before
+			m.line += index - from + strings.Count(o.Text.S[m.offset:texts[from]], "\n")
+		}
+		return m.file, m.line
 	}
-	return m.file, m.line
 }

@@ -126,8 +126,10 @@ func (s *Set) expand(c chunk, client, fun string, items []py.Value) {
 	if len(names) == 0 {
 		s.add(c, fun)
 	}
-	for i, name := range names {
-		if !py.Contains(py.Tuple(names[:i]), name) {
+	seen := map[string]bool{}
+	for _, name := range names {
+		if text := py.Repr(name); !seen[text] {
+			seen[text] = true
 			c.nameOrder++
 			s.add(c.named(name), fun)
 		}

@@ -95,8 +95,9 @@ func (v view) renderHere(set *reaction.Set, f *file, vars map[string]py.Value) e
 			return err
 		}
 	}
+	sources := out.Sources()
 	source := func(line int) (string, int) {
-		if name, line := out.Source(line); name != "" {
+		if name, line := sources(line); name != "" {
 			return name, line
 		}
 		return f.name, max(line, 1)
