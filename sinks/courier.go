@@ -37,7 +37,8 @@ type End struct {
 type Ledger interface {
 	// Commit stores entries, where nil deletes one, and files receipts, all or
 	// nothing. It blocks until they are durable; concurrent calls share a write.
-	// An error means that this process is no longer in charge.
+	// An error means that this process is no longer in charge, so an empty
+	// commit, which costs little, asks whether it still is.
 	Commit(ctx context.Context, entries map[string]json.RawMessage, receipts ...Receipt) error
 }
 

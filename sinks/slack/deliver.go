@@ -110,9 +110,9 @@ func (o *outbox) requestFor(j *job) request {
 }
 
 func (o *outbox) try(ctx context.Context, a attempt) {
-	// Say nothing that a crash could take back. On an error this process is no
-	// longer in charge, and the lane stays shut.
-	if o.store.sync(ctx) != nil {
+	// Say nothing that a crash could take back, or that a successor has said while
+	// this process was paused. On an error it is no longer in charge, and the lane stays shut.
+	if o.store.sync(ctx) != nil || o.store.ledger.Commit(ctx, nil) != nil {
 		return
 	}
 	at, f := o.client.send(ctx, a.request)
