@@ -125,7 +125,7 @@ func (e *Engine) Flush() (*Commit, Effects, error) {
 		w.dirty, c.Windows = false, append(c.Windows, &w.Window)
 	}
 	if len(e.runs) == 0 && len(e.windows) == 0 && e.Stats().Queued == 0 {
-		e.recent = tagIndex{} // no run can look back past its own event
+		e.recent, e.outbox.stored = tagIndex{}, nil // no run can look back past its own event
 	}
 	return c, effects, e.broken
 }

@@ -16,6 +16,8 @@ func (e *Engine) Ingest(event *rules.Event) {
 	e.cursor = event.Seq
 	if event.Source == bus.SourceNatron && e.outbox.remove(event.ID) {
 		e.changes.sent = append(e.changes.sent, event.ID)
+	} else {
+		e.outbox.noteStored(event.Event)
 	}
 	if event.Cause == nil {
 		event.Cause = e.jobs.causeOf(event.Event)

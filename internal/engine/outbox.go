@@ -17,6 +17,19 @@ import (
 type outbox struct {
 	events map[string]outgoing
 	count  int
+	// stored has the ids of events that are on the bus ahead of being made. A
+	// backup holds such events, since it reads the bus after the journal.
+	stored map[string]bool
+}
+
+func (o *outbox) noteStored(event bus.Event) {
+	if event.Source != bus.SourceNatron {
+		return
+	}
+	if o.stored == nil {
+		o.stored = map[string]bool{}
+	}
+	o.stored[event.ID] = true
 }
 
 type outgoing struct {
@@ -48,6 +61,9 @@ func (e *Engine) Outbox() []bus.Event {
 }
 
 func (e *Engine) send(event bus.Event) {
+	if e.outbox.stored[event.ID] {
+		return
+	}
 	e.outbox.add(event)
 	e.effects.Events = append(e.effects.Events, event)
 }

@@ -122,6 +122,7 @@ func (r *Recovery) Lookback() (first, last uint64) {
 
 // Recall puts one of those events back in the index of tags.
 func (r *Recovery) Recall(event bus.Event) {
+	r.whole.outbox.noteStored(event)
 	if !event.Reserved {
 		r.whole.recent.add(event)
 	}
