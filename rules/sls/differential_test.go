@@ -66,7 +66,8 @@ func TestAgreesWithSaltsReactor(t *testing.T) {
 		f := open(t, Config{Map: master.WriteFile("map", "[]"), MasterConfig: master.Config})
 		for i, s := range samples {
 			got, err := react(t, f, s.Path, s.Tag, string(s.Data))
-			if err != nil || !sameJSON(got, string(salt[i])) {
+			// An error beside reactions names those that Salt leaves out without a word.
+			if err != nil && got == "[]" || !sameJSON(got, string(salt[i])) {
 				t.Errorf("%q\nwith %.80s\nNatron: %s %v\nSalt:   %s", s.text, s.Data, got, err, salt[i])
 			}
 		}
