@@ -67,9 +67,11 @@ func (r *Reactor) self() Instance {
 }
 
 func (r *Reactor) instances() []Instance {
+	self := r.self()
 	var others []Instance
 	r.mu.Lock()
 	for name, p := range r.peers {
+		p.Owner = p.Owner && !self.Owner // its last word may be from before we took over
 		if time.Since(p.heard) > 4*helloEvery {
 			delete(r.peers, name)
 		} else {
@@ -78,7 +80,7 @@ func (r *Reactor) instances() []Instance {
 	}
 	r.mu.Unlock()
 	slices.SortFunc(others, func(a, b Instance) int { return cmp.Compare(a.Name, b.Name) })
-	return append([]Instance{r.self()}, others...)
+	return append([]Instance{self}, others...)
 }
 
 // meetPeers lets the instances of a cluster know of one another. Which rules

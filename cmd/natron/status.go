@@ -1,10 +1,13 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/natron/natron/internal/admin"
 	"github.com/natron/natron/internal/display"
+	"github.com/natron/natron/reactor"
 )
 
 func newStatus(g *globals) *cobra.Command {
@@ -47,14 +50,15 @@ func printStatus(out *display.Printer, s admin.Status) {
 	out.Linef("events:  %d not yet matched", s.Lag)
 	out.Linef("runs:    %d queued, %d under way, %d failed", s.Queued, s.Active, s.Failed)
 	out.Linef("storage: %.1f MiB of events, %.1f MiB of history", float64(s.Storage["events"])/(1<<20), float64(s.Storage["history"])/(1<<20))
+	inForce := s.Instances[max(slices.IndexFunc(s.Instances, func(i reactor.Instance) bool { return i.Owner }), 0)].Rules
 	var rows [][]string
 	for _, instance := range s.Instances {
 		row := []string{instance.Name, "standby", instance.Rules}
 		if instance.Owner {
 			row[1] = "owner"
 		}
-		if instance.Rules != s.Instances[0].Rules {
-			row[2] += " (these rules differ)"
+		if instance.Rules != inForce {
+			row[2] += " (these rules differ from the owner's)"
 		}
 		rows = append(rows, row)
 	}

@@ -51,7 +51,7 @@ func (c *Client) SendAll(ctx context.Context, events iter.Seq2[bus.Event, error]
 				err = persist(ctx, send)
 			}
 			if err != nil {
-				yield(Sent{}, fmt.Errorf("stopped with %d sent: %w", stored, err))
+				yield(Sent{}, fmt.Errorf("stopped with %d known to be stored: %w", stored, err))
 				return
 			}
 			for i, id := range ids {
