@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/natron/natron/internal/natrontest"
-	"github.com/natron/natron/internal/salttest"
-	"github.com/natron/natron/internal/saltwire"
+	"github.com/natron/natron/internal/salt/wire"
+	"github.com/natron/natron/internal/testrig/natrontest"
+	"github.com/natron/natron/internal/testrig/salttest"
 )
 
 const provisionRule = `rules:
@@ -32,10 +32,10 @@ const classMapping = `class_mapping:
 func BenchmarkFleet(b *testing.B) {
 	l := newLab(b, salttest.Newest(b), 10_000)
 	l.start()
-	jobs := make(chan saltwire.Event, 20_000)
+	jobs := make(chan wire.Event, 20_000)
 	defer l.watch(func(body []byte) {
 		if bytes.HasPrefix(body, []byte("salt/job/")) {
-			if e, err := saltwire.DecodeEvent(body); err == nil && e.Text("fun") == "state.apply" && e.Field("minions") != nil {
+			if e, err := wire.DecodeEvent(body); err == nil && e.Text("fun") == "state.apply" && e.Field("minions") != nil {
 				jobs <- e
 			}
 		}
@@ -45,7 +45,7 @@ func BenchmarkFleet(b *testing.B) {
 	row("10,000 simulated minions classified and highstated", l.provision(10_000), "1,000", small, "s")
 }
 
-func (l *lab) answer(jobs <-chan saltwire.Event) {
+func (l *lab) answer(jobs <-chan wire.Event) {
 	state := map[string]any{"file_|-motd_|-/etc/motd_|-managed": map[string]any{
 		"result": true, "comment": "File updated", "changes": map[string]any{"diff": "New file"}, "__id__": "motd", "__run_num__": 0, "duration": 4.2,
 	}}

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/natron/natron/internal/salttest"
-	"github.com/natron/natron/internal/saltwire"
+	"github.com/natron/natron/internal/salt/wire"
+	"github.com/natron/natron/internal/testrig/salttest"
 	"github.com/natron/natron/internal/value"
 )
 
@@ -21,8 +21,8 @@ type lab struct {
 	*salttest.Master
 	tally
 	b      *testing.B
-	config *saltwire.Config
-	client *saltwire.Client
+	config *wire.Config
+	client *wire.Client
 	url    string // of the HTTP receiver
 }
 
@@ -45,9 +45,9 @@ func newLab(b *testing.B, line salttest.Line, keys int) *lab {
 func (l *lab) start() {
 	l.Start()
 	var err error
-	l.config, err = saltwire.LoadConfig(l.Config)
+	l.config, err = wire.LoadConfig(l.Config)
 	must(l.b, err)
-	l.client = saltwire.NewClient(l.config)
+	l.client = wire.NewClient(l.config)
 	l.b.Cleanup(l.client.Close)
 	salttest.Eventually(l.b, func() error { return l.client.Ping(l.b.Context()) })
 }
@@ -60,7 +60,7 @@ func (l *lab) watch(handle func(body []byte)) (stop func()) {
 	listening, done := make(chan struct{}, 1), make(chan struct{})
 	go func() {
 		defer close(done)
-		for frames := saltwire.NewFrameReader(conn); ; {
+		for frames := wire.NewFrameReader(conn); ; {
 			body, err := frames.Next()
 			if err != nil {
 				return
@@ -100,7 +100,7 @@ func (l *lab) fire(tag string, i int) {
 }
 
 func (l *lab) fireData(tag string, data any) {
-	body, err := saltwire.EncodeEvent(tag, data, saltwire.UniqueNow())
+	body, err := wire.EncodeEvent(tag, data, wire.UniqueNow())
 	if err == nil {
 		err = l.client.Fire(l.b.Context(), body)
 	}

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/natron/natron/internal/natrontest"
+	"github.com/natron/natron/internal/testrig/natrontest"
 )
 
 // A limit is one of the documented limits, and how to make input of a size for it.

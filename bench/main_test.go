@@ -14,7 +14,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/natron/natron/internal/natrontest"
+	"github.com/natron/natron/internal/testrig/natrontest"
 )
 
 // fleet is how many minion ids the events come from.

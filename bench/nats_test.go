@@ -14,7 +14,7 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/embedded"
-	"github.com/natron/natron/internal/natrontest"
+	"github.com/natron/natron/internal/testrig/natrontest"
 )
 
 // inFlight is how many events a sender has out before it waits for an answer.

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/natron/natron/internal/natrontest"
-	"github.com/natron/natron/internal/salttest"
-	"github.com/natron/natron/internal/saltwire"
+	"github.com/natron/natron/internal/salt/wire"
+	"github.com/natron/natron/internal/testrig/natrontest"
+	"github.com/natron/natron/internal/testrig/salttest"
 )
 
 // startReactor starts a master whose own reactor answers salt/<name> with <name>.sls.
@@ -134,8 +134,8 @@ func (l *lab) latencies(tags ...string) [][]float64 {
 func (l *lab) noteUnanswered() (stop func()) {
 	return l.watch(func(body []byte) {
 		if bytes.HasPrefix(body, []byte(unanswered)) {
-			e, _ := saltwire.DecodeEvent(body) // we made it
-			l.note(fmt.Sprint(saltwire.Fields(e.Field("data"))["n"]))
+			e, _ := wire.DecodeEvent(body) // we made it
+			l.note(fmt.Sprint(wire.Fields(e.Field("data"))["n"]))
 		}
 	})
 }
@@ -143,14 +143,14 @@ func (l *lab) noteUnanswered() (stop func()) {
 const unanswered = "nobodys/post"
 
 // inParallel times n calls, made by so many goroutines that each have a client of their own.
-func (l *lab) inParallel(n, workers int, call func(context.Context, *saltwire.Client, int) error) float64 {
+func (l *lab) inParallel(n, workers int, call func(context.Context, *wire.Client, int) error) float64 {
 	work := make(chan int)
 	var group sync.WaitGroup
 	defer group.Wait()
 	defer close(work)
 	for range workers {
 		group.Go(func() {
-			client := saltwire.NewClient(l.config)
+			client := wire.NewClient(l.config)
 			defer client.Close()
 			for i := range work {
 				if err := call(l.b.Context(), client, i); err != nil {
@@ -163,15 +163,15 @@ func (l *lab) inParallel(n, workers int, call func(context.Context, *saltwire.Cl
 }
 
 func (l *lab) bareJobs(n int) float64 {
-	return l.inParallel(n, 16, func(ctx context.Context, client *saltwire.Client, i int) error {
-		job := saltwire.Job{Call: saltwire.Call{Fun: "test.ping"}, Target: saltwire.Target{Expr: minion(i % fleet)}, JID: saltwire.NewJID()}
+	return l.inParallel(n, 16, func(ctx context.Context, client *wire.Client, i int) error {
+		job := wire.Job{Call: wire.Call{Fun: "test.ping"}, Target: wire.Target{Expr: minion(i % fleet)}, JID: wire.NewJID()}
 		_, err := client.Publish(ctx, job)
 		return err
 	})
 }
 
 func (l *lab) bareRunners(n, atOnce int) float64 {
-	return l.inParallel(n, atOnce, func(ctx context.Context, client *saltwire.Client, i int) error {
+	return l.inParallel(n, atOnce, func(ctx context.Context, client *wire.Client, i int) error {
 		_, err := client.Run(ctx, "test.arg", nil, map[string]any{"n": i})
 		return err
 	})

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/natron/natron/internal/config"
-	"github.com/natron/natron/internal/ruletest"
+	"github.com/natron/natron/internal/offline/ruletest"
+	"github.com/natron/natron/internal/service/config"
 	"github.com/natron/natron/rules"
 	"github.com/natron/natron/sinks"
 	"github.com/natron/natron/sinks/exec"

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/engine"
-	"github.com/natron/natron/internal/suggest"
+	"github.com/natron/natron/internal/lang/suggest"
 )
 
 // A Query picks runs. Its zero value picks all.

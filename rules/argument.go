@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/duration"
-	"github.com/natron/natron/internal/expression"
-	"github.com/natron/natron/internal/suggest"
+	"github.com/natron/natron/internal/lang/expression"
+	"github.com/natron/natron/internal/lang/suggest"
+	"github.com/natron/natron/internal/lang/yamlfile"
 	"github.com/natron/natron/internal/value"
-	"github.com/natron/natron/internal/yamlfile"
 	"github.com/natron/natron/sinks"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/value"
-	"github.com/natron/natron/internal/verdict"
 )
 
 // An Event is an event as rules see it. Its data is decoded at most once,

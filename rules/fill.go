@@ -3,7 +3,7 @@ package rules
 import (
 	"fmt"
 
-	"github.com/natron/natron/internal/expression"
+	"github.com/natron/natron/internal/lang/expression"
 	"github.com/natron/natron/sinks"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natron/natron/internal/expression"
-	"github.com/natron/natron/internal/suggest"
-	"github.com/natron/natron/internal/yamlfile"
+	"github.com/natron/natron/internal/lang/expression"
+	"github.com/natron/natron/internal/lang/suggest"
+	"github.com/natron/natron/internal/lang/yamlfile"
 )
 
 // This file warns of what is valid, and almost surely not what its author meant.

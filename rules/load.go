@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/lang/yamlfile"
 	"github.com/natron/natron/internal/value"
-	"github.com/natron/natron/internal/yamlfile"
 	"github.com/natron/natron/sinks"
 )
 

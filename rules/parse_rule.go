@@ -8,10 +8,10 @@ import (
 
 	"github.com/robfig/cron/v3"
 
-	"github.com/natron/natron/internal/expression"
 	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/lang/expression"
+	"github.com/natron/natron/internal/lang/yamlfile"
 	"github.com/natron/natron/internal/value"
-	"github.com/natron/natron/internal/yamlfile"
 )
 
 var ruleKeys = []string{

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/natron/natron/internal/expression"
-	"github.com/natron/natron/internal/suggest"
-	"github.com/natron/natron/internal/yamlfile"
+	"github.com/natron/natron/internal/lang/expression"
+	"github.com/natron/natron/internal/lang/suggest"
+	"github.com/natron/natron/internal/lang/yamlfile"
 	"github.com/natron/natron/sinks"
 )
 

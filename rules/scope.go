@@ -3,7 +3,7 @@ package rules
 import (
 	"time"
 
-	"github.com/natron/natron/internal/expression"
+	"github.com/natron/natron/internal/lang/expression"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/sinks"
 )

@@ -8,7 +8,7 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/mask"
-	"github.com/natron/natron/internal/saltwire"
+	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/value"
 )
 
@@ -22,13 +22,13 @@ func (f *Feed) event(it item) (bus.Event, error) {
 		if err != nil {
 			return bus.Event{}, err
 		}
-		return bus.NewEvent(bus.SourceNatron, saltwire.GapTag, data)
+		return bus.NewEvent(bus.SourceNatron, wire.GapTag, data)
 	}
-	in, err := saltwire.DecodeEvent(it.body)
+	in, err := wire.DecodeEvent(it.body)
 	if err != nil {
 		return bus.Event{}, err
 	}
-	if strings.HasPrefix(in.Tag, saltwire.ProbePrefix) {
+	if strings.HasPrefix(in.Tag, wire.ProbePrefix) {
 		return bus.Event{}, errProbe
 	}
 	data := in.Data
@@ -41,7 +41,7 @@ func (f *Feed) event(it item) (bus.Event, error) {
 	}
 	// Without a stamp, the same bytes may well be a new event.
 	if in.Field("_stamp") != nil {
-		e.ID = saltwire.EventID(it.body)
+		e.ID = wire.EventID(it.body)
 	}
 	e.Jobs, e.Cause = f.lineage.of(in)
 	return e, nil

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/bus"
-	"github.com/natron/natron/internal/saltwire"
+	"github.com/natron/natron/internal/salt/wire"
 )
 
 // A lineage works out which job fired an event, so that the reactor can tell when
@@ -26,14 +26,14 @@ type announcement struct {
 }
 
 // of returns the names for bus.Event.Jobs, and the cause if the event carries one.
-func (l *lineage) of(e saltwire.Event) (jobs []string, cause *bus.Cause) {
+func (l *lineage) of(e wire.Event) (jobs []string, cause *bus.Cause) {
 	if e.Text("cmd") == "_minion_event" {
 		var sent struct {
 			JID      string          `json:"__pub_jid"`
 			Metadata json.RawMessage `json:"__pub_metadata"`
 		}
 		if data := e.Field("data"); bytes.Contains(data, []byte(`"__pub_jid"`)) && json.Unmarshal(data, &sent) == nil && isJID(sent.JID) {
-			return l.withParent(sent.JID), saltwire.CauseIn(sent.Metadata)
+			return l.withParent(sent.JID), wire.CauseIn(sent.Metadata)
 		}
 	}
 	if isJID(e.Tag) { // older masters announce each job this way too
@@ -46,14 +46,14 @@ func (l *lineage) of(e saltwire.Event) (jobs []string, cause *bus.Cause) {
 	kind, jid, rest := parts[1], parts[2], parts[3]
 	switch kind {
 	case "job":
-		if target := string(e.Field("tgt")); rest == "new" && e.Text("user") != saltwire.User {
+		if target := string(e.Field("tgt")); rest == "new" && e.Text("user") != wire.User {
 			if a := l.announced.get(target); time.Since(a.at) < time.Minute {
 				l.parents.put(jid, a.parent)
 				l.announced.put(target, announcement{})
 			}
 		}
 		if metadata := e.Field("metadata"); metadata != nil {
-			cause = saltwire.CauseIn(metadata)
+			cause = wire.CauseIn(metadata)
 		}
 		return l.withParent(jid), cause
 	case "run", "wheel":
@@ -75,15 +75,15 @@ func (l *lineage) withParent(jid string) []string {
 // callNames gives the name that a step put on record before the master chose the
 // jid. Salt shows Natron's calls as its own user's, or in a wheel's second pair of
 // events as nobody's.
-func (l *lineage) callNames(e saltwire.Event) []string {
-	if user := e.Text("user"); user != l.masterUser && user != saltwire.User && user != "UNKNOWN" {
+func (l *lineage) callNames(e wire.Event) []string {
+	if user := e.Text("user"); user != l.masterUser && user != wire.User && user != "UNKNOWN" {
 		return nil
 	}
 	switch client, fun, _ := strings.Cut(e.Text("fun"), "."); client {
 	case "runner":
-		return []string{saltwire.RunnerNameOf(fun, e.Field("fun_args"))}
+		return []string{wire.RunnerNameOf(fun, e.Field("fun_args"))}
 	case "wheel":
-		return []string{saltwire.WheelName(fun)}
+		return []string{wire.WheelName(fun)}
 	}
 	return nil
 }

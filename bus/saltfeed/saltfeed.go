@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/bus"
-	"github.com/natron/natron/internal/saltwire"
+	"github.com/natron/natron/internal/salt/wire"
 )
 
 // DefaultBufferSize is the default of Config.BufferSize.
@@ -58,7 +58,7 @@ type Stats struct {
 
 // A Feed reads one master's events.
 type Feed struct {
-	socket    saltwire.Socket
+	socket    wire.Socket
 	publisher Publisher
 	log       *slog.Logger
 	since     time.Time
@@ -71,7 +71,7 @@ type Feed struct {
 
 // New reads the master's config. The master need not be running.
 func New(config Config) (*Feed, error) {
-	master, err := saltwire.LoadConfig(config.MasterConfig)
+	master, err := wire.LoadConfig(config.MasterConfig)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +118,7 @@ func (f *Feed) read(ctx context.Context) {
 			f.buffer.addGap(missed)
 		}
 		f.connected.Store(true)
-		err = f.drain(saltwire.NewFrameReader(conn))
+		err = f.drain(wire.NewFrameReader(conn))
 		f.connected.Store(false)
 		conn.Close()
 		missed = gap{From: time.Now(), Reason: "the connection to the master was lost"}
@@ -128,11 +128,11 @@ func (f *Feed) read(ctx context.Context) {
 	}
 }
 
-func (f *Feed) drain(frames *saltwire.FrameReader) error {
+func (f *Feed) drain(frames *wire.FrameReader) error {
 	for {
 		body, err := frames.Next()
 		switch {
-		case errors.Is(err, saltwire.ErrSkipped):
+		case errors.Is(err, wire.ErrSkipped):
 			f.dropped.Add(1)
 			f.buffer.addGap(gap{From: time.Now(), To: time.Now(), Reason: err.Error(), Dropped: 1})
 		case err != nil:

@@ -19,7 +19,7 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/natron/natron/bus"
-	"github.com/natron/natron/internal/saltwire"
+	"github.com/natron/natron/internal/salt/wire"
 )
 
 // These tests play the event socket, to send what a real master cannot be made to.
@@ -84,7 +84,7 @@ func frame(body []byte) []byte {
 }
 
 func event(tag, data string) []byte {
-	body, _ := saltwire.EncodeEvent(tag, saltwire.Fields([]byte(data)), time.Unix(0, 0))
+	body, _ := wire.EncodeEvent(tag, wire.Fields([]byte(data)), time.Unix(0, 0))
 	return frame(body)
 }
 
@@ -92,7 +92,7 @@ func TestWhatIsStored(t *testing.T) {
 	r := start(t, Config{}, nil)
 	r.send(r.accept(),
 		event("a", `{"id": "web1"}`), event("a", `{"id": "web1"}`), frame([]byte("b\n\n\x80")), frame([]byte("b\n\n\x80")),
-		frame([]byte("spoilt\n\ntag\n\n\x80")), event(strings.Repeat("x", 5000), ""), event(saltwire.ProbePrefix+"1", ""),
+		frame([]byte("spoilt\n\ntag\n\n\x80")), event(strings.Repeat("x", 5000), ""), event(wire.ProbePrefix+"1", ""),
 		event("salt/job/error", `{"fun": "test.ping", "key": "hunter2", "kwargs": {"password": "hunter2", "token": "hunter2"}}`),
 		event("big", `{"id": "web1", "return": "`+strings.Repeat("x", bus.MaxEventSize)+`"}`))
 

@@ -3,9 +3,9 @@ package main
 import (
 	"net/http"
 
-	"github.com/natron/natron/internal/admin"
-	"github.com/natron/natron/internal/console"
-	"github.com/natron/natron/internal/metrics"
+	"github.com/natron/natron/internal/ui/api"
+	"github.com/natron/natron/internal/ui/console"
+	"github.com/natron/natron/internal/ui/metrics"
 	"github.com/natron/natron/reactor"
 )
 
@@ -22,7 +22,7 @@ func (o observers) RunEnded(run reactor.Run) {
 
 // adminHandler returns all that the admin listener serves: the API, the metrics and the console.
 func (s *service) adminHandler() (handler http.Handler, err error) {
-	api := &admin.Server{
+	api := &api.Server{
 		Bus: s.bus, Reactor: s.reactor, Token: s.token, Version: version(), DryRun: s.dryRun,
 		Ready: s.ready, ReloadError: s.lastReloadError,
 	}

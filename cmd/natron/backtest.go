@@ -16,11 +16,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/natron/natron/bus"
-	"github.com/natron/natron/internal/admin"
-	"github.com/natron/natron/internal/backtest"
-	"github.com/natron/natron/internal/display"
+	"github.com/natron/natron/internal/engine/standin"
 	"github.com/natron/natron/internal/mask"
-	"github.com/natron/natron/internal/standin"
+	"github.com/natron/natron/internal/offline/backtest"
+	"github.com/natron/natron/internal/ui/api"
+	"github.com/natron/natron/internal/ui/display"
 	"github.com/natron/natron/rules"
 )
 
@@ -49,7 +49,7 @@ No step is carried out: each succeeds at once, and each approval is given.`,
 			if len(f.edited) == 0 {
 				return usagef("--rules must name the edited rules")
 			}
-			if _, err := admin.ParseSince(f.since); err != nil {
+			if _, err := api.ParseSince(f.since); err != nil {
 				return usagef("--since: %w", err)
 			}
 			return nil
@@ -91,7 +91,7 @@ func (f backtestFlags) run(cmd *cobra.Command, g *globals) error {
 	fmt.Fprintf(stderr, "before: %s\nafter:  %s\n", describeRules(f.against, before), describeRules(f.edited, after))
 	if slices.EqualFunc(before.Rules(), after.Rules(), func(a, b *rules.Rule) bool { return a.Hash == b.Hash }) {
 		fmt.Fprintln(stderr, "warning: these are the same rules. If you edited them in place, name a copy of the old ones with --against")
-	} else if live && !slices.EqualFunc(before.Rules(), running, func(a *rules.Rule, b admin.Rule) bool { return a.Hash == b.Hash }) {
+	} else if live && !slices.EqualFunc(before.Rules(), running, func(a *rules.Rule, b api.Rule) bool { return a.Hash == b.Hash }) {
 		fmt.Fprintln(stderr, "warning: the service runs other rules than the config's files now hold; the files are what is compared")
 	}
 
@@ -109,7 +109,7 @@ func (f backtestFlags) run(cmd *cobra.Command, g *globals) error {
 				shown = append(shown, d)
 			}
 		},
-	}, withProgress(stderr, client.Events(cmd.Context(), admin.EventQuery{Since: f.since, Unmasked: true})))
+	}, withProgress(stderr, client.Events(cmd.Context(), api.EventQuery{Since: f.since, Unmasked: true})))
 	switch {
 	case err != nil || errPrint != nil:
 		return errors.Join(err, errPrint)

@@ -10,8 +10,8 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
-	"github.com/natron/natron/internal/admin"
 	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/ui/api"
 )
 
 func newBackup(g *globals) *cobra.Command {
@@ -22,7 +22,7 @@ func newBackup(g *globals) *cobra.Command {
 service to FILE. An older backup there is replaced. A dash is standard output.
 Events in it are not masked.`,
 		Args: cobra.ExactArgs(1),
-		RunE: withClient(g, func(cmd *cobra.Command, client *admin.Client, args []string) error {
+		RunE: withClient(g, func(cmd *cobra.Command, client *api.Client, args []string) error {
 			// A nightly backup would otherwise replace the real one with a rehearsal's.
 			if status, err := client.Status(cmd.Context()); err == nil && status.DryRun {
 				return errors.New("the service is in a dry run, whose store holds no real runs")

@@ -12,8 +12,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/spf13/cobra"
 
-	"github.com/natron/natron/internal/display"
-	"github.com/natron/natron/internal/ruletest"
+	"github.com/natron/natron/internal/offline/ruletest"
+	"github.com/natron/natron/internal/ui/display"
 	"github.com/natron/natron/rules"
 	"github.com/natron/natron/sinks/slack"
 )

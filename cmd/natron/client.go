@@ -12,13 +12,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/natron/natron/internal/admin"
-	"github.com/natron/natron/internal/config"
-	"github.com/natron/natron/internal/datadir"
+	"github.com/natron/natron/internal/service/config"
+	"github.com/natron/natron/internal/service/datadir"
+	"github.com/natron/natron/internal/ui/api"
 )
 
 // withClient adapts a command that talks to the running service.
-func withClient(g *globals, run func(*cobra.Command, *admin.Client, []string) error) func(*cobra.Command, []string) error {
+func withClient(g *globals, run func(*cobra.Command, *api.Client, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		client, err := newClient(g)
 		if err != nil {
@@ -29,8 +29,8 @@ func withClient(g *globals, run func(*cobra.Command, *admin.Client, []string) er
 }
 
 // newClient finds the service by NATRON_URL and NATRON_TOKEN, or else by the config and its data folder.
-func newClient(g *globals) (*admin.Client, error) {
-	client := &admin.Client{URL: os.Getenv("NATRON_URL"), Token: os.Getenv("NATRON_TOKEN"), HTTP: http.DefaultClient}
+func newClient(g *globals) (*api.Client, error) {
+	client := &api.Client{URL: os.Getenv("NATRON_URL"), Token: os.Getenv("NATRON_TOKEN"), HTTP: http.DefaultClient}
 	if client.URL != "" {
 		if client.Token == "" {
 			return nil, errors.New("NATRON_URL is set, so set NATRON_TOKEN too") // the local token must not leave this machine

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/natron/natron/internal/demo"
-	"github.com/natron/natron/internal/display"
+	"github.com/natron/natron/internal/offline/demo"
+	"github.com/natron/natron/internal/ui/display"
 )
 
 type demoCommand struct {

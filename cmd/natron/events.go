@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/natron/natron/internal/admin"
-	"github.com/natron/natron/internal/display"
+	"github.com/natron/natron/internal/ui/api"
+	"github.com/natron/natron/internal/ui/display"
 )
 
 // How many items are shown when no flag says.
@@ -16,7 +16,7 @@ const (
 )
 
 func newEvents(g *globals) *cobra.Command {
-	var query admin.EventQuery
+	var query api.EventQuery
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "events [GLOB]",
@@ -34,12 +34,12 @@ them with --json or --since. Credentials in them are masked.`,
 			case !asJSON:
 				query.Limit = pageSize
 			}
-			if _, err := admin.ParseSince(query.Since); query.Since != "" && err != nil {
+			if _, err := api.ParseSince(query.Since); query.Since != "" && err != nil {
 				return usagef("--since: %w", err)
 			}
 			return checkLimit(query.Limit)
 		},
-		RunE: withClient(g, func(cmd *cobra.Command, client *admin.Client, _ []string) error {
+		RunE: withClient(g, func(cmd *cobra.Command, client *api.Client, _ []string) error {
 			out, buffered := display.New(cmd.OutOrStdout()), bufio.NewWriter(cmd.OutOrStdout())
 			defer buffered.Flush()
 			if !query.Follow {

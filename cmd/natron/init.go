@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/natron/natron/examples"
-	"github.com/natron/natron/internal/display"
+	"github.com/natron/natron/internal/ui/display"
 )
 
 const usualMasterConfig = "/etc/salt/master"

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/natron/natron/internal/config"
-	"github.com/natron/natron/internal/display"
+	"github.com/natron/natron/internal/service/config"
+	"github.com/natron/natron/internal/ui/display"
 )
 
 func TestInitFindsAMaster(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/natron/natron/bus"
-	"github.com/natron/natron/internal/eventfile"
+	"github.com/natron/natron/internal/offline/eventfile"
 )
 
 func jsonFlag(cmd *cobra.Command, asJSON *bool) {

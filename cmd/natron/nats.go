@@ -12,7 +12,7 @@ import (
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/bus/webhook"
 	"github.com/natron/natron/embedded"
-	"github.com/natron/natron/internal/datadir"
+	"github.com/natron/natron/internal/service/datadir"
 )
 
 // openBus opens s.bus on the embedded server or on the cluster, adding the config's settings to opts.

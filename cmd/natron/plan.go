@@ -3,9 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/natron/natron/internal/display"
 	"github.com/natron/natron/internal/mask"
-	"github.com/natron/natron/internal/plan"
+	"github.com/natron/natron/internal/offline/plan"
+	"github.com/natron/natron/internal/ui/display"
 )
 
 func newPlan(g *globals) *cobra.Command {

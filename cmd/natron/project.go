@@ -7,9 +7,9 @@ import (
 	"log/slog"
 	"slices"
 
-	"github.com/natron/natron/internal/config"
-	"github.com/natron/natron/internal/saltwire"
-	"github.com/natron/natron/internal/standin"
+	"github.com/natron/natron/internal/engine/standin"
+	"github.com/natron/natron/internal/salt/wire"
+	"github.com/natron/natron/internal/service/config"
 	"github.com/natron/natron/rules"
 	"github.com/natron/natron/sinks"
 	"github.com/natron/natron/sinks/exec"
@@ -28,8 +28,8 @@ type project struct {
 	sinks []sinks.Sink
 	relay sinks.Sink
 	// master is nil without salt.config. client is nil until connect.
-	master *saltwire.Config
-	client *saltwire.Client
+	master *wire.Config
+	client *wire.Client
 	// serving says that this process holds the data folder.
 	serving bool
 
@@ -58,7 +58,7 @@ func openProject(g *globals, log *slog.Logger) *project {
 func (p *project) openSalt() *salt.Master {
 	master, err := salt.Open(p.Salt.Config)
 	if err == nil && p.Salt.Config != "" {
-		p.master, err = saltwire.LoadConfig(p.Salt.Config)
+		p.master, err = wire.LoadConfig(p.Salt.Config)
 	}
 	if err != nil {
 		p.absent = errors.Join(p.absent, fmt.Errorf("%s: %w", p.At("salt.config"), err))
@@ -84,7 +84,7 @@ func (p *project) slackConfig() slack.Config {
 // connect lets reactor files be fetched and rendered by the master.
 func (p *project) connect() {
 	if p.master != nil {
-		p.client = saltwire.NewClient(p.master)
+		p.client = wire.NewClient(p.master)
 	}
 }
 

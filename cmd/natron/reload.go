@@ -9,8 +9,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/natron/natron/internal/config"
-	"github.com/natron/natron/internal/watch"
+	"github.com/natron/natron/internal/service/config"
+	"github.com/natron/natron/internal/service/watch"
 	"github.com/natron/natron/rules"
 )
 

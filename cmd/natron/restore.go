@@ -4,8 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/natron/natron/bus"
-	"github.com/natron/natron/internal/datadir"
-	"github.com/natron/natron/internal/display"
+	"github.com/natron/natron/internal/service/datadir"
+	"github.com/natron/natron/internal/ui/display"
 )
 
 func newRestore(g *globals) *cobra.Command {

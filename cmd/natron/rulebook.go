@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"github.com/natron/natron/bus/webhook"
-	"github.com/natron/natron/internal/config"
-	"github.com/natron/natron/internal/datadir"
 	"github.com/natron/natron/internal/glob"
-	"github.com/natron/natron/internal/suggest"
+	"github.com/natron/natron/internal/lang/suggest"
+	"github.com/natron/natron/internal/service/config"
+	"github.com/natron/natron/internal/service/datadir"
 	"github.com/natron/natron/rules"
 	"github.com/natron/natron/rules/sls"
 	"github.com/natron/natron/sinks"

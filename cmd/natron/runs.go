@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/natron/natron/internal/admin"
-	"github.com/natron/natron/internal/display"
-	"github.com/natron/natron/internal/suggest"
+	"github.com/natron/natron/internal/lang/suggest"
+	"github.com/natron/natron/internal/ui/api"
+	"github.com/natron/natron/internal/ui/display"
 	"github.com/natron/natron/reactor"
 )
 
@@ -30,7 +30,7 @@ func newRuns(g *globals) *cobra.Command {
 			}
 			return checkLimit(limit)
 		},
-		RunE: withClient(g, func(cmd *cobra.Command, client *admin.Client, _ []string) error {
+		RunE: withClient(g, func(cmd *cobra.Command, client *api.Client, _ []string) error {
 			out := display.New(cmd.OutOrStdout())
 			if query.Results = asJSON; asJSON {
 				return printAll(out, client.Runs(cmd.Context(), query, limit))
@@ -69,7 +69,7 @@ func newRunsShow(g *globals, asJSON *bool) *cobra.Command {
 		Short:             "Show a run from its event, through each step and minion, to the runs that it caused",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeRuns(g, ""),
-		RunE: withClient(g, func(cmd *cobra.Command, client *admin.Client, args []string) error {
+		RunE: withClient(g, func(cmd *cobra.Command, client *api.Client, args []string) error {
 			run, err := client.Show(cmd.Context(), args[0])
 			if err != nil || *asJSON {
 				return printUnless(err, cmd, run)
@@ -87,7 +87,7 @@ func newRunsChange(g *globals, asJSON *bool, action, appliesTo, short string) *c
 		Short:             short,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeRuns(g, appliesTo),
-		RunE: withClient(g, func(cmd *cobra.Command, client *admin.Client, args []string) error {
+		RunE: withClient(g, func(cmd *cobra.Command, client *api.Client, args []string) error {
 			run, err := client.Change(cmd.Context(), args[0], action, by)
 			if err != nil || *asJSON {
 				return printUnless(err, cmd, run)

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/natron/natron/internal/schema"
+	"github.com/natron/natron/internal/lang/schema"
 	"github.com/natron/natron/rules"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/natron/natron/internal/datadir"
+	"github.com/natron/natron/internal/service/datadir"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"natron": main}) }

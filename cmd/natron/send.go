@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/natron/natron/bus"
-	"github.com/natron/natron/internal/admin"
-	"github.com/natron/natron/internal/display"
+	"github.com/natron/natron/internal/ui/api"
+	"github.com/natron/natron/internal/ui/display"
 )
 
 func newSend(g *globals) *cobra.Command {
@@ -52,7 +52,7 @@ func newSend(g *globals) *cobra.Command {
 
 type sending struct {
 	cmd          *cobra.Command
-	client       *admin.Client
+	client       *api.Client
 	out          *display.Printer
 	asJSON, wait bool
 	failure      error

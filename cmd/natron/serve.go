@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/natron/natron/internal/standin"
+	"github.com/natron/natron/internal/engine/standin"
 )
 
 func newServe(g *globals) *cobra.Command {

@@ -13,10 +13,10 @@ import (
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/bus/saltfeed"
 	"github.com/natron/natron/bus/webhook"
-	"github.com/natron/natron/internal/console"
-	"github.com/natron/natron/internal/datadir"
-	"github.com/natron/natron/internal/listener"
-	"github.com/natron/natron/internal/metrics"
+	"github.com/natron/natron/internal/service/datadir"
+	"github.com/natron/natron/internal/service/listener"
+	"github.com/natron/natron/internal/ui/console"
+	"github.com/natron/natron/internal/ui/metrics"
 	"github.com/natron/natron/reactor"
 )
 

@@ -6,16 +6,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/natron/natron/internal/admin"
-	"github.com/natron/natron/internal/display"
 	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/ui/api"
+	"github.com/natron/natron/internal/ui/display"
 	"github.com/natron/natron/reactor"
 )
 
 func newSilence(g *globals) *cobra.Command {
 	var asJSON bool
-	list := withClient(g, func(cmd *cobra.Command, client *admin.Client, _ []string) error {
+	list := withClient(g, func(cmd *cobra.Command, client *api.Client, _ []string) error {
 		out := display.New(cmd.OutOrStdout())
 		if asJSON {
 			return printAll(out, client.Silences(cmd.Context()))
@@ -39,7 +39,7 @@ func newSilence(g *globals) *cobra.Command {
 		&cobra.Command{Use: "list", Short: "List the silences in force", Args: cobra.NoArgs, RunE: list},
 		&cobra.Command{
 			Use: "remove ID", Short: "Lift a silence", Args: cobra.ExactArgs(1),
-			RunE: withClient(g, func(cmd *cobra.Command, client *admin.Client, args []string) error {
+			RunE: withClient(g, func(cmd *cobra.Command, client *api.Client, args []string) error {
 				return client.RemoveSilence(cmd.Context(), args[0])
 			}),
 		},
@@ -72,14 +72,14 @@ func newSilenceAdd(g *globals, asJSON *bool) *cobra.Command {
 			}
 			return nil
 		},
-		RunE: withClient(g, func(cmd *cobra.Command, client *admin.Client, _ []string) error {
+		RunE: withClient(g, func(cmd *cobra.Command, client *api.Client, _ []string) error {
 			added, err := client.AddSilence(cmd.Context(), silence)
 			if err != nil || *asJSON {
 				return printUnless(err, cmd, added)
 			}
 			display.New(cmd.OutOrStdout()).Linef("%s", added.ID)
 			rules, err := collect(client.Rules(cmd.Context()))
-			if err == nil && !slices.ContainsFunc(rules, func(r admin.Rule) bool { return glob.Match(added.Rule, r.Name) }) {
+			if err == nil && !slices.ContainsFunc(rules, func(r api.Rule) bool { return glob.Match(added.Rule, r.Name) }) {
 				cmd.PrintErrf("warning: no rule fits %q\n", added.Rule)
 			}
 			return nil

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/natron/natron/internal/admin"
-	"github.com/natron/natron/internal/display"
+	"github.com/natron/natron/internal/ui/api"
+	"github.com/natron/natron/internal/ui/display"
 	"github.com/natron/natron/reactor"
 )
 
@@ -17,7 +17,7 @@ func newStatus(g *globals) *cobra.Command {
 		Short: "Show whether the service is ready, what it holds, and its instances",
 		Long:  "Show the state of the service. It exits with 1 if that is not ready, or if the last reload failed.",
 		Args:  cobra.NoArgs,
-		RunE: withClient(g, func(cmd *cobra.Command, client *admin.Client, _ []string) error {
+		RunE: withClient(g, func(cmd *cobra.Command, client *api.Client, _ []string) error {
 			s, err := client.Status(cmd.Context())
 			if err != nil || asJSON {
 				err = printUnless(err, cmd, s)
@@ -34,7 +34,7 @@ func newStatus(g *globals) *cobra.Command {
 	return cmd
 }
 
-func printStatus(out *display.Printer, s admin.Status) {
+func printStatus(out *display.Printer, s api.Status) {
 	if s.NotReady == "" {
 		out.Linef("natron %s: ready", s.Version)
 	} else {

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/natron/natron/internal/display"
+	"github.com/natron/natron/internal/engine/standin"
 	"github.com/natron/natron/internal/mask"
-	"github.com/natron/natron/internal/ruletest"
-	"github.com/natron/natron/internal/standin"
+	"github.com/natron/natron/internal/offline/ruletest"
+	"github.com/natron/natron/internal/ui/display"
 )
 
 func newTest(g *globals) *cobra.Command {

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/natron/natron/internal/sim"
+	"github.com/natron/natron/internal/engine/sim"
 )
 
 // waitAndWake has n runs wait at once, among other traffic, and then answers

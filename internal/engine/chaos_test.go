@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/engine"
-	"github.com/natron/natron/internal/sim"
+	"github.com/natron/natron/internal/engine/sim"
 	"github.com/natron/natron/sinks"
 )
 

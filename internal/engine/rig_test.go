@@ -11,7 +11,7 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/engine"
-	"github.com/natron/natron/internal/sim"
+	"github.com/natron/natron/internal/engine/sim"
 	"github.com/natron/natron/rules"
 	"github.com/natron/natron/sinks"
 )

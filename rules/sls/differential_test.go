@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/natron/natron/internal/salttest"
+	"github.com/natron/natron/internal/testrig/salttest"
 )
 
 const idiomEvent = `{"id": "web1.example.test", "jid": "20260101120000123456", "_stamp": "2026-01-01T12:00:00.000001", "data": {

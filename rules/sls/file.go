@@ -9,8 +9,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/natron/natron/internal/jinja"
-	"github.com/natron/natron/internal/py"
+	"github.com/natron/natron/internal/salt/jinja"
+	"github.com/natron/natron/internal/salt/py"
 )
 
 const maxFileSize = 1 << 20

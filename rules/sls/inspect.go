@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natron/natron/internal/jinja"
-	"github.com/natron/natron/internal/py"
-	"github.com/natron/natron/internal/reaction"
+	"github.com/natron/natron/internal/salt/jinja"
+	"github.com/natron/natron/internal/salt/py"
+	"github.com/natron/natron/internal/salt/reaction"
 	"github.com/natron/natron/sinks"
 )
 

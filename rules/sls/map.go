@@ -13,8 +13,8 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"github.com/natron/natron/internal/py"
-	"github.com/natron/natron/internal/saltyaml"
+	"github.com/natron/natron/internal/salt/py"
+	saltyaml "github.com/natron/natron/internal/salt/yaml"
 )
 
 // mapPlaces are where a map may sit: in a master's config, a pillar, or a reclass class.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natron/natron/internal/py"
-	"github.com/natron/natron/internal/reaction"
+	"github.com/natron/natron/internal/salt/py"
+	"github.com/natron/natron/internal/salt/reaction"
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/sinks"
 )

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/natron/natron/bus"
-	"github.com/natron/natron/internal/salttest"
-	"github.com/natron/natron/internal/saltwire"
+	"github.com/natron/natron/internal/salt/wire"
+	"github.com/natron/natron/internal/testrig/salttest"
 	"github.com/natron/natron/sinks"
 )
 
@@ -31,11 +31,11 @@ func TestWithARealMaster(t *testing.T) {
 		write(t, repo, "py.sls", "#!py\ndef run():\n    return {'x': {'local.test.ping': [{'tgt': tag + '-' + data['id']}]}}\n")
 		commit(t, repo)
 		master := salttest.StartMaster(t, line, fmt.Sprintf("fileserver_backend: [roots, gitfs]\ngitfs_provider: gitpython\ngitfs_remotes: ['file://%s']", repo))
-		salt, err := saltwire.LoadConfig(master.Config)
+		salt, err := wire.LoadConfig(master.Config)
 		if err != nil {
 			t.Fatal(err)
 		}
-		client := saltwire.NewClient(salt)
+		client := wire.NewClient(salt)
 		defer client.Close()
 		config := Config{
 			Map:          master.WriteFile("map", "- t: [salt://git.sls, salt://py.sls, salt://gone.sls]"),
@@ -68,12 +68,12 @@ func TestWithARealMaster(t *testing.T) {
 				t.Fatal(err)
 			}
 			wantTargets(t, f, "salt://py.sls", "x=t-web1 ")
-			for frames, seen := saltwire.NewFrameReader(conn), 0; seen < 2; {
+			for frames, seen := wire.NewFrameReader(conn), 0; seen < 2; {
 				body, err := frames.Next()
 				if err != nil {
 					t.Fatal(err)
 				}
-				if e, _ := saltwire.DecodeEvent(body); e.Text("fun") == "runner.salt.cmd" {
+				if e, _ := wire.DecodeEvent(body); e.Text("fun") == "runner.salt.cmd" {
 					if seen++; !Skips(bus.Event{Tag: e.Tag, Data: e.Data}) {
 						t.Errorf("not skipped: %s %s", e.Tag, e.Data)
 					}
@@ -107,7 +107,7 @@ func TestWithARealMaster(t *testing.T) {
 				t.Fatal(err)
 			}
 			args := out.Then[0].Args
-			result, err := client.Run(t.Context(), args.String("fun"), nil, saltwire.Fields(json.RawMessage(encode(t, args["kwarg"]))))
+			result, err := client.Run(t.Context(), args.String("fun"), nil, wire.Fields(json.RawMessage(encode(t, args["kwarg"]))))
 			if err != nil || !strings.Contains(string(result), `"comment":"it's: #1"`) {
 				t.Errorf("got %s, %v", result, err)
 			}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/natron/natron/internal/saltwire"
+	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/sinks"
 )
 
@@ -55,7 +55,7 @@ func (f *Files) online(ctx context.Context) view {
 		}
 		kwarg[ownCall] = true
 		result, err := f.config.Master.Run(ctx, "salt.cmd", []any{fun}, kwarg)
-		if errors.Is(err, saltwire.ErrUnreachable) {
+		if errors.Is(err, wire.ErrUnreachable) {
 			err = sinks.Unreachable(err)
 		}
 		return result, err

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/natron/natron/internal/py"
+	"github.com/natron/natron/internal/salt/py"
 )
 
 func TestCases(t *testing.T) {

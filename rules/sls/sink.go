@@ -7,10 +7,10 @@ import (
 	"log/slog"
 	"strings"
 
-	"github.com/natron/natron/internal/jinja"
-	"github.com/natron/natron/internal/py"
-	"github.com/natron/natron/internal/reaction"
-	"github.com/natron/natron/internal/saltyaml"
+	"github.com/natron/natron/internal/salt/jinja"
+	"github.com/natron/natron/internal/salt/py"
+	"github.com/natron/natron/internal/salt/reaction"
+	"github.com/natron/natron/internal/salt/yaml"
 	"github.com/natron/natron/sinks"
 )
 
@@ -102,8 +102,8 @@ func (v view) renderHere(set *reaction.Set, f *file, vars map[string]py.Value) e
 		}
 		return f.name, max(line, 1)
 	}
-	var doc saltyaml.Document
-	if e, ok := errors.AsType[*py.Error](py.Try(func() { doc = saltyaml.Load(out.Text) })); ok {
+	var doc yaml.Document
+	if e, ok := errors.AsType[*py.Error](py.Try(func() { doc = yaml.Load(out.Text) })); ok {
 		e.File, e.Line = source(e.Line)
 		return e
 	}

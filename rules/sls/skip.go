@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/bus"
-	"github.com/natron/natron/internal/saltwire"
+	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/value"
 )
 
@@ -26,10 +26,10 @@ func Skips(e bus.Event) bool {
 		return true
 	}
 	has := func(s string) bool { return bytes.Contains(e.Data, []byte(s)) }
-	if has(`"runner.salt.cmd"`) && (has(`"`+ownCall+`"`) || has(`"fun_args":"`+saltwire.Trimmed)) {
+	if has(`"runner.salt.cmd"`) && (has(`"`+ownCall+`"`) || has(`"fun_args":"`+wire.Trimmed)) {
 		return true
 	}
 	// "Reactor" is Salt's own, which a shadow run sees.
 	user := value.Field(e.Data, "user")
-	return user == saltwire.User || user == "Reactor"
+	return user == wire.User || user == "Reactor"
 }

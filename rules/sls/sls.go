@@ -21,7 +21,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/natron/natron/internal/saltwire"
+	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/sinks"
 )
 
@@ -76,7 +76,7 @@ type Entry struct {
 // the map and the master's config are not. Files is safe for concurrent use.
 type Files struct {
 	config   Config
-	salt     *saltwire.Config
+	salt     *wire.Config
 	settings settings
 	entries  []Entry
 	warnings []string
@@ -92,13 +92,13 @@ type Files struct {
 func Open(config Config) (*Files, error) {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	f := &Files{config: config, refresh: 10 * time.Second}
-	f.salt = &saltwire.Config{
+	f.salt = &wire.Config{
 		FileRoots:         map[string][]string{anyEnv: {filepath.Dir(config.Map), "/srv/salt"}},
 		FileserverBackend: []string{"roots"},
 	}
 	if config.MasterConfig != "" {
 		var err error
-		if f.salt, err = saltwire.LoadConfig(config.MasterConfig); err != nil {
+		if f.salt, err = wire.LoadConfig(config.MasterConfig); err != nil {
 			return nil, fmt.Errorf("read the master's config: %w", err)
 		}
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/bus/saltfeed"
 	"github.com/natron/natron/internal/glob"
-	"github.com/natron/natron/internal/salttest"
-	"github.com/natron/natron/internal/saltwire"
+	"github.com/natron/natron/internal/salt/wire"
+	"github.com/natron/natron/internal/testrig/salttest"
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/sinks"
 )
@@ -195,11 +195,11 @@ func (s *step) sleep(t *testing.T) {
 // get returns a part of the result as JSON, with links filled in.
 func (s *step) get(path ...string) string {
 	text, _ := value.Encode(s.outcome.Result)
-	var v any = saltwire.Fields(text)
+	var v any = wire.Fields(text)
 	events, _ := s.d.log()
 	for _, link := range s.outcome.Links {
 		parent, _ := walk(v, link.Path[:len(link.Path)-1]).(map[string]any)
-		parent[link.Path[len(link.Path)-1]] = saltwire.Fields(events[link.Seq-1].Data)[link.Field]
+		parent[link.Path[len(link.Path)-1]] = wire.Fields(events[link.Seq-1].Data)[link.Field]
 	}
 	text, _ = value.Encode(walk(v, path))
 	return string(text)

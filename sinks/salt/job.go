@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natron/natron/internal/saltwire"
-	"github.com/natron/natron/internal/verdict"
+	"github.com/natron/natron/internal/salt/verdict"
+	"github.com/natron/natron/internal/salt/wire"
 )
 
 const (
@@ -65,11 +65,11 @@ func (r *rollout) send(ctx context.Context, j *job) error {
 	}
 	target := r.target()
 	if j.Tries > 0 {
-		target = saltwire.Target{Type: "list", Expr: j.Minions}
+		target = wire.Target{Type: "list", Expr: j.Minions}
 	} else if j.Minions != nil {
 		target = target.Within(j.Minions)
 	}
-	published, err := r.publish(ctx, saltwire.Job{Call: callOf(r.call.Args), Target: target, JID: j.JID, Ret: r.call.Args.String("ret")})
+	published, err := r.publish(ctx, wire.Job{Call: callOf(r.call.Args), Target: target, JID: j.JID, Ret: r.call.Args.String("ret")})
 	switch {
 	case err == nil:
 		r.sent(j, published.Minions)
@@ -166,7 +166,7 @@ func (r *rollout) fetch(ctx context.Context, j *job) error {
 	}
 	cached, err := r.master.client.LookUp(ctx, j.JID, j.awaits)
 	for minion, text := range cached.Returns {
-		r.take(j, minion, saltwire.Fields(text), 0)
+		r.take(j, minion, wire.Fields(text), 0)
 	}
 	return err
 }

@@ -9,9 +9,9 @@ import (
 
 	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/glob"
-	"github.com/natron/natron/internal/saltwire"
+	"github.com/natron/natron/internal/salt/verdict"
+	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/value"
-	"github.com/natron/natron/internal/verdict"
 	"github.com/natron/natron/sinks"
 )
 
@@ -33,26 +33,26 @@ func (m *Master) runner(ctx context.Context, call sinks.Call) (sinks.Outcome, er
 // caller goes through the runner salt.cmd, so the master's host needs no minion.
 func (m *Master) caller(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
 	inner := callOf(call.Args)
-	return m.run(ctx, call, saltwire.Call{Fun: "salt.cmd", Arg: append([]any{inner.Fun}, inner.Arg...), Kwarg: inner.Kwarg})
+	return m.run(ctx, call, wire.Call{Fun: "salt.cmd", Arg: append([]any{inner.Fun}, inner.Arg...), Kwarg: inner.Kwarg})
 }
 
-func (m *Master) run(ctx context.Context, call sinks.Call, runner saltwire.Call) (sinks.Outcome, error) {
+func (m *Master) run(ctx context.Context, call sinks.Call, runner wire.Call) (sinks.Outcome, error) {
 	var state runnerState
 	if err := restore(call, &state); err != nil {
 		return sinks.Outcome{}, err
 	}
-	kwarg := saltwire.Ordered(runner.Kwarg)
+	kwarg := wire.Ordered(runner.Kwarg)
 	var names []string
 	if _, chosen := kwarg.Get("orchestration_jid"); !chosen && slices.Contains([]string{"state.orchestrate", "state.orch", "state.sls"}, runner.Fun) {
 		if call.State == nil {
-			state.Orchestration = saltwire.NewJID()
+			state.Orchestration = wire.NewJID()
 		}
 		runner.Kwarg = append(kwarg, value.Pair{Key: "orchestration_jid", Value: state.Orchestration})
 		names = append(names, state.Orchestration)
 	}
 	switch {
 	case call.State == nil:
-		return park(state, sinks.Park{Wake: call.Now}, append(names, saltwire.RunnerName(runner))...)
+		return park(state, sinks.Park{Wake: call.Now}, append(names, wire.RunnerName(runner))...)
 	case state.JID != "":
 		return m.collect(ctx, call, state)
 	}
@@ -67,7 +67,7 @@ func (m *Master) run(ctx context.Context, call sinks.Call, runner saltwire.Call)
 }
 
 func awaitRunner(call sinks.Call, jid string) sinks.Park {
-	return sinks.Park{Await: []sinks.Await{{Tag: "salt/run/" + glob.Quote(jid) + "/ret"}, {Tag: saltwire.GapTag}}, Wake: call.Now.Add(lookUpEvery)}
+	return sinks.Park{Await: []sinks.Await{{Tag: "salt/run/" + glob.Quote(jid) + "/ret"}, {Tag: wire.GapTag}}, Wake: call.Now.Add(lookUpEvery)}
 }
 
 func (m *Master) collect(ctx context.Context, call sinks.Call, state runnerState) (sinks.Outcome, error) {
@@ -80,7 +80,7 @@ func (m *Master) collect(ctx context.Context, call sinks.Call, state runnerState
 	}
 	cached, err := m.client.LookUpRunner(ctx, state.JID)
 	if cached != nil {
-		data := saltwire.Fields(cached)
+		data := wire.Fields(cached)
 		return masterResult(call, data, fit(data["return"], maxInline))
 	}
 	if call.Now.Before(call.Deadline) {
@@ -101,13 +101,13 @@ func noReturn(jid string, err error) (sinks.Outcome, error) {
 func (m *Master) wheel(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
 	wheel := callOf(call.Args)
 	if call.State == nil {
-		return park(struct{}{}, sinks.Park{Wake: call.Now}, saltwire.WheelName(wheel.Fun))
+		return park(struct{}{}, sinks.Park{Wake: call.Now}, wire.WheelName(wheel.Fun))
 	}
 	text, err := m.client.Wheel(ctx, wheel)
 	if err != nil {
 		return noReturn("", err)
 	}
-	data := saltwire.Fields(text)
+	data := wire.Fields(text)
 	outcome, err := masterResult(call, data, fit(data["return"], maxInline))
 	if jid, ok := data["jid"].(string); ok {
 		outcome.Jobs = []string{jid}
@@ -129,15 +129,15 @@ func masterResult(call sinks.Call, data map[string]any, ret any) (sinks.Outcome,
 func (m *Master) relay(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
 	state := struct {
 		Stamp time.Time `json:"stamp"`
-	}{saltwire.UniqueNow()}
+	}{wire.UniqueNow()}
 	if err := restore(call, &state); err != nil {
 		return sinks.Outcome{}, err
 	}
-	body, err := saltwire.EncodeEvent(call.Args.String("tag"), call.Args["data"], state.Stamp)
+	body, err := wire.EncodeEvent(call.Args.String("tag"), call.Args["data"], state.Stamp)
 	if err != nil {
 		return sinks.Outcome{}, err
 	}
-	id := saltwire.EventID(body)
+	id := wire.EventID(body)
 	if call.State == nil {
 		return park(state, sinks.Park{Wake: call.Now}, id)
 	}

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/natron/natron/bus"
-	"github.com/natron/natron/internal/salttest"
-	"github.com/natron/natron/internal/saltwire"
+	"github.com/natron/natron/internal/salt/wire"
+	"github.com/natron/natron/internal/testrig/salttest"
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/sinks"
 )
@@ -28,7 +28,7 @@ func newLab(t *testing.T, line salttest.Line, config string) lab {
 	l := lab{newDriver(t, master.Config), master}
 	l.feedFrom(t, master.Config) // before the master is up
 	master.Start()
-	l.await(t, 0, saltwire.GapTag, "Natron was not running")
+	l.await(t, 0, wire.GapTag, "Natron was not running")
 	salttest.Eventually(t, func() error { return l.master.client.Ping(t.Context()) })
 	return l
 }
@@ -202,7 +202,7 @@ func (l lab) masterCalls(t *testing.T) {
 
 	s = l.caused(t, "relay", sinks.Args{"tag": "from/natron", "data": map[string]any{"n": 1}}, "from/natron")
 	s.wantAt(t, `"`+l.await(t, 0, "from/natron", `"n":1`).ID+`"`, "id")
-	if probes := l.matching(0, saltwire.ProbePrefix+"*", ""); len(probes) > 0 {
+	if probes := l.matching(0, wire.ProbePrefix+"*", ""); len(probes) > 0 {
 		t.Errorf("a probe was stored: %v", probes)
 	}
 }
@@ -244,7 +244,7 @@ quick: test.nop
 		return s
 	}
 	// web1 is up, but has never heard of this job.
-	unknown := l.step("follow", sinks.Args{"jid": saltwire.NewJID(), "minions": []any{"web1"}, "silent_after": "1s"}, salttest.Patience)
+	unknown := l.step("follow", sinks.Args{"jid": wire.NewJID(), "minions": []any{"web1"}, "silent_after": "1s"}, salttest.Patience)
 	hasty, patient := follow(time.Second), follow(salttest.Patience)
 	stuck := l.step("salt", apply("web2", "quick"), 3*time.Second)
 	retried := l.step("salt", apply("web2", "quick"), salttest.Patience)
@@ -285,7 +285,7 @@ func (l lab) lostReturns(t *testing.T) {
 			}
 			return nil
 		})
-		l.add(bus.SourceNatron, saltwire.GapTag, "{}")
+		l.add(bus.SourceNatron, wire.GapTag, "{}")
 		if s.finish(t); s.err != nil || s.calls != 3 || !strings.Contains(s.get(), `"return":"hi"`) {
 			t.Errorf("%s: %s, %v, after %d calls", kind, s.get(), s.err, s.calls)
 		}
@@ -299,7 +299,7 @@ func (l lab) restart(t *testing.T) {
 		t.Error("a stopped master is not unreachable")
 	}
 	l.salt.Start()
-	l.await(t, from, saltwire.GapTag, "connection to the master was lost")
+	l.await(t, from, wire.GapTag, "connection to the master was lost")
 	salttest.Eventually(t, func() error { // as the reactor does; but a master that is starting must never refuse
 		s := l.do(t, "wheel", sinks.Args{"fun": "key.list_all"})
 		if _, again := errors.AsType[*sinks.UnreachableError](s.err); again {

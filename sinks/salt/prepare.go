@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natron/natron/internal/saltwire"
+	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/sinks"
 )
@@ -30,7 +30,7 @@ func keyword(arg string) (name string) {
 func prepareCall(args sinks.Args) (sinks.Args, error) {
 	call := callOf(args)
 	for _, m := range append([]any{call.Kwarg}, call.Arg...) {
-		if _, marked := saltwire.Ordered(m).Get(keywordMarker); marked {
+		if _, marked := wire.Ordered(m).Get(keywordMarker); marked {
 			return nil, errors.New("an argument has the key " + keywordMarker + ", which would turn it into keyword arguments: write those under kwarg")
 		}
 	}
@@ -57,7 +57,7 @@ func prepareJob(args sinks.Args) (sinks.Args, error) {
 // a positional name=value for a keyword, and parses the value as YAML. If the rule's
 // author wrote the name, the value moves to kwarg, where text stays text. If the name
 // was filled in there is no way to send the string, and it is refused.
-func separateKeywords(call saltwire.Call) (arg []any, kwarg map[string]any, err error) {
+func separateKeywords(call wire.Call) (arg []any, kwarg map[string]any, err error) {
 	arg, kwarg = []any{}, plain(call.Kwarg)
 	for i, item := range call.Arg {
 		text, _ := item.(sinks.Text)
@@ -86,7 +86,7 @@ func isFilled(span sinks.Span) bool { return span.Filled }
 // plain copies either kind of map.
 func plain(m any) map[string]any {
 	out := map[string]any{}
-	for _, p := range saltwire.Ordered(m) {
+	for _, p := range wire.Ordered(m) {
 		out[p.Key] = p.Value
 	}
 	return out
@@ -116,7 +116,7 @@ func prepareWheel(args sinks.Args) (sinks.Args, error) {
 func escapeMatch(match any) (any, error) {
 	// key.accept_dict and its like take exact names, and make paths of them.
 	escape := escapeGlob
-	if len(saltwire.Ordered(match)) > 0 {
+	if len(wire.Ordered(match)) > 0 {
 		escape = refusing("/")
 	}
 	var errs []error

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/natron/natron/internal/saltwire"
-	"github.com/natron/natron/internal/verdict"
+	"github.com/natron/natron/internal/salt/verdict"
+	"github.com/natron/natron/internal/salt/wire"
 )
 
 // recheckAfter is the pause before a minion whose answer left doubt is asked again.
@@ -45,8 +45,8 @@ func (r *rollout) watch(ctx context.Context, j *job) {
 		r.planProbe(j)
 	case j.Probe == nil:
 	case j.Probe.Sent.IsZero():
-		_, err = r.publish(ctx, saltwire.Job{
-			Call: saltwire.Call{Fun: "saltutil.find_job", Arg: []any{j.JID}}, Target: saltwire.Target{Type: "list", Expr: j.Minions}, JID: j.Probe.JID,
+		_, err = r.publish(ctx, wire.Job{
+			Call: wire.Call{Fun: "saltutil.find_job", Arg: []any{j.JID}}, Target: wire.Target{Type: "list", Expr: j.Minions}, JID: j.Probe.JID,
 		})
 		j.Probe.Sent, j.At = r.now, r.now.Add(r.master.probeWait)
 	case due || len(j.unanswered()) == 0:
@@ -66,7 +66,7 @@ func (r *rollout) planProbe(j *job) {
 		j.At = r.now.Add(rand.N(r.silentAfter()))
 		return
 	}
-	j.Probe = &probe{JID: saltwire.NewJID(), Running: map[string]bool{}}
+	j.Probe = &probe{JID: wire.NewJID(), Running: map[string]bool{}}
 	r.planned = append(r.planned, j.Probe.JID)
 }
 
@@ -78,7 +78,7 @@ func (r *rollout) judge(ctx context.Context, j *job) error {
 		}
 		answers, _ := r.master.client.LookUp(ctx, j.Probe.JID, j.awaits) // fetch meets the same error
 		for minion, text := range answers.Returns {
-			j.Probe.answer(minion, saltwire.Fields(text))
+			j.Probe.answer(minion, wire.Fields(text))
 		}
 	}
 	// A job cache that refuses is taken as empty, or nobody would ever be found silent.

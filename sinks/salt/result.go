@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/value"
-	"github.com/natron/natron/internal/verdict"
 	"github.com/natron/natron/sinks"
 )
 

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/glob"
-	"github.com/natron/natron/internal/saltwire"
-	"github.com/natron/natron/internal/verdict"
+	"github.com/natron/natron/internal/salt/verdict"
+	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/sinks"
 )
 
@@ -86,7 +86,7 @@ func (m *Master) follow(ctx context.Context, call sinks.Call) (sinks.Outcome, er
 		return r.advance(ctx)
 	}
 	r.JID = call.Args.String("jid")
-	minions := saltwire.Target{Type: "list", Expr: call.Args["minions"]}.Named()
+	minions := wire.Target{Type: "list", Expr: call.Args["minions"]}.Named()
 	if len(minions) == 0 {
 		return r.refuse(fmt.Errorf("job %s has no minions to follow", r.JID))
 	}
@@ -138,7 +138,7 @@ func (r *rollout) nextBatch() {
 }
 
 func (r *rollout) plan(j *job) {
-	j.JID = saltwire.NewJID()
+	j.JID = wire.NewJID()
 	r.JID, r.Jobs, r.planned = cmp.Or(r.JID, j.JID), append(r.Jobs, j), append(r.planned, j.JID)
 }
 
@@ -165,7 +165,7 @@ func (r *rollout) checkDeadline() {
 
 // park asks to be woken when a whole job or probe has been answered, not by each minion.
 func (r *rollout) park() (sinks.Outcome, error) {
-	p := sinks.Park{Await: []sinks.Await{{Tag: saltwire.GapTag}}, Deadline: r.deadline}
+	p := sinks.Park{Await: []sinks.Await{{Tag: wire.GapTag}}, Deadline: r.deadline}
 	returns := func(jid string, count int) {
 		p.Await = append(p.Await, sinks.Await{Tag: "salt/job/" + glob.Quote(jid) + "/ret/*", Count: count})
 	}
@@ -185,8 +185,8 @@ func (r *rollout) park() (sinks.Outcome, error) {
 	return park(r.progress, p, r.planned...)
 }
 
-func (r *rollout) target() saltwire.Target {
-	return saltwire.Target{Type: cmp.Or(r.call.Args.String("tgt_type"), "glob"), Expr: r.call.Args["tgt"]}
+func (r *rollout) target() wire.Target {
+	return wire.Target{Type: cmp.Or(r.call.Args.String("tgt_type"), "glob"), Expr: r.call.Args["tgt"]}
 }
 
 func (r *rollout) describeTarget() string {
@@ -198,14 +198,14 @@ func (r *rollout) silentAfter() time.Duration {
 }
 
 // publish counts the time spent queueing for the master, so that none of it is held against a minion.
-func (r *rollout) publish(ctx context.Context, j saltwire.Job) (saltwire.Published, error) {
+func (r *rollout) publish(ctx context.Context, j wire.Job) (wire.Published, error) {
 	began := time.Now()
 	defer func() { r.now = r.now.Add(time.Since(began)) }()
-	j.Metadata = saltwire.Metadata(r.call.Run.ID, r.call.Run.Rule, r.call.Run.Depth)
+	j.Metadata = wire.Metadata(r.call.Run.ID, r.call.Run.Rule, r.call.Run.Depth)
 	return r.master.client.Publish(ctx, j)
 }
 
-func isUnreachable(err error) bool { return errors.Is(err, saltwire.ErrUnreachable) }
+func isUnreachable(err error) bool { return errors.Is(err, wire.ErrUnreachable) }
 
 // without returns the ids that are not in others.
 func without(ids, others []string) []string {

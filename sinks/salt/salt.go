@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/natron/natron/internal/saltwire"
+	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/sinks"
 )
 
@@ -24,7 +24,7 @@ const probesPerSecond = 200
 
 // A Master is the Salt master on this host.
 type Master struct {
-	client      *saltwire.Client
+	client      *wire.Client
 	unavailable string
 	probeWait   time.Duration // how long a minion has to answer a probe
 	probes      *rate.Limiter
@@ -39,12 +39,12 @@ func Open(masterConfig string) (*Master, error) {
 	if masterConfig == "" {
 		return &Master{unavailable: "no Salt master is configured: set salt.config in natron.yaml"}, nil
 	}
-	config, err := saltwire.LoadConfig(masterConfig)
+	config, err := wire.LoadConfig(masterConfig)
 	if err != nil {
 		return nil, err
 	}
 	m := &Master{
-		client: saltwire.NewClient(config), probeWait: 10 * time.Second,
+		client: wire.NewClient(config), probeWait: 10 * time.Second,
 		probes: rate.NewLimiter(probesPerSecond, probesPerSecond), heard: map[string]time.Time{},
 	}
 	// The salt command gives its own probes this long.
@@ -93,7 +93,7 @@ func (s sink) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
 		return sinks.Outcome{}, errors.New(s.kind.Unavailable)
 	}
 	outcome, err := s.do(ctx, call)
-	if errors.Is(err, saltwire.ErrUnreachable) {
+	if errors.Is(err, wire.ErrUnreachable) {
 		err = sinks.Unreachable(err)
 	}
 	return outcome, err
@@ -118,12 +118,12 @@ func restore(call sinks.Call, state any) error {
 	return nil
 }
 
-func callOf(args sinks.Args) saltwire.Call {
+func callOf(args sinks.Args) wire.Call {
 	arg, isList := args["arg"].([]any)
 	if !isList && args["arg"] != nil {
 		arg = []any{args["arg"]}
 	}
-	return saltwire.Call{Fun: args.String("fun"), Arg: arg, Kwarg: args["kwarg"]}
+	return wire.Call{Fun: args.String("fun"), Arg: arg, Kwarg: args["kwarg"]}
 }
 
 // waits does not lean on the key's default, which steps from reactor files do not get.
@@ -132,8 +132,8 @@ func waits(args sinks.Args) bool { return args["wait"] != false }
 // returned decodes an event that the master fired for a return. A minion can send
 // an event with any tag, but not without the master marking it as the minion's.
 func returned(e sinks.Event) (data map[string]any, genuine bool) {
-	data = saltwire.Fields(e.Data)
+	data = wire.Fields(e.Data)
 	return data, (e.Source == "salt" || e.Source == "api") && data["cmd"] != "_minion_event"
 }
 
-func isGap(e sinks.Event) bool { return e.Tag == saltwire.GapTag && e.Source == "natron" }
+func isGap(e sinks.Event) bool { return e.Tag == wire.GapTag && e.Source == "natron" }

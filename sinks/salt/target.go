@@ -9,7 +9,7 @@ import (
 	"unicode"
 
 	"github.com/natron/natron/internal/glob"
-	"github.com/natron/natron/internal/saltwire"
+	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/sinks"
 )
 
@@ -169,7 +169,7 @@ func escapeWord(word sinks.Text) (string, error) {
 	written := matcher.FindStringSubmatch(word[:filled].String())
 	if written != nil {
 		tgtType, delimiter = "unknown", written[2]
-		for name, letter := range saltwire.Matchers {
+		for name, letter := range wire.Matchers {
 			if letter == written[1] {
 				tgtType = name
 			}

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/natron/natron/internal/slacktest"
+	"github.com/natron/natron/internal/testrig/slacktest"
 	"github.com/natron/natron/sinks"
 )
 

@@ -14,7 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/natron/natron/internal/slacktest"
+	"github.com/natron/natron/internal/testrig/slacktest"
 	"github.com/natron/natron/sinks"
 )
 

@@ -1,0 +1,219 @@
+package expression
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/parser"
+
+	"github.com/natron/natron/internal/lang/suggest"
+	"github.com/natron/natron/internal/value"
+	"github.com/natron/natron/sinks"
+)
+
+const opening, closing = "${{", "}}"
+
+// A Template is text with expressions in it.
+type Template struct{ parts []part }
+
+type part struct {
+	text   string // as written
+	expr   *Expr
+	secret string // the name of one
+	// trusted marks a value that the rule's author controls, which is not escaped.
+	trusted bool
+}
+
+// The config's vars and a run's URL cannot hold a sender's text.
+var trustedPath = regexp.MustCompile(`^(vars(\.\w+)+|run\.url)$`)
+
+// IsTemplate reports whether text holds an expression.
+func IsTemplate(text string) bool { return strings.Contains(text, opening) }
+
+// Unwrap returns the expression of a text that is just one ${{ }}, and its
+// offset, or else the text itself.
+func Unwrap(text string) (source string, offset int) {
+	if rest, ok := strings.CutPrefix(strings.TrimSpace(text), opening); ok && closingAt(rest) == len(rest)-len(closing) {
+		return rest[:len(rest)-len(closing)], len(opening)
+	}
+	return text, 0
+}
+
+// CompileTemplate checks and compiles text. If secrets is nil, secret() is
+// refused. Its errors are of type *Error.
+func CompileTemplate(text string, names Names, secrets []string) (*Template, error) {
+	t := &Template{}
+	for rest := text; rest != ""; {
+		literal, after, found := strings.Cut(rest, opening)
+		if literal != "" {
+			t.parts = append(t.parts, part{text: literal})
+		}
+		if !found {
+			break
+		}
+		offset := utf8.RuneCountInString(text[:len(text)-len(after)])
+		end := closingAt(after)
+		if end < 0 {
+			return nil, &Error{offset - len(opening), "${{ is not closed by }}"}
+		}
+		p, err := compilePart(after[:end], names, secrets)
+		if at, ok := errors.AsType[*Error](err); ok {
+			return nil, &Error{offset + at.Offset, at.Message}
+		}
+		p.text = opening + after[:end] + closing
+		t.parts, rest = append(t.parts, p), after[end+len(closing):]
+	}
+	return t, nil
+}
+
+// closingAt finds the }} that is neither in a string nor the end of a map.
+func closingAt(s string) int {
+	depth, quote := 0, byte(0)
+	for i := 0; i < len(s); i++ {
+		switch c := s[i]; {
+		case quote != 0:
+			if c == '\\' && quote != '`' {
+				i++
+			} else if c == quote {
+				quote = 0
+			}
+		case c == '"' || c == '\'' || c == '`':
+			quote = c
+		case c == '{':
+			depth++
+		case c == '}' && depth > 0:
+			depth--
+		case strings.HasPrefix(s[i:], closing):
+			return i
+		}
+	}
+	return -1
+}
+
+func compilePart(source string, names Names, secrets []string) (part, error) {
+	p := part{trusted: trustedPath.MatchString(strings.TrimSpace(source))}
+	name, arg := wholeCall(source)
+	switch {
+	case name == "raw":
+		source, p.trusted = arg.String(), true
+	case name == "secret" && secrets != nil:
+		literal, ok := arg.(*ast.StringNode)
+		if !ok {
+			return p, mistake(arg, `secret() takes a name in quotes, as in secret("netbox")`)
+		}
+		if !slices.Contains(secrets, literal.Value) {
+			return p, mistake(arg, "the config has no secret %q: %s", literal.Value, suggest.Instead(literal.Value, secrets))
+		}
+		p.secret = literal.Value
+		return p, nil
+	}
+	var err error
+	p.expr, err = Compile(source, names)
+	return p, err
+}
+
+func wholeCall(source string) (name string, arg ast.Node) {
+	if tree, err := parser.Parse(source); err == nil {
+		if call, ok := tree.Node.(*ast.CallNode); ok && len(call.Arguments) == 1 {
+			return call.Callee.String(), call.Arguments[0]
+		}
+	}
+	return "", nil
+}
+
+// Fill evaluates the template. One that is a single expression keeps that
+// value's type, and may give Omit. Every string in the result is a sinks.Text.
+//
+// What is unresolved stays as written, and the result comes with ErrUnresolved.
+func (t *Template) Fill(scope Scope, secrets map[string]string) (any, error) {
+	text := sinks.Text{}
+	var unresolved error
+	size := 0
+	for _, p := range t.parts {
+		v, filled, err := p.eval(scope, secrets)
+		switch {
+		case errors.Is(err, ErrUnresolved):
+			v, filled, unresolved = p.text, false, err
+		case err != nil:
+			return nil, err
+		case v == nil:
+			return nil, fmt.Errorf(`%s is nil: give a default with ?? "text", or leave the key out with ?? omit`, p.text)
+		case len(t.parts) == 1 && Describe(v) != "text" || len(t.parts) == 1 && (v == Omit || v == Null):
+			return mark(v, filled), nil
+		}
+		span := sinks.Span{Text: AsText(v), Filled: filled}
+		if size += len(span.Text); size > maxOutput {
+			return nil, fmt.Errorf("%s: %w", p.text, errTooLong)
+		}
+		text = append(text, span)
+	}
+	return text, unresolved
+}
+
+func (p part) eval(scope Scope, secrets map[string]string) (v any, filled bool, err error) {
+	switch {
+	case p.secret != "":
+		// A secret is escaped like any text, unless it is a whole URL.
+		s := secrets[p.secret]
+		return s, !strings.HasPrefix(s, "https://") && !strings.HasPrefix(s, "http://"), nil
+	case p.expr != nil:
+		v, err = p.expr.Eval(scope)
+		return v, !p.trusted, err
+	}
+	return p.text, false, nil
+}
+
+// mark turns the strings in v into Text, and resolves the markers below its top.
+func mark(v any, filled bool) any {
+	switch v := v.(type) {
+	case string:
+		return sinks.Text{{Text: v, Filled: filled}}
+	case []any:
+		list := []any{}
+		for _, item := range v {
+			if item != Omit {
+				list = append(list, mark(item, filled))
+			}
+		}
+		return list
+	case map[string]any:
+		m := map[string]any{}
+		for k, item := range v {
+			if item != Omit {
+				m[k] = mark(item, filled)
+			}
+		}
+		return m
+	}
+	if v == Null {
+		return nil
+	}
+	return v
+}
+
+// AsText returns how v reads inside text: lists and mappings as JSON.
+func AsText(v any) string {
+	if v == Omit {
+		return ""
+	}
+	if s, ok := Flatten(v).(string); ok {
+		return s
+	}
+	text, _ := value.Encode(Flatten(mark(v, false))) // event data always encodes
+	return string(text)
+}
+
+// Flatten joins every Text in v into a string.
+func Flatten(v any) any {
+	return value.Rewrite(v, func(leaf any) any {
+		if t, ok := leaf.(sinks.Text); ok {
+			return t.String()
+		}
+		return leaf
+	})
+}

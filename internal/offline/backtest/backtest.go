@@ -1,0 +1,201 @@
+// Package backtest replays stored events through two sets of rules, on the real
+// engine and a fake clock, and finds the runs in which they differ.
+//
+// No step is carried out: each succeeds at once with an unknown result, and
+// each approval is given. Only the runs that are still open are held in memory.
+package backtest
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/engine/sim"
+	"github.com/natron/natron/internal/engine/standin"
+	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/rules"
+	"github.com/natron/natron/sinks"
+)
+
+const (
+	// sweepEvery is how many events pass between looks for what can be let go.
+	sweepEvery = 2048
+	// maxOverrun bounds how long the clock goes on past the end for open runs.
+	maxOverrun = 64 * 24 * time.Hour
+)
+
+// Config says what to compare. The sinks of both sets must be stand-ins.
+type Config struct {
+	Before, After *rules.Set
+	// Until is where the stored events end, which is usually now.
+	Until    time.Time
+	Scrubber *mask.Scrubber
+	// Found is told of each difference, in about the order of the events.
+	Found func(Difference)
+}
+
+// Totals count what a backtest saw.
+type Totals struct {
+	Events      int
+	First, Last time.Time
+	Rules       map[string]*Counts
+}
+
+// Counts are the runs of one rule, by what the edit does to them.
+type Counts struct{ Added, Dropped, Changed, Same int }
+
+type backtest struct {
+	Config
+	totals        Totals
+	before, after *side
+}
+
+// A side is one set of rules at work.
+type side struct {
+	*sim.Sim
+	other *side
+	ended func(*side, *engine.Run)
+	until time.Time
+
+	args      map[engine.RunID]map[string]sinks.Args // of open runs, by step
+	unmatched map[identity]*outcome                  // ended here, and not yet on the other side
+	// own has the ids of Natron's own events here: true if made here, false if replayed.
+	own map[string]bool
+	// lineage names each emitted event by its run and tag. Its id comes of its step's, which an edit may shift.
+	lineage map[string]string
+	// blind has the rules with an emit step that depends on an unknown result.
+	blind     map[string]bool
+	replaying bool
+}
+
+// Run replays events, which come oldest first.
+func Run(cfg Config, events iter.Seq2[bus.Event, error]) (Totals, error) {
+	b := &backtest{Config: cfg, totals: Totals{Rules: map[string]*Counts{}}}
+	for event, err := range events {
+		if err != nil {
+			return b.totals, err
+		}
+		if b.totals.Events == 0 {
+			b.begin(event.Time)
+		}
+		b.replay(event)
+		if b.totals.Events++; b.totals.Events%sweepEvery == 0 {
+			b.sweep(b.before.Forget(), b.after.Forget())
+		}
+		b.totals.Last = event.Time
+	}
+	if b.totals.Events > 0 {
+		b.before.runOut()
+		b.after.runOut()
+		b.sweep(b.before.Now().Add(maxOverrun), b.after.Now().Add(maxOverrun))
+	}
+	return b.totals, nil
+}
+
+func (b *backtest) begin(start time.Time) {
+	open := func(set *rules.Set) *side {
+		s := &side{
+			args: map[engine.RunID]map[string]sinks.Args{}, unmatched: map[identity]*outcome{},
+			own: map[string]bool{}, lineage: map[string]string{}, blind: map[string]bool{}, ended: b.ended, until: b.Until,
+		}
+		s.Sim = sim.New(sim.Config{
+			Rules: set, Start: start, Answer: standin.Unknown, Scrubber: b.Scrubber, Ephemeral: true,
+			Accept: s.accept, Called: s.called, Ended: func(run *engine.Run) { s.ended(s, run) },
+		})
+		return s
+	}
+	b.totals.First, b.before, b.after = start, open(b.Before), open(b.After)
+	b.before.other, b.after.other = b.after, b.before
+}
+
+func (b *backtest) replay(event bus.Event) {
+	sides := []*side{b.before, b.after}
+	for _, s := range sides {
+		s.Advance(event.Time.Sub(s.Now()))
+	}
+	for _, s := range sides {
+		if event.Source != bus.SourceNatron || !b.remakes(s, event) {
+			s.replaying = true
+			s.Store(event)
+			s.replaying = false
+			s.Settle()
+		}
+	}
+}
+
+// remakes reports whether a side makes such an event of Natron's itself if its
+// rules call for it, so that the stored one would count twice.
+func (b *backtest) remakes(s *side, event bus.Event) bool {
+	switch {
+	case event.Reserved || !strings.HasPrefix(event.Tag, "natron/"): // from an emit step
+		return event.Cause != nil && !s.blind[event.Cause.Rule]
+	case glob.Match("natron/run/*/failed", event.Tag): // most failures came of a sink's answer, and are only history
+		return b.before.own[event.ID]
+	}
+	return strings.HasPrefix(event.Tag, rules.SchedulePrefix) || strings.HasPrefix(event.Tag, "natron/rule/")
+}
+
+func (s *side) accept(event bus.Event) bool {
+	if event.Source != bus.SourceNatron {
+		return true
+	}
+	if _, stored := s.own[event.ID]; stored {
+		return false
+	}
+	// Past the end no schedule is due, and a wait fails only because the events ran out.
+	if !s.replaying && s.Now().After(s.until) && strings.HasPrefix(event.Tag, "natron/") {
+		return false
+	}
+	s.own[event.ID] = !s.replaying
+	return true
+}
+
+func (s *side) called(report engine.Report) {
+	run, step := report.Task.Run, report.Task.Step()
+	if report.Args == nil {
+		return
+	}
+	if s.args[run.ID] == nil {
+		s.args[run.ID] = map[string]sinks.Args{}
+	}
+	s.args[run.ID][step.ID] = report.Args
+	if step.Kind == rules.KindApprove && step.Attempt.State == nil {
+		_ = s.Engine.Approve(run.ID, "backtest") // it is refused if the step has not parked, and then nothing waits
+	}
+	if step.Kind == rules.KindEmit && !report.Args.Bool("salt") && report.Err == nil && report.Emitted() == nil {
+		s.blind[run.Rule] = true
+	}
+	for _, event := range report.Emitted() {
+		nth := 0
+		for _, earlier := range run.Steps {
+			if earlier.Kind == rules.KindEmit && s.args[run.ID][earlier.ID].String("tag") == event.Tag {
+				nth++
+			}
+		}
+		s.lineage[event.ID] = bus.DeriveID(fmt.Sprint(s.identify(run), event.Tag, nth))
+	}
+}
+
+func (s *side) identify(run *engine.Run) identity {
+	first := run.Events[0]
+	return identity{run.Rule, cmp.Or(s.lineage[first.ID], first.ID), first.Item}
+}
+
+// runOut lets the clock go on until the open runs have ended, so that the last
+// burst of a debounce counts too.
+func (s *side) runOut() {
+	s.Advance(s.until.Sub(s.Now()))
+	open := func(limit int) []*engine.Run { return s.Engine.Runs(engine.Filter{}, limit) }
+	for d := time.Second; d < maxOverrun && len(open(1)) > 0; d *= 2 {
+		s.Advance(d)
+	}
+	for _, run := range open(math.MaxInt32) {
+		s.ended(s, run)
+	}
+}

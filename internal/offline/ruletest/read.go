@@ -1,0 +1,207 @@
+package ruletest
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/lang/suggest"
+	"github.com/natron/natron/internal/lang/yamlfile"
+	"github.com/natron/natron/internal/offline/eventfile"
+	"github.com/natron/natron/internal/value"
+	"github.com/natron/natron/rules"
+)
+
+const (
+	defaultStart = "2026-01-05T12:00:00Z" // a Monday
+	maxTimes     = 10_000
+)
+
+// A Test is one test of a set of rules.
+type Test struct {
+	Name string
+	At   yamlfile.Pos
+
+	set     *rules.Set
+	start   time.Time
+	results map[string][]canned
+	inputs  []input
+	only    []string
+	runs    []wantRun
+	runsAt  yamlfile.Pos
+}
+
+// An input is one item of events.
+type input struct {
+	at            yamlfile.Pos
+	events        []bus.Event
+	advance       time.Duration
+	approve, deny string
+}
+
+type canned struct {
+	result               any
+	failure, unreachable string
+	takes                time.Duration
+}
+
+// Read loads the tests in files, and checks the names in them against set. The
+// error has a line for each mistake, as file:line:col: message.
+func Read(files []string, set *rules.Set) (tests []*Test, warnings []string, err error) {
+	var problems yamlfile.Problems
+	r := newReader(set)
+	for _, file := range files {
+		for _, doc := range yamlfile.Read(file, &problems) {
+			for _, n := range fields(doc, "file")["tests"].Items() {
+				tests = append(tests, r.test(n))
+			}
+		}
+	}
+	return tests, problems.Warnings(), problems.Err()
+}
+
+type reader struct {
+	set   *rules.Set
+	rules []string
+	steps []string // those that take results, as ID and as RULE/ID
+	// generated says that a reactor file may add steps of any id.
+	generated bool
+}
+
+func newReader(set *rules.Set) *reader {
+	r, acts := &reader{set: set}, map[string]bool{rules.KindEmit: true}
+	for _, sink := range set.Sinks() {
+		acts[sink.Kind().Name] = true
+	}
+	for _, rule := range set.Rules() {
+		r.rules = append(r.rules, rule.Name)
+		for _, step := range slices.Concat(rule.Steps, rule.OnFailure) {
+			if step.Kind == rules.KindRender {
+				r.generated = true
+			} else if acts[step.Kind] {
+				r.steps = append(r.steps, step.ID, rule.Name+"/"+step.ID)
+			}
+		}
+	}
+	return r
+}
+
+func (r *reader) test(n yamlfile.Node) *Test {
+	f := fields(n, "test")
+	t := &Test{Name: f["name"].Text(), At: n.Pos(), set: r.set, results: map[string][]canned{}}
+	var err error
+	if t.start, err = time.Parse(time.RFC3339, cmp.Or(f["start"].Text(), defaultStart)); err != nil {
+		f["start"].Want("a time such as " + defaultStart)
+	}
+	for key, answers := range f["results"].Pairs() {
+		id := key.Text()
+		if !r.generated && !slices.Contains(r.steps, id) {
+			key.Errorf("no step that takes a result has the id %q: %s", id, suggest.Instead(id, r.steps))
+		}
+		for _, answer := range answers.OneOrMany() {
+			t.results[id] = append(t.results[id], readCanned(answer))
+		}
+	}
+	for _, item := range f["events"].Items() {
+		t.inputs = append(t.inputs, readInput(item))
+	}
+	for _, name := range f["rules"].OneOrMany() {
+		t.only = append(t.only, r.ruleName(name))
+	}
+	if f["runs"].Present() {
+		t.runsAt = f["runs"].Pos()
+	}
+	for _, item := range f["runs"].Items() {
+		t.runs = append(t.runs, r.run(item))
+	}
+	return t
+}
+
+func (r *reader) ruleName(n yamlfile.Node) string {
+	name := n.Text()
+	if name != "" && !slices.Contains(r.rules, name) {
+		n.Errorf("no rule is named %q: %s", name, suggest.Instead(name, r.rules))
+	}
+	return name
+}
+
+func readCanned(n yamlfile.Node) canned {
+	f := fields(n, "result")
+	c := canned{f["result"].Value(), f["error"].Text(), f["unreachable"].Text(), f["takes"].Duration()}
+	if c.unreachable != "" && len(f) > 1 {
+		f["unreachable"].Errorf("unreachable gives no answer, so it stands alone: make a list for what comes after")
+	}
+	if !f["result"].Present() && c.failure == "" {
+		c.result = engine.Unknown
+	}
+	return c
+}
+
+func readInput(n yamlfile.Node) input {
+	f := fields(n, "event")
+	in := input{at: n.Pos(), advance: f["advance"].Duration(), approve: f["approve"].Text(), deny: f["deny"].Text()}
+	given := slices.DeleteFunc([]string{"tag", "file", "advance", "approve", "deny"}, func(key string) bool { return !f[key].Present() })
+	switch {
+	case len(given) != 1:
+		if n.IsMap() || n.IsNull() {
+			n.Errorf(`want exactly one of tag, file, advance, approve and deny: start each with "- "`)
+		}
+	case f["data"].Present() && given[0] != "tag":
+		f["data"].Errorf("data goes only with tag")
+	case given[0] == "tag" || given[0] == "file":
+		times := max(f["times"].Count(), 1)
+		if times > maxTimes {
+			f["times"].Errorf("times is past the limit of %d", maxTimes)
+		}
+		in.events = slices.Repeat(readEvents(f), min(times, maxTimes))
+	case len(f) > 1:
+		n.Errorf("source and times go only with tag and file")
+	}
+	return in
+}
+
+func readEvents(f yamlfile.Fields) (events []bus.Event) {
+	source := bus.Source(cmp.Or(f["source"].Text(), string(bus.SourceAPI)))
+	add := func(at yamlfile.Node, tag string, data []byte) {
+		event, err := bus.NewEvent(source, tag, data)
+		if err != nil {
+			at.Errorf("%v", err)
+		}
+		event.Reserved = (source == bus.SourceSalt || source == bus.SourceNATS) && (strings.HasPrefix(tag, "webhook/") || strings.HasPrefix(tag, "natron/"))
+		events = append(events, event)
+	}
+	if f["tag"].Present() {
+		var data []byte
+		if f["data"].IsMap() {
+			data, _ = value.Encode(f["data"].Ordered()) // what YAML gives always encodes
+		}
+		add(f["tag"], f["tag"].Text(), data)
+		return events
+	}
+	path := f["file"].Text()
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(filepath.Dir(f["file"].Pos().File), path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		f["file"].Errorf("%v", err)
+		return nil
+	}
+	defer file.Close()
+	for event, err := range eventfile.Read(file, path) {
+		if err != nil {
+			f["file"].Errorf("%v", err)
+			return nil
+		}
+		add(f["file"], event.Tag, event.Data)
+	}
+	if events == nil {
+		f["file"].Errorf("%s holds no events", path)
+	}
+	return events
+}

@@ -1,0 +1,176 @@
+package ruletest
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/duration"
+	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/engine/sim"
+	"github.com/natron/natron/internal/lang/yamlfile"
+	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/rules"
+	"github.com/natron/natron/sinks"
+)
+
+// A Result says how a test went.
+type Result struct {
+	Name     string    `json:"name"`
+	File     string    `json:"file"`
+	Line     int       `json:"line"`
+	Passed   bool      `json:"passed"`
+	Failures []Failure `json:"failures"`
+	// Notes help to explain a failure.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// A Failure is an expectation that did not hold.
+type Failure struct {
+	At   string `json:"at"` // file:line:col
+	What string `json:"what"`
+	Want string `json:"want"`
+	Got  string `json:"got"`
+}
+
+// A trial is a Test under way.
+type trial struct {
+	*Test
+	sim      *sim.Sim
+	scrubber *mask.Scrubber
+	result   Result
+	answered map[string]int         // calls so far, by key of results
+	args     map[stepKey]sinks.Args // as last filled in
+}
+
+type stepKey struct {
+	run  engine.RunID
+	step string
+}
+
+// Run carries the test out. It acts on nothing.
+func (t *Test) Run(scrubber *mask.Scrubber) Result {
+	x := &trial{
+		Test: t, scrubber: scrubber, answered: map[string]int{}, args: map[stepKey]sinks.Args{},
+		result: Result{Name: t.Name, File: t.At.File, Line: t.At.Line, Failures: []Failure{}},
+	}
+	x.sim = sim.New(sim.Config{Rules: t.set, Start: t.start, Answer: x.answer, Scrubber: scrubber, Called: x.called})
+	for _, in := range t.inputs {
+		x.apply(in)
+	}
+	runs := slices.DeleteFunc(x.sim.Runs(), func(run *engine.Run) bool { return t.only != nil && !slices.Contains(t.only, run.Rule) })
+	x.compareRuns(runs)
+	if x.result.Passed = len(x.result.Failures) == 0; !x.result.Passed {
+		x.explain(runs)
+	}
+	return x.result
+}
+
+func (x *trial) fail(at yamlfile.Pos, what, want, got string) {
+	x.result.Failures = append(x.result.Failures, Failure{at.String(), what, want, got})
+}
+
+func (x *trial) apply(in input) {
+	for _, event := range in.events {
+		event.ID = bus.DeriveID(strconv.Itoa(len(x.sim.Events()))) // the same every time
+		x.sim.Send(event)
+	}
+	if in.approve != "" {
+		x.decide(in.at, func(id engine.RunID) error { return x.sim.Engine.Approve(id, in.approve) })
+	} else if in.deny != "" {
+		x.decide(in.at, func(id engine.RunID) error { return x.sim.Engine.Deny(id, in.deny) })
+	}
+	x.sim.Advance(in.advance)
+}
+
+func (x *trial) decide(at yamlfile.Pos, answer func(engine.RunID) error) {
+	for _, run := range x.sim.Runs() {
+		if answer(run.ID) == nil {
+			return
+		}
+	}
+	x.fail(at, "approval", "a run that waits at an approve step", "none")
+}
+
+func (x *trial) called(report engine.Report) {
+	if report.Args != nil {
+		x.args[stepKey{report.Task.Run.ID, report.Task.Step().ID}] = report.Args
+	}
+}
+
+// answer gives a call its canned result. One that takes time parks, with its place in the list.
+func (x *trial) answer(_ string, call sinks.Call) (sinks.Outcome, error) {
+	key := call.Run.Rule + "/" + call.Step
+	if x.results[key] == nil {
+		key = call.Step
+	}
+	list := x.results[key]
+	if list == nil {
+		return sinks.Outcome{Result: engine.Unknown}, nil
+	}
+	var i int
+	if call.State == nil {
+		i = min(x.answered[key], len(list)-1)
+		x.answered[key]++
+	} else if err := json.Unmarshal(call.State, &i); err != nil {
+		return sinks.Outcome{}, err
+	}
+	switch c := list[i]; {
+	case c.unreachable != "":
+		return sinks.Outcome{}, sinks.Unreachable(errors.New(c.unreachable))
+	case c.takes > 0 && call.State == nil:
+		return sinks.Outcome{Park: &sinks.Park{State: []byte(strconv.Itoa(i)), Wake: call.Now.Add(c.takes)}}, nil
+	case c.takes > call.Timeout:
+		return sinks.Outcome{}, fmt.Errorf("timed out after %s", duration.Format(call.Timeout))
+	case c.failure != "":
+		return sinks.Outcome{Result: c.result}, errors.New(c.failure)
+	default:
+		return sinks.Outcome{Result: c.result}, nil
+	}
+}
+
+// explain notes the usual causes of a test that surprises its author.
+func (x *trial) explain(runs []*engine.Run) {
+	note := func(format string, args ...any) {
+		if text := fmt.Sprintf(format, args...); !slices.Contains(x.result.Notes, text) {
+			x.result.Notes = append(x.result.Notes, text)
+		}
+	}
+	for _, run := range runs {
+		if !run.Status.Final() {
+			note("a run of %s is still %s: time passes only with advance, as in `- advance: 10m`", run.Rule, run.Status)
+		}
+		for _, step := range run.Steps {
+			if step.Unresolved && x.isUsed(run.Rule, step.ID) {
+				note("step %s of %s has nothing under results, so what depends on it is not filled in or tested", step.ID, run.Rule)
+			}
+		}
+	}
+	if len(runs) >= len(x.runs) {
+		return
+	}
+	for _, event := range x.sim.Events() {
+		listeners := x.set.On(event.Tag)
+		if listeners == nil && event.Source != bus.SourceNatron {
+			note("no rule listens to %s", event.Tag)
+		}
+		for _, rule := range listeners {
+			for _, match := range rule.Match(rules.NewEvent(event)) {
+				if match.Reason != "" {
+					note("%s does not match %s: %s", rule.Name, event.Tag, match.Reason)
+				}
+			}
+		}
+	}
+}
+
+// isUsed guesses whether a rule refers to a step's result.
+func (x *trial) isUsed(rule, step string) bool {
+	return slices.ContainsFunc(x.set.Rules(), func(r *rules.Rule) bool {
+		return r.Name == rule && bytes.Contains(r.Save(), []byte("steps."+step))
+	})
+}

@@ -1,0 +1,28 @@
+package wire
+
+import (
+	"encoding/json"
+
+	"github.com/natron/natron/bus"
+)
+
+// Metadata returns the job metadata by which each return names its cause.
+func Metadata(run, rule string, depth int) map[string]any {
+	return map[string]any{"natron": map[string]any{"run": run, "rule": rule, "depth": depth}}
+}
+
+// CauseIn undoes Metadata. It returns nil for anyone else's metadata.
+func CauseIn(metadata json.RawMessage) *bus.Cause {
+	var fields struct{ Natron *bus.Cause }
+	if json.Unmarshal(metadata, &fields) != nil || fields.Natron == nil || fields.Natron.Run == "" || fields.Natron.Depth < 1 {
+		return nil
+	}
+	return fields.Natron
+}
+
+// EventID is the id under which a stamped event is stored. Every listener sees the
+// same bytes, so all agree on it, and whoever fires an event knows it beforehand.
+func EventID(body []byte) string { return bus.DeriveID(string(body)) }
+
+// GapTag is the tag of the event that says some of Salt's events were missed.
+const GapTag = "natron/salt/gap"

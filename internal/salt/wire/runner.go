@@ -1,0 +1,187 @@
+package wire
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/natron/natron/internal/salt/verdict"
+	"github.com/natron/natron/internal/value"
+)
+
+const (
+	// Each runner is a process on the master that starts by loading all of Salt.
+	maxRunners = 4
+	// A runner that takes longer than this is waiting rather than working, and no
+	// longer counts, so that orchestrations do not hold up other calls.
+	runnerHold = 10 * time.Second
+	// On Salt 3008 a runner that does not exist dies without an event, so one that
+	// has fired none after this long is taken for that.
+	runnerStart = 20 * time.Second
+)
+
+// Trimmed is what Salt puts in place of a value that makes an event too large.
+const Trimmed = "VALUE_TRIMMED"
+
+// StartRunner starts a runner and returns its jid. The result is the event
+// salt/run/<jid>/ret. It blocks while too many runners are under way, and until
+// this one has begun.
+func (c *Client) StartRunner(ctx context.Context, call Call) (string, error) {
+	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
+	jid, await, err := c.startRunner(ctx, watching, call)
+	if err != nil {
+		stop()
+		return "", err
+	}
+	go func() {
+		defer stop()
+		defer time.AfterFunc(runnerHold, stop).Stop()
+		await()
+	}()
+	return jid, nil
+}
+
+// startRunner takes a slot, which await gives back. await returns the body of the
+// runner's return event, or nil if watching ends or the master goes away first.
+func (c *Client) startRunner(ctx, watching context.Context, call Call) (jid string, await func() []byte, err error) {
+	select {
+	case c.runners <- struct{}{}:
+	case <-ctx.Done():
+		return "", nil, unreachable(ctx.Err())
+	}
+	release := sync.OnceFunc(func() { <-c.runners })
+	var reply struct{ JID string }
+	events, err := c.listen(watching, func(tag []byte) bool {
+		return bytes.HasPrefix(tag, []byte("salt/run/")) && (bytes.HasSuffix(tag, []byte("/new")) || bytes.HasSuffix(tag, []byte("/ret")))
+	})
+	if err == nil {
+		err = c.call(ctx, map[string]any{"cmd": "runner", "fun": call.Fun, "kwarg": call.low()}, &reply)
+	}
+	if err == nil && reply.JID == "" {
+		err = errors.New("the Salt master did not start the runner: see its log")
+	}
+	if err != nil {
+		release()
+		return "", nil, err
+	}
+	time.AfterFunc(runnerHold, release)
+
+	prefix := "salt/run/" + reply.JID + "/"
+	starting, cancel := context.WithTimeout(ctx, runnerStart)
+	defer cancel()
+	body := nextEvent(starting, events, prefix)
+	if body == nil && starting.Err() != nil && ctx.Err() == nil {
+		return "", nil, fmt.Errorf("runner %s did not start within %v: check its name with `salt-run -d %[1]s`", call.Fun, runnerStart)
+	}
+	return reply.JID, func() []byte {
+		defer release()
+		if ret := prefix + "ret" + tagEnd; !bytes.HasPrefix(body, []byte(ret)) {
+			return nextEvent(watching, events, ret)
+		}
+		return body
+	}, nil
+}
+
+// nextEvent returns the next of the master's own events that starts with prefix, or nil.
+func nextEvent(ctx context.Context, events <-chan []byte, prefix string) []byte {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case body, open := <-events:
+			if !open {
+				return nil
+			}
+			if !bytes.HasPrefix(body, []byte(prefix)) {
+				continue
+			}
+			// A minion may fire any tag, but the master marks such events with cmd.
+			if e, err := DecodeEvent(body); err == nil && e.Field("cmd") == nil {
+				return body
+			}
+		}
+	}
+}
+
+// low is the form in which Salt passes arguments on as they are, without parsing text.
+func (c Call) low() map[string]any {
+	return map[string]any{"arg": append([]any{}, c.Arg...), "kwarg": Ordered(c.Kwarg)}
+}
+
+// Run calls a runner, waits, and returns what it returned. A runner that fails is an error.
+func (c *Client) Run(ctx context.Context, fun string, arg []any, kwarg map[string]any) (json.RawMessage, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	jid, await, err := c.startRunner(ctx, ctx, Call{fun, arg, kwarg})
+	if err != nil {
+		return nil, err
+	}
+	e, err := DecodeEvent(await())
+	if err != nil {
+		return nil, unreachable(errors.Join(fmt.Errorf("runner %s (job %s) did not return", fun, jid), ctx.Err()))
+	}
+	text := e.Data
+	if bytes.Contains(e.Field("return"), []byte(`"`+Trimmed+`"`)) {
+		if text = c.cachedRunner(jid); text == nil {
+			return nil, fmt.Errorf("runner %s returned more than the master's max_event_size: raise that", fun)
+		}
+	}
+	var reply struct{ Return json.RawMessage }
+	if err := json.Unmarshal(text, &reply); err != nil {
+		return nil, err
+	}
+	if v := verdict.FromReturn(Fields(text)); !v.Status.Good() {
+		return nil, fmt.Errorf("runner %s failed: %s", fun, v.Why())
+	}
+	return reply.Return, nil
+}
+
+// Wheel calls a wheel function, and returns the data of its return event. The
+// arguments travel apart from the request's own keys, so none can replace one.
+func (c *Client) Wheel(ctx context.Context, call Call) (json.RawMessage, error) {
+	load := call.low()
+	load["cmd"], load["fun"] = "wheel", call.Fun
+	var reply struct{ Data json.RawMessage }
+	if err := c.call(ctx, load, &reply); err != nil {
+		return nil, err
+	}
+	if reply.Data == nil {
+		return nil, errors.New("the Salt master did not run the wheel function: see its log")
+	}
+	return reply.Data, nil
+}
+
+// Fields decodes a JSON object. Anything else has no fields.
+func Fields(object []byte) map[string]any {
+	v, _ := value.Decode(object)
+	fields, _ := v.(map[string]any)
+	return fields
+}
+
+// RunnerName names a runner call before the master has given it a jid.
+// RunnerNameOf gives the same for that call's events.
+func RunnerName(call Call) string {
+	args := append([]any{}, call.Arg...)
+	if kwarg := Ordered(call.Kwarg); len(kwarg) > 0 {
+		args = append(args, kwarg)
+	}
+	text, _ := value.Encode(args) // what does not encode is not sent either
+	return RunnerNameOf(call.Fun, text)
+}
+
+// RunnerNameOf is RunnerName for an event's fun_args.
+func RunnerNameOf(fun string, funArgs json.RawMessage) string {
+	args, _ := value.Decode(funArgs) // no arguments, if bad
+	sorted, _ := value.Encode(args)
+	sum := sha256.Sum256(sorted)
+	return fmt.Sprintf("runner:%s:%x", fun, sum[:6])
+}
+
+// WheelName names a wheel call before the master has given it a jid. It leaves
+// out the arguments, since some of the call's events do.
+func WheelName(fun string) string { return "wheel:" + fun }

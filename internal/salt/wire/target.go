@@ -1,0 +1,107 @@
+package wire
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/natron/natron/internal/glob"
+)
+
+// A Target picks minions.
+type Target struct {
+	Type string // Salt's tgt_type
+	Expr any    // a string, or a list of them
+}
+
+// Matchers gives the letter that stands for a target type in a compound target.
+var Matchers = map[string]string{
+	"list": "L", "pcre": "E", "grain": "G", "grain_pcre": "P", "pillar": "I", "pillar_pcre": "J", "ipcidr": "S", "range": "R", "nodegroup": "N",
+}
+
+// Words splits a compound target.
+func (t Target) Words() []string {
+	switch expr := t.Expr.(type) {
+	case string:
+		return strings.Fields(expr)
+	case []string:
+		return expr
+	}
+	return words(t.Expr)
+}
+
+// Named returns the minions that a list target names, and nil for other types.
+func (t Target) Named() []string {
+	if t.Type != "list" {
+		return nil
+	}
+	if expr, ok := t.Expr.(string); ok {
+		return strings.FieldsFunc(expr, func(r rune) bool { return r == ',' })
+	}
+	return t.Words()
+}
+
+func (t Target) byID() bool { return t.Type == "glob" || t.Type == "list" }
+
+// Within narrows t to some of the minions that Resolve gave. Where the master
+// went by its cache, which may be stale, each minion still checks t for itself.
+func (t Target) Within(minions []string) Target {
+	if t.byID() {
+		return Target{"list", minions}
+	}
+	inner := t.Words()
+	if t.Type != "compound" {
+		inner = []string{Matchers[t.Type] + "@" + fmt.Sprint(t.Expr)}
+	}
+	return Target{"compound", slices.Concat([]string{"L@" + strings.Join(minions, ","), "and", "("}, inner, []string{")"})}
+}
+
+var acceptedKeys = Call{Fun: "key.list", Arg: []any{"accepted"}}
+
+// cachedGrains is the one runner that matches a target and publishes nothing.
+// cache.mine returns less, but lists every minion when none matches.
+func (c *Client) cachedGrains(t Target) (map[string]any, error) {
+	t, err := c.config.expandNodegroups(t)
+	return map[string]any{"tgt": t.Expr, "tgt_type": t.Type}, err
+}
+
+// ResolveName is the WheelName or RunnerName of the call that Resolve makes.
+func (c *Client) ResolveName(t Target) string {
+	if t.byID() {
+		return WheelName(acceptedKeys.Fun)
+	}
+	kwarg, _ := c.cachedGrains(t) // Resolve reports it
+	return RunnerName(Call{Fun: "cache.grains", Kwarg: kwarg})
+}
+
+// Resolve returns the minions that t matches, sorted, without publishing anything.
+func (c *Client) Resolve(ctx context.Context, t Target) ([]string, error) {
+	if !t.byID() {
+		kwarg, err := c.cachedGrains(t)
+		if err != nil {
+			return nil, err
+		}
+		text, err := c.Run(ctx, "cache.grains", nil, kwarg)
+		return slices.Sorted(maps.Keys(Fields(text))), err
+	}
+	text, err := c.Wheel(ctx, acceptedKeys)
+	if err != nil {
+		return nil, err
+	}
+	var reply struct{ Return struct{ Minions []string } }
+	if err := json.Unmarshal(text, &reply); err != nil {
+		return nil, fmt.Errorf("list accepted keys: %.300s", text)
+	}
+	pattern, named := fmt.Sprint(t.Expr), slices.Sorted(slices.Values(t.Named()))
+	slices.Sort(reply.Return.Minions)
+	return slices.DeleteFunc(reply.Return.Minions, func(id string) bool {
+		if t.Type == "glob" {
+			return !glob.Match(pattern, id)
+		}
+		_, found := slices.BinarySearch(named, id)
+		return !found
+	}), nil
+}

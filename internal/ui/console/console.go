@@ -1,0 +1,129 @@
+// Package console serves the web console. Pages are rendered here, by
+// html/template, and work without scripts; static/console.js only keeps them fresh.
+//
+// No page reads all that is stored. Each scan has a bound, and the page says
+// when it met it.
+package console
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+
+	"github.com/natron/natron/internal/ui/api"
+)
+
+//go:embed pages static
+var files embed.FS
+
+// Config is what the console shows. All fields but URL are required.
+type Config struct {
+	// API has the bus, the reactor and the token.
+	API      *api.Server
+	Activity *Activity
+	// URL is the console's address as people reach it, which may be a proxy's.
+	URL    string
+	Logger *slog.Logger
+}
+
+type console struct {
+	*api.Server
+	activity *Activity
+	public   *url.URL
+	log      *slog.Logger
+}
+
+// A visit is a request of someone who has signed in.
+type visit struct {
+	*http.Request
+	w    http.ResponseWriter
+	user string
+}
+
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// maxForm bounds a posted form, and so a pasted event.
+const maxForm = 10 << 20
+
+// New returns the console's handler.
+func New(cfg Config) (http.Handler, error) {
+	public, err := url.Parse(cfg.URL)
+	if err != nil {
+		return nil, fmt.Errorf("the console's URL: %w", err)
+	}
+	c := &console{cfg.API, cfg.Activity, public, cfg.Logger}
+	mux := http.NewServeMux()
+	mux.Handle("GET /static/{file}", http.FileServerFS(files))
+	mux.HandleFunc("GET /login", c.loginForm)
+	mux.HandleFunc("POST /login", c.login)
+	for pattern, h := range c.routes() {
+		mux.Handle(pattern, c.guard(h))
+	}
+
+	sameSite := http.NewCrossOriginProtection()
+	if public.Host != "" { // a proxy may not pass the Host header on
+		if err := sameSite.AddTrustedOrigin(public.Scheme + "://" + public.Host); err != nil {
+			return nil, fmt.Errorf("the console's URL: %w", err)
+		}
+	}
+	guarded := sameSite.Handler(http.MaxBytesHandler(mux, maxForm))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Referrer-Policy", "same-origin")
+		w.Header().Set("Cache-Control", "no-store")
+		guarded.ServeHTTP(w, r)
+	}), nil
+}
+
+func (c *console) routes() map[string]func(visit) error {
+	return map[string]func(visit) error{
+		"GET /{$}":                   func(v visit) error { return v.goTo("/runs") },
+		"GET /runs":                  c.listRuns,
+		"GET /runs/{id}":             c.showRun,
+		"POST /runs/{id}/{action}":   c.changeRun,
+		"GET /events":                c.listEvents,
+		"GET /events/live":           c.newEvents,
+		"GET /events/{seq}":          c.showEvent,
+		"GET /rules":                 c.listRules,
+		"GET /try":                   c.tryForm,
+		"POST /try":                  c.try,
+		"GET /silences":              c.listSilences,
+		"POST /silences":             c.addSilence,
+		"POST /silences/{id}/remove": c.removeSilence,
+		"POST /logout":               c.logout,
+		"/":                          func(visit) error { return errNoPage },
+	}
+}
+
+var errNoPage = api.WithStatus(http.StatusNotFound, errors.New("there is no such page"))
+
+func (c *console) guard(h func(visit) error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		user, known := c.user(r)
+		if !known {
+			askToSignIn(w, r)
+			return
+		}
+		v := visit{r, w, user}
+		err := r.ParseForm()
+		if err != nil {
+			err = api.WithStatus(http.StatusBadRequest, fmt.Errorf("read the form, which may hold up to 10 MiB: %w", err))
+		} else {
+			err = h(v)
+		}
+		if err != nil {
+			status := api.StatusOf(err)
+			_ = c.render(v, page{Name: "error", Title: http.StatusText(status), Status: status, Body: err.Error()}) // nothing is left to try
+		}
+	})
+}
+
+func (v visit) goTo(path string) error {
+	http.Redirect(v.w, v.Request, path, http.StatusSeeOther)
+	return nil
+}

@@ -1,0 +1,122 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/ui/api"
+	"github.com/natron/natron/reactor"
+)
+
+// longScanTime is for someone who has seen a scan cut, and asked for more.
+const longScanTime = 25 * time.Second
+
+type runList struct {
+	Runs []reactor.Run
+	// Older leads to the next page. Further, if the scan was cut, leads to a longer one.
+	Older, Further string
+	Cut, Expired   bool
+	First          bool // the first page of a short scan, which is cheap to keep fresh
+}
+
+// scanRuns fills a page with the runs that follow the one named by "after".
+//
+// The reactor passes over what a query rejects without yielding, so only time can bound that.
+func (c *console) scanRuns(v visit, q reactor.Query) (runList, error) {
+	long, after := v.Form.Has("long"), v.text("after")
+	patience, limit := scanTime, maxScanned
+	if long {
+		patience, limit = longScanTime, 100*maxScanned
+	}
+	ctx, cancel := context.WithTimeout(v.Context(), patience)
+	defer cancel()
+	list, err := pickRuns(c.Reactor.Runs(ctx, q), after, filterPattern(v.text("key")), limit)
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		list.Cut, err = true, nil
+	}
+	if list.Older != "" {
+		list.Older = v.with("after", list.Older)
+	}
+	if list.Cut && !long {
+		list.Further = v.with("long", "1")
+	}
+	list.First = after == "" && !long && !list.Cut
+	return list, err
+}
+
+// pickRuns puts the id that the next page follows in Older.
+func pickRuns(runs iter.Seq2[reactor.Run, error], after, key string, limit int) (list runList, err error) {
+	scanned := 0
+	for run, err := range runs {
+		if scanned++; err != nil || scanned > limit {
+			list.Cut = err == nil
+			return list, err
+		}
+		switch {
+		case after != "":
+			if run.ID == after {
+				after = ""
+			}
+		case !glob.Match(key, run.Key):
+		case len(list.Runs) == pageSize:
+			list.Older = list.Runs[pageSize-1].ID
+			return list, nil
+		default:
+			list.Runs = append(list.Runs, run)
+		}
+	}
+	return list, nil
+}
+
+// with returns the visit's address with one parameter set.
+func (v visit) with(name, value string) string {
+	query := v.URL.Query()
+	query.Set(name, value)
+	return v.URL.EscapedPath() + "?" + query.Encode()
+}
+
+type runsView struct {
+	runList
+	reactor.Query
+	Key             string
+	Statuses, Rules []string
+}
+
+func (c *console) listRuns(v visit) (err error) {
+	view := runsView{Query: reactor.Query{Rule: v.text("rule"), Status: v.text("status")}, Key: v.text("key"), Statuses: reactor.Statuses()}
+	for _, rule := range c.Reactor.Rules().Rules() {
+		view.Rules = append(view.Rules, rule.Name)
+	}
+	if view.Rule != "" && !slices.Contains(view.Rules, view.Rule) {
+		view.Rules = append(view.Rules, view.Rule) // it has been removed, and its runs have not
+	}
+	slices.Sort(view.Rules)
+	if view.runList, err = c.scanRuns(v, view.Query); err != nil {
+		return err
+	}
+	return c.render(v, page{Name: "runs", Section: "runs", Title: "Runs", Body: view})
+}
+
+func (c *console) showRun(v visit) error {
+	run, err := c.Reactor.Show(v.Context(), v.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	return c.render(v, page{Name: "run", Section: "runs", Title: run.Rule + " " + run.ID, Body: newTimeline(run, time.Now())})
+}
+
+func (c *console) changeRun(v visit) error {
+	action := api.Actions(c.Reactor)[v.PathValue("action")]
+	if action == nil {
+		return errNoPage
+	}
+	if err := action(v.Context(), v.PathValue("id"), v.user); err != nil {
+		return err
+	}
+	return v.goTo("/runs/" + url.PathEscape(v.PathValue("id")))
+}

@@ -1,0 +1,85 @@
+package console
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/internal/offline/eventfile"
+	"github.com/natron/natron/internal/offline/plan"
+	"github.com/natron/natron/internal/value"
+)
+
+const (
+	maxTried = 20
+	// tryTime is mostly for the master, which may have to render a reactor file.
+	tryTime = 20 * time.Second
+)
+
+type tryView struct {
+	Text     string
+	Plans    []plan.Plan
+	Problems []string
+}
+
+func (c *console) showTry(v visit, view tryView) error {
+	return c.render(v, page{Name: "try", Section: "try", Title: "Try an event", Body: view})
+}
+
+func (c *console) tryForm(v visit) error {
+	if !v.Form.Has("event") {
+		return c.showTry(v, tryView{})
+	}
+	e, err := c.event(v.Context(), v.text("event"))
+	if err != nil {
+		return err
+	}
+	text, err := value.Encode(struct {
+		Tag    string          `json:"tag"`
+		Source bus.Source      `json:"source"`
+		Minion string          `json:"minion,omitempty"`
+		Data   json.RawMessage `json:"data"`
+	}{e.Tag, e.Source, e.Minion, e.Masked().Data})
+	if err != nil {
+		return err
+	}
+	// Unlike what is only shown, this must not be clipped.
+	if indented := pretty(text); json.Valid([]byte(indented)) {
+		text = []byte(indented)
+	}
+	return c.showTry(v, tryView{Text: string(text)})
+}
+
+func (c *console) try(v visit) error {
+	ctx, cancel := context.WithTimeout(v.Context(), tryTime)
+	defer cancel()
+	view := tryView{Text: v.PostFormValue("text")}
+	for e, err := range eventfile.Read(strings.NewReader(view.Text), "pasted") {
+		if len(view.Plans)+len(view.Problems) == maxTried {
+			view.Problems = append(view.Problems, fmt.Sprintf("Only the first %d events were tried. natron plan takes any number.", maxTried))
+			break
+		}
+		if err != nil {
+			view.Problems = append(view.Problems, strings.Replace(err.Error(), "pasted:", "Line ", 1))
+			continue
+		}
+		view.Plans = append(view.Plans, masked(plan.Make(ctx, c.Reactor.Rules(), c.Bus.Store().Scrubber, e)))
+	}
+	if view.Plans == nil && view.Problems == nil {
+		view.Problems = []string{"Paste an event first."}
+	}
+	return c.showTry(v, view)
+}
+
+func masked(p plan.Plan) plan.Plan {
+	for _, rule := range p.Rules {
+		for i := range rule.Steps {
+			rule.Steps[i].With = mask.JSON(rule.Steps[i].With)
+		}
+	}
+	return p
+}

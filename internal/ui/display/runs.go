@@ -1,0 +1,196 @@
+package display
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/duration"
+	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/salt/verdict"
+	"github.com/natron/natron/internal/value"
+	"github.com/natron/natron/reactor"
+)
+
+const (
+	maxLine    = 160
+	maxMinions = 50
+)
+
+// Runs writes a table of runs.
+func (p *Printer) Runs(runs []reactor.Run) {
+	rows := make([][]string, len(runs))
+	for i, run := range runs {
+		note, _, _ := strings.Cut(Note(run), "\n")
+		rows[i] = []string{run.ID, Time(run.Created), run.Rule, Clip(cmp.Or(run.Key, "-"), 48), run.Status, Took(run.Started, run.Ended), Clip(note, maxLine)}
+	}
+	p.Table([]string{"ID", "TIME", "RULE", "KEY", "STATUS", "TOOK", "NOTE"}, rows)
+}
+
+// Note says why a run ended as it did, or where it has got to.
+func Note(run reactor.Run) string {
+	for _, s := range run.Steps {
+		switch {
+		case run.Reason != "":
+		case s.Status == "waiting" && s.Kind == "approve":
+			return "needs approval: " + value.Field(s.With, "text")
+		case s.Status == "running" || s.Status == "waiting":
+			return strings.TrimSuffix(fmt.Sprintf("at %s: %s", s.ID, s.Error), ": ")
+		case run.Over() && s.Rehearsed:
+			return "dry run: nothing was carried out"
+		case run.Over() && s.DeliveryError != "":
+			return fmt.Sprintf("%s is %s: %s", s.ID, s.Delivery, s.DeliveryError)
+		}
+	}
+	return run.Reason
+}
+
+// Took writes how long something took, or has taken so far.
+func Took(started, ended time.Time) string {
+	if started.IsZero() {
+		return "-"
+	}
+	return duration.Format(cmp.Or(ended, time.Now()).Sub(started))
+}
+
+// Timeline writes a run from its event, through each step and minion, to the runs that it caused.
+func (p *Printer) Timeline(run reactor.Run) {
+	p.Linef("%s  %s  %s  %s", p.Bold("run "+run.ID), run.Rule, Safe(run.Key), p.Status(run.Status))
+	if run.Reason != "" {
+		p.Block("  ", run.Reason)
+	}
+	if c := run.Cause; c != nil {
+		p.Linef("  caused by run %s of %s, at depth %d", Safe(c.Run), Safe(c.Rule), c.Depth)
+	}
+	p.Linef("")
+	const indent = "                       "
+	if hidden := len(run.Events) - len(run.Triggers); hidden > 0 {
+		p.Linef("%s  %s not shown", Time(run.Created), Count(hidden, "event"))
+	}
+	for _, e := range run.Triggers {
+		p.Linef("%s  event %s  %s  from %s", Time(e.Time), e.ID, Safe(e.Tag), e.Source)
+		p.Linef("%s%s", indent, p.Dim(Clip(Safe(string(e.Data)), maxLine)))
+	}
+	for _, s := range run.Steps {
+		p.Linef("%s  %s (%s)  %s  %s", Time(s.Started), p.Bold(Safe(s.ID)), s.Kind, p.Status(s.Status), stepNotes(s))
+		p.Fields(indent, s.With)
+		p.outcome(indent, s)
+	}
+	for _, caused := range run.Caused {
+		p.Linef("%s  caused run %s  %s  %s  %s", Time(caused.Created), caused.ID, caused.Rule, Safe(caused.Key), p.Status(caused.Status))
+	}
+}
+
+func stepNotes(s reactor.Step) string {
+	var notes []string
+	if !s.Started.IsZero() && s.Status != "skipped" {
+		notes = append(notes, Took(s.Started, s.Ended))
+	}
+	if s.Attempts > 1 {
+		notes = append(notes, Count(s.Attempts, "attempt"))
+	}
+	if !s.Wake.IsZero() {
+		notes = append(notes, "until "+Time(s.Wake))
+	}
+	if s.Rehearsed {
+		notes = append(notes, "not carried out")
+	}
+	if s.Delivery != "" {
+		notes = append(notes, "message "+s.Delivery)
+	}
+	return strings.Join(notes, ", ")
+}
+
+// Fields writes the keys of a JSON object that hold something, one below the other.
+func (p *Printer) Fields(indent string, object json.RawMessage) {
+	v, _ := value.DecodeOrdered(object) // absent if the step never got that far
+	fields, _ := v.(value.Map)
+	for _, f := range fields {
+		text, isText := f.Value.(string)
+		if !isText {
+			encoded, _ := value.Encode(f.Value) // it was just decoded
+			text = Clip(string(encoded), 2*maxLine)
+		}
+		if strings.Contains(text, "\n") {
+			p.Linef("%s%s", indent, p.Dim(Safe(f.Key)+":"))
+			p.Block(indent+"  ", text)
+		} else if text != "[]" && text != "{}" {
+			p.Linef("%s%s %s", indent, p.Dim(Safe(f.Key)+":"), Safe(text))
+		}
+	}
+}
+
+func (p *Printer) outcome(indent string, s reactor.Step) {
+	minions := Minions(s)
+	for _, m := range minions[:min(len(minions), maxMinions)] {
+		p.Linef("%s%s  %s  %s", indent, p.Status(m.Status), Safe(m.ID), Clip(Safe(m.Detail), 2*maxLine))
+	}
+	if len(minions) > maxMinions {
+		p.Linef("%sand %d more; --json has them all", indent, len(minions)-maxMinions)
+	}
+	if len(minions) == 0 && len(s.Result) > 0 && string(s.Result) != "null" {
+		p.Linef("%s%s %s", indent, p.Dim("result:"), Clip(Safe(string(s.Result)), 2*maxLine))
+	}
+	if problem := cmp.Or(s.Error, s.DeliveryError); problem != "" {
+		p.Block(indent+p.Status("error")+": ", problem)
+	}
+}
+
+// A Minion is one line of a job's outcome.
+type Minion struct{ ID, Status, Detail string }
+
+// Minions lists how a step's job went on each minion, worst first. For a step
+// that did not wait, it goes by the returns that came later.
+func Minions(s reactor.Step) []Minion {
+	var result struct {
+		Minions map[string]verdict.Verdict `json:"minions"`
+	}
+	late := returns(s.Events)
+	if json.Unmarshal(s.Result, &result) != nil || len(result.Minions) == 0 {
+		result.Minions = late
+	}
+	for id, v := range late {
+		if was := result.Minions[id]; was.Status == verdict.Running && was.JID == v.JID {
+			result.Minions[id] = v
+		}
+	}
+	var lines []Minion
+	for _, status := range verdict.Statuses {
+		for _, id := range slices.Sorted(maps.Keys(result.Minions)) {
+			if v := result.Minions[id]; v.Status == status {
+				lines = append(lines, Minion{id, string(status), detail(v)})
+			}
+		}
+	}
+	return lines
+}
+
+func returns(events []bus.Event) map[string]verdict.Verdict {
+	verdicts := map[string]verdict.Verdict{}
+	for _, e := range events {
+		data, _ := value.Decode(e.Data) // the bus holds only JSON objects
+		fields, _ := data.(map[string]any)
+		if glob.Match("salt/job/*/ret/*", e.Tag) || glob.Match("salt/run/*/ret", e.Tag) {
+			verdicts[cmp.Or(e.Minion, "master")] = verdict.FromReturn(fields)
+		}
+	}
+	return verdicts
+}
+
+func detail(v verdict.Verdict) string {
+	switch {
+	case !v.Status.Good():
+		return v.Why()
+	case len(v.Changed) > 0:
+		return verdict.Names(v.Changed, maxLine)
+	case v.Duration > 0:
+		return "no changes"
+	}
+	text, _ := value.Encode(v.Return) // it came from JSON
+	return Clip(string(text), maxLine)
+}

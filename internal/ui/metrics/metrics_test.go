@@ -1,0 +1,101 @@
+package metrics
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/natron/natron/internal/testrig/natrontest"
+)
+
+func TestMain(m *testing.M) { natrontest.Main(m) }
+
+func fetch(t *testing.T, method, url string) string {
+	t.Helper()
+	req, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader("{}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(body)
+}
+
+// The master in this config is not running, which is enough to bring out every metric.
+func TestMetricsOfARunningService(t *testing.T) {
+	n := natrontest.New(t, `
+salt: {config: master}
+webhooks: {listen: "127.0.0.1:0", endpoints: {open: {scheme: none}}}
+`)
+	n.Write("master", "root_dir: "+n.Dir)
+	n.Write("rules/a.yaml", `
+rules:
+  - {name: good, on: app/good, steps: [exec: {command: ["true"]}]}
+  - {name: bad, on: app/bad, steps: [exec: {command: ["false"]}]}
+  - {name: held, on: app/held, key: one, steps: [approve: {}]}
+  - {name: forge, on: app/forge, steps: [emit: {tag: webhook/git}]}
+`)
+	n.Launch()
+	var scraped string
+	await := func(samples ...string) {
+		t.Helper()
+		n.Eventually(func() error {
+			scraped = fetch(t, http.MethodGet, n.Client().URL+"/metrics")
+			for _, sample := range samples {
+				if !strings.Contains(scraped, "\n"+sample+"\n") {
+					return fmt.Errorf("no %s in:\n%s", sample, scraped)
+				}
+			}
+			return nil
+		})
+	}
+	await(`natron_runs_total{rule="bad",status="failed"} 0`, `natron_sink_errors_total{kind="exec"} 0`, "natron_reload_ok 1", "natron_owner 1")
+
+	for _, tag := range []string{"app/good", "app/bad", "app/held", "app/held", "app/held", "app/forge"} {
+		n.MustRun("send", tag)
+	}
+	fetch(t, http.MethodPost, n.HookURL("open"))
+	fetch(t, http.MethodPost, n.HookURL("unknown"))
+	n.Write("rules/b.yaml", "rules: [")
+	await(
+		`natron_events_total{source="api"} 6`, `natron_events_total{source="webhook"} 1`, `natron_reserved_events_total{source="natron"} 1`,
+		`natron_webhook_responses_total{code="202"} 1`, `natron_webhook_responses_total{code="404"} 1`,
+		`natron_runs_total{rule="good",status="succeeded"} 1`, `natron_runs_total{rule="bad",status="failed"} 1`,
+		`natron_sink_errors_total{kind="exec"} 1`, `natron_step_duration_seconds_count{kind="exec"} 2`, `natron_sink_call_duration_seconds_count{kind="exec"} 2`,
+		"natron_lag_events 0", "natron_queued_runs 2", "natron_active_runs 1", "natron_failed_runs 1",
+		"natron_salt_connected 0", "natron_ready 0", "natron_reload_ok 0", "natron_rules 4", "natron_instances 1", "natron_instances_with_other_rules 0",
+	)
+
+	texts := map[string]string{}
+	for _, path := range []string{"docs/monitoring.md", "examples/monitoring/alerts.yml"} {
+		text, err := os.ReadFile("../../../" + path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		texts[path] = string(text)
+		for _, m := range regexp.MustCompile(`(natron_\w+)(?:\{(\w+)=)?`).FindAllStringSubmatch(string(text), -1) {
+			if !regexp.MustCompile(`(?m)^` + m[1] + `(_count)?[ {].*` + m[2]).MatchString(scraped) {
+				t.Errorf("%s names %s, which is not served", path, m[0])
+			}
+		}
+	}
+	for _, m := range regexp.MustCompile(`# TYPE (natron_\w+)`).FindAllStringSubmatch(scraped, -1) {
+		if !strings.Contains(texts["docs/monitoring.md"], "| `"+m[1]+"` |") {
+			t.Errorf("docs/monitoring.md lacks %s", m[1])
+		}
+	}
+	if !strings.Contains(scraped, "\ngo_goroutines ") || !strings.Contains(scraped, "\nprocess_start_time_seconds ") {
+		t.Error("the Go or process metrics are missing")
+	}
+}

@@ -1,0 +1,119 @@
+package durability
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/jwt/v2"
+	"github.com/nats-io/nkeys"
+
+	"github.com/natron/natron/internal/testrig/natrontest"
+)
+
+// certificate writes a self-signed certificate that serves as CA, server and client.
+func certificate(t *testing.T) (certFile, keyFile string) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	must(t, err)
+	template := &x509.Certificate{IsCA: true, BasicConstraintsValid: true, NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{{127, 0, 0, 1}}}
+	cert, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	must(t, err)
+	private, err := x509.MarshalPKCS8PrivateKey(key)
+	must(t, err)
+	certFile, keyFile = filepath.Join(t.TempDir(), "cert.pem"), filepath.Join(t.TempDir(), "key.pem")
+	must(t, os.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}), 0o600))
+	must(t, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), 0o600))
+	return certFile, keyFile
+}
+
+// operator returns a server's config, and a credentials file for a user that has
+// only the permissions which docs/clustering.md lists.
+func operator(t *testing.T) (config, credsFile string) {
+	identity := func(kind nkeys.PrefixByte) (nkeys.KeyPair, string) {
+		pair, err := nkeys.CreatePair(kind)
+		must(t, err)
+		public, err := pair.PublicKey()
+		must(t, err)
+		return pair, public
+	}
+	sign := func(claims jwt.Claims, by nkeys.KeyPair) string {
+		token, err := claims.Encode(by)
+		must(t, err)
+		return token
+	}
+	operatorKey, operatorID := identity(nkeys.PrefixByteOperator)
+	accountKey, accountID := identity(nkeys.PrefixByteAccount)
+	_, systemID := identity(nkeys.PrefixByteAccount)
+	userKey, userID := identity(nkeys.PrefixByteUser)
+
+	account, user := jwt.NewAccountClaims(accountID), jwt.NewUserClaims(userID)
+	account.Limits.DiskStorage = jwt.NoLimit
+	user.Pub.Allow.Add("natron.>", "$JS.API.STREAM.>", "$JS.API.DIRECT.GET.>", "_NATRON.>", "_INBOX.>")
+	user.Sub.Allow.Add("natron.send", "natron.instances.>", "_NATRON.>")
+	seed, err := userKey.Seed()
+	must(t, err)
+	creds, err := jwt.FormatUserConfig(sign(user, accountKey), seed)
+	must(t, err)
+	credsFile = filepath.Join(t.TempDir(), "natron.creds")
+	must(t, os.WriteFile(credsFile, creds, 0o600))
+	return fmt.Sprintf("operator: %q\nsystem_account: %s\nresolver: MEMORY\nresolver_preload {%s: %q, %s: %q}\n",
+		sign(jwt.NewOperatorClaims(operatorID), operatorKey), systemID,
+		accountID, sign(account, operatorKey), systemID, sign(jwt.NewAccountClaims(systemID), operatorKey)), credsFile
+}
+
+func wantRefusal(t *testing.T, bus, want string) {
+	t.Helper()
+	if out, code := natrontest.New(t, "bus: {"+bus+"}").Run("serve"); code != 1 || !strings.Contains(strings.ToLower(out), want) || !strings.Contains(out, "natron.yaml:1:") {
+		t.Errorf("with %s, serve exited with %d, and did not say %q: %s", bus, code, want, out)
+	}
+}
+
+func wantWork(t *testing.T, bus string) *natrontest.Natron {
+	t.Helper()
+	r := newReceiver(t)
+	n := alone(r, "bus: {retain: 1s, "+bus+"}")
+	n.Start()
+	n.MustRun("send", "work/a", `{"key": "a", "n": 0}`)
+	n.Eventually(r.has(callsPerEvent))
+	n.MustRun("backup", "natron.backup")
+	if log := n.Log(); strings.Contains(log, "level=WARN") || strings.Contains(log, "level=ERROR") {
+		t.Error("the service complained")
+	}
+	return n
+}
+
+func TestCredentialsAndTLS(t *testing.T) {
+	cert, key := certificate(t)
+	config, creds := operator(t)
+	config += fmt.Sprintf("tls {cert_file: %q, key_file: %q, ca_file: %[1]q, verify: true}", cert, key)
+	url := "url: tls://" + natrontest.StartNATS(t, 1, config)[0].Address
+	tls := fmt.Sprintf("tls: {ca: %s, cert: %[1]s, key: %s}", cert, key)
+	wantRefusal(t, url+", creds: "+creds, "certificate")
+	wantRefusal(t, url+", "+tls, "authorization")
+	wantWork(t, url+", creds: "+creds+", "+tls)
+}
+
+func TestTokenAndSmallPayloads(t *testing.T) {
+	url := "url: nats://" + natrontest.StartNATS(t, 1, "authorization {token: open-sesame}")[0].Address
+	wantRefusal(t, url+", token: shut-sesame", "authorization")
+	n := wantWork(t, url+", token: open-sesame")
+	file := n.Write("large.json", fmt.Sprintf(`{"tag": "large", "data": {"a": %q}}`, strings.Repeat("x", 2<<20)))
+	if out, code := n.Run("send", "--file", file); code != 1 || !strings.Contains(out, "max_payload") {
+		t.Errorf("sending 2 MiB exited with %d: %s", code, out)
+	}
+}
+
+// Given a server that asks for no TLS, bus.tls must not be passed over in silence.
+func TestTLSIsNotDropped(t *testing.T) {
+	cert, _ := certificate(t)
+	wantRefusal(t, "url: nats://"+natrontest.StartNATS(t, 1, "")[0].Address+", tls: {ca: "+cert+"}", "secure connection not available")
+}
