@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/store"
 )
 
@@ -47,8 +47,10 @@ type Options struct {
 
 // A Bus stores and reads events. Its methods are safe for concurrent use.
 type Bus struct {
-	opts  Options
-	store *store.Store
+	handle
+	opts     Options
+	store    *store.Store
+	reserved event.Reserved
 
 	queue      chan *publication
 	window     window
@@ -66,6 +68,8 @@ type Bus struct {
 	trouble error         // why the last write failed
 }
 
+type handle = store.Handle
+
 // Open makes or checks the streams on nc, which must stay open until Close.
 func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Bus, error) {
 	if opts.Retain == 0 {
@@ -80,7 +84,6 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Bus, error) {
 	if opts.Fault == nil {
 		opts.Fault = func() error { return nil }
 	}
-	opts.Reserved = append(slices.Clone(opts.Reserved), "webhook/", "natron/")
 	st, err := store.Open(ctx, nc, store.Options{
 		Retain: opts.Retain, MaxSize: opts.MaxSize, Replicas: opts.Replicas, Shared: opts.Shared, Secrets: opts.Secrets, Fault: opts.Fault,
 	})
@@ -88,10 +91,12 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Bus, error) {
 		return nil, err
 	}
 	b := &Bus{
-		opts:    opts,
-		store:   st,
-		queue:   make(chan *publication, 1024),
-		changed: make(chan struct{}),
+		handle:   store.NewHandle(st),
+		opts:     opts,
+		store:    st,
+		reserved: opts.Reserved,
+		queue:    make(chan *publication, 1024),
+		changed:  make(chan struct{}),
 	}
 	b.life, b.stop = context.WithCancel(context.Background())
 	b.work.Go(b.write)
@@ -140,6 +145,7 @@ func (b *Bus) Ready() error {
 	return b.trouble
 }
 
-// Store gives Natron's own packages the logs behind the bus. Its result is
-// internal, and so is no part of the API.
+// Store returns the logs behind the bus.
+//
+// Deprecated: Its result is internal, and may change. It is kept for programs that already use it.
 func (b *Bus) Store() *store.Store { return b.store }

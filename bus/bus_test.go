@@ -38,7 +38,7 @@ func open(t *testing.T, dir string, opts Options) (b *Bus, stop func()) {
 	return b, stop
 }
 
-func event(source Source, tag, data string) Event {
+func newEvent(source Source, tag, data string) Event {
 	e, err := NewEvent(source, tag, []byte(data))
 	if err != nil {
 		panic(err)
@@ -85,7 +85,7 @@ func TestPublishersKeepTheirOrderAndRepeatsAreDropped(t *testing.T) {
 				random := rand.New(rand.NewPCG(3, uint64(p)))
 				var events []Event
 				for n := range each {
-					events = append(events, event(SourceAPI, fmt.Sprint(p), fmt.Sprintf(`{"n":%d}`, n)))
+					events = append(events, newEvent(SourceAPI, fmt.Sprint(p), fmt.Sprintf(`{"n":%d}`, n)))
 				}
 				for sent := 0; sent < each; {
 					from := max(sent-random.IntN(3), 0)
@@ -115,12 +115,12 @@ func TestPublishersKeepTheirOrderAndRepeatsAreDropped(t *testing.T) {
 
 func TestRepeatAfterARestartIsDropped(t *testing.T) {
 	aloneAndShared(t, func(t *testing.T, opts Options) {
-		dir, first := t.TempDir(), event(SourceSalt, "a b/..", `{"id":"web01","z":1.0,"a":"<\n>"}`)
+		dir, first := t.TempDir(), newEvent(SourceSalt, "a b/..", `{"id":"web01","z":1.0,"a":"<\n>"}`)
 		b, stop := open(t, dir, opts)
 		must(t, b.Publish(t.Context(), first))
 		stop()
 		b, _ = open(t, dir, opts)
-		must(t, b.Publish(t.Context(), first, event(SourceAPI, "second", "")))
+		must(t, b.Publish(t.Context(), first, newEvent(SourceAPI, "second", "")))
 		wantTags(t, b, first.Tag, "second")
 		if found, err := b.Find(t.Context(), first.ID); err != nil || string(found[0].Data) != string(first.Data) || found[0].Minion != "web01" {
 			t.Errorf("found %+v, %v", found, err)
@@ -145,14 +145,14 @@ func TestWindowRemembersForItsLengthAndThenForgets(t *testing.T) {
 }
 
 func TestPublishOnceOutlastsRestartsAndRetention(t *testing.T) {
-	dir, whole, cut := t.TempDir(), event(SourceWebhook, "webhook/whole", ""), event(SourceWebhook, "webhook/cut", "")
+	dir, whole, cut := t.TempDir(), newEvent(SourceWebhook, "webhook/whole", ""), newEvent(SourceWebhook, "webhook/cut", "")
 	b, stop := open(t, dir, Options{})
 	must(t, b.PublishOnce(t.Context(), whole))
 	must(t, b.publish(t.Context(), topicDelivery, []Event{cut})) // as if a crash came before its id was stored
 	stop()
 	b, _ = open(t, dir, Options{})
 	must(t, b.store.Events.DropBefore(t.Context(), 3)) // so only the delivery log knows them
-	for _, e := range []Event{event(SourceWebhook, "webhook/new", ""), whole, cut} {
+	for _, e := range []Event{newEvent(SourceWebhook, "webhook/new", ""), whole, cut} {
 		must(t, b.PublishOnce(t.Context(), e))
 	}
 	wantTags(t, b, "webhook/new")
@@ -177,7 +177,7 @@ func TestReservedTags(t *testing.T) {
 		{SourceAPI, "webhook/git/push", false},
 		{SourceNatron, "natron/salt/gap", false},
 	} {
-		must(t, b.Publish(t.Context(), event(c.source, c.tag, "")))
+		must(t, b.Publish(t.Context(), newEvent(c.source, c.tag, "")))
 		if got := stored(t, b)[i].Reserved; got != c.reserved {
 			t.Errorf("%s from %s: reserved is %v", c.tag, c.source, got)
 		}
@@ -186,7 +186,7 @@ func TestReservedTags(t *testing.T) {
 
 func TestSecretsAreNotStored(t *testing.T) {
 	b, _ := open(t, t.TempDir(), Options{Secrets: []string{"correct-horse"}})
-	must(t, b.Publish(t.Context(), event(SourceSalt, "a/correct-horse", `{"id":"correct-horse","arg":["key=correct-horse"],"other":"stays"}`)))
+	must(t, b.Publish(t.Context(), newEvent(SourceSalt, "a/correct-horse", `{"id":"correct-horse","arg":["key=correct-horse"],"other":"stays"}`)))
 	for m, err := range b.store.Events.Range(t.Context(), 1, 1) {
 		if err != nil || strings.Contains(string(m.Data), "correct-horse") || !strings.Contains(string(m.Data), `"other":"stays"`) {
 			t.Errorf("stored %s, %v", m.Data, err)
@@ -200,7 +200,7 @@ func TestSecretsAreNotStored(t *testing.T) {
 func TestLargestEventIsStored(t *testing.T) {
 	b, _ := open(t, t.TempDir(), Options{})
 	data := `{"a":"` + strings.Repeat("x", MaxEventSize-8) + `"}`
-	must(t, b.Publish(t.Context(), event(SourceAPI, strings.Repeat("t", MaxTagSize), data)))
+	must(t, b.Publish(t.Context(), newEvent(SourceAPI, strings.Repeat("t", MaxTagSize), data)))
 	if got := stored(t, b); len(got) != 1 || string(got[0].Data) != data {
 		t.Error("the event did not come back as it was")
 	}

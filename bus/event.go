@@ -1,119 +1,46 @@
 package bus
 
-import (
-	"bytes"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"strings"
-	"time"
-	"unicode/utf8"
-
-	"github.com/natron/natron/internal/mask"
-	"github.com/natron/natron/internal/value"
-)
+import "github.com/natron/natron/internal/event"
 
 // Limits on one event.
 const (
-	MaxEventSize = 8 << 20 // bytes of data
-	MaxTagSize   = 4 << 10 // bytes of tag
+	MaxEventSize = event.MaxSize    // bytes of data: 8 MiB
+	MaxTagSize   = event.MaxTagSize // bytes of tag: 4 KiB
 )
 
-// ErrTooLarge reports an event whose data is past MaxEventSize.
-var ErrTooLarge = errors.New("event data is larger than the limit of 8 MiB")
+var (
+	// ErrTooLarge reports an event whose data is past MaxEventSize.
+	ErrTooLarge = event.ErrTooLarge
+	// ErrGone reports an event that never was, or that retention has removed.
+	ErrGone = event.ErrGone
+)
+
+// An Event is something that happened. NewEvent makes one from a Source, a Tag
+// and Data, which is a JSON object. The bus sets its Time and Seq.
+type Event = event.Event
+
+// A Cause names the Run that led to an event, that run's Rule, and the Depth of
+// the chain of runs behind it.
+type Cause = event.Cause
 
 // A Source says how an event came in. Natron alone sets it.
-type Source string
+type Source = event.Source
 
 // The sources of events.
 const (
-	SourceSalt    Source = "salt"
-	SourceWebhook Source = "webhook"
-	SourceAPI     Source = "api"
-	SourceNATS    Source = "nats"
-	SourceNatron  Source = "natron"
+	SourceSalt    = event.SourceSalt
+	SourceWebhook = event.SourceWebhook
+	SourceAPI     = event.SourceAPI
+	SourceNATS    = event.SourceNATS
+	SourceNatron  = event.SourceNatron
 )
-
-// An Event is something that happened.
-type Event struct {
-	// ID tells copies of an event from new ones: the bus stores an id only once
-	// within a few minutes.
-	ID  string `json:"id"`
-	Tag string `json:"tag"`
-	// Data is a JSON object. It stays text, so key order and number types survive.
-	Data json.RawMessage `json:"data"`
-	// Time is when the bus took the event in.
-	Time   time.Time `json:"time"`
-	Source Source    `json:"source"`
-	// Cause is the run that led to the event, if that is known.
-	Cause *Cause `json:"cause"`
-	// Minion is the minion that the event is from or about.
-	Minion string `json:"minion,omitempty"`
-	// Jobs names the outside work that fired the event, most exact name first.
-	// The reactor finds the cause by comparing them with the jobs that steps began.
-	Jobs []string `json:"jobs,omitempty"`
-	// Reserved marks an event whose source may not use its tag. It matches nothing.
-	Reserved bool `json:"reserved,omitempty"`
-	// Seq is the event's place on the bus, from 1. It is set when reading.
-	Seq uint64 `json:"seq,omitempty"`
-}
-
-// Masked returns the event as people may see it, with credentials in its data hidden.
-func (e Event) Masked() Event {
-	e.Data = mask.JSON(e.Data)
-	return e
-}
-
-// A Cause names the run that led to an event.
-type Cause struct {
-	Run  string `json:"run"`
-	Rule string `json:"rule"`
-	// Depth counts the runs in the chain that led here, that one included.
-	Depth int `json:"depth"`
-}
 
 // NewEvent checks tag and data against the limits, and returns an event with a
 // random id. Empty data is an empty object.
 func NewEvent(source Source, tag string, data []byte) (Event, error) {
-	switch {
-	case tag == "":
-		return Event{}, errors.New("event has no tag")
-	case len(tag) > MaxTagSize:
-		return Event{}, errors.New("tag is longer than the limit of 4 KiB")
-	case len(data) > MaxEventSize:
-		return Event{}, ErrTooLarge
-	case !utf8.ValidString(tag) || !utf8.Valid(data):
-		return Event{}, errors.New("event is not UTF-8 text")
-	case len(data) == 0 || string(data) == "null":
-		data = []byte("{}")
-	}
-	if err := value.CheckDepth(data); err != nil {
-		return Event{}, err
-	}
-	var compact bytes.Buffer
-	if err := json.Compact(&compact, data); err != nil {
-		return Event{}, fmt.Errorf(`event data is not JSON, such as {"id": "web01"}: %w`, err)
-	}
-	if compact.Bytes()[0] != '{' {
-		return Event{}, errors.New(`event data must be a JSON object, such as {"id": "web01"}`)
-	}
-	var id [idSize]byte
-	rand.Read(id[:])
-	e := Event{ID: hex.EncodeToString(id[:]), Tag: tag, Data: compact.Bytes(), Source: source}
-	if source == SourceSalt || source == SourceAPI {
-		e.Minion = value.Field(e.Data, "id")
-	}
-	return e, nil
+	return event.New(source, tag, data)
 }
-
-const idSize = 12
 
 // DeriveID returns the event id that the same parts always give, for events
 // that can arrive more than once.
-func DeriveID(parts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	return hex.EncodeToString(sum[:idSize])
-}
+func DeriveID(parts ...string) string { return event.DeriveID(parts...) }

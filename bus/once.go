@@ -115,6 +115,8 @@ func (b *Bus) repairDeliveries(ctx context.Context) error {
 	return nil
 }
 
+const idSize = 12
+
 func digest(id string) [idSize]byte {
 	sum := sha256.Sum256([]byte(id))
 	return [idSize]byte(sum[:])

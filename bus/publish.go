@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/store"
@@ -74,7 +73,7 @@ func (b *Bus) enqueue(ctx context.Context, topic string, events []Event, done fu
 	now := time.Now().UTC()
 	for i := range p.events {
 		e := &p.events[i]
-		e.Time, e.Seq, e.Reserved = now, 0, b.reserved(*e)
+		e.Time, e.Seq, e.Reserved = now, 0, b.reserved.Bars(*e)
 		data, err := b.fit(e)
 		if err != nil {
 			return err
@@ -90,19 +89,6 @@ func (b *Bus) enqueue(ctx context.Context, topic string, events []Event, done fu
 	case <-b.life.Done():
 		return errClosed
 	}
-}
-
-// reserved keeps a minion from posing as GitHub, or as Natron.
-func (b *Bus) reserved(e Event) bool {
-	switch {
-	case e.Source == SourceWebhook || e.Source == SourceAPI:
-		return false
-	case e.Source == SourceNatron && strings.HasPrefix(e.Tag, "natron/"):
-		return e.Reserved // the reactor marks what rules emit
-	}
-	return slices.ContainsFunc(b.opts.Reserved, func(prefix string) bool {
-		return strings.HasPrefix(e.Tag+"/", strings.TrimSuffix(prefix, "/")+"/")
-	})
 }
 
 // fit scrubs and encodes e. An event that nobody could send again is trimmed to

@@ -2,7 +2,6 @@ package bus
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -17,9 +16,6 @@ const topicStored = "stored"
 
 // pollEvery catches an event whose instance died before it could tell the others.
 const pollEvery = time.Second
-
-// ErrGone reports an event that never was, or that retention has removed.
-var ErrGone = errors.New("not stored")
 
 // Get returns the event at seq.
 func (b *Bus) Get(ctx context.Context, seq uint64) (Event, error) {

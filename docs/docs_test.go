@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/offline/ruletest"
 	"github.com/natron/natron/internal/service/config"
 	"github.com/natron/natron/rules"
@@ -98,7 +99,7 @@ func loadRules(t *testing.T, text string) *rules.Set {
 }
 
 func runTests(t *testing.T, text string, set *rules.Set) {
-	tests, warnings, err := ruletest.Read([]string{write(t, "example_test.yaml", text)}, set)
+	tests, warnings, err := ruletest.Read([]string{write(t, "example_test.yaml", text)}, ruleset.Of(set))
 	if err != nil || warnings != nil {
 		t.Fatal(err, warnings)
 	}

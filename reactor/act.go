@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/sinks"
 )
@@ -62,7 +63,7 @@ func (t *term) begin() error {
 }
 
 func (t *term) adoptRules() {
-	set := t.Reactor.rules.Load()
+	set := ruleset.Of(t.Reactor.rules.Load())
 	if set != t.rules {
 		t.rules = set
 		t.engine.SetRules(set)

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/natron/natron/bus"
-	"github.com/natron/natron/rules"
+	"github.com/natron/natron/internal/lang/ruleset"
 )
 
 const (
@@ -21,28 +21,28 @@ type eventCache struct {
 	bus *bus.Bus
 
 	mu         sync.Mutex
-	old, young map[uint64]*rules.Event
+	old, young map[uint64]*ruleset.Event
 	size       int
 }
 
-func (c *eventCache) add(e bus.Event) *rules.Event {
-	event := rules.NewEvent(e)
+func (c *eventCache) add(e bus.Event) *ruleset.Event {
+	event := ruleset.NewEvent(e)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.young == nil || c.size > generationSize {
-		c.old, c.young, c.size = c.young, map[uint64]*rules.Event{}, 0
+		c.old, c.young, c.size = c.young, map[uint64]*ruleset.Event{}, 0
 	}
 	c.young[e.Seq], c.size = event, c.size+len(e.Data)+256
 	return event
 }
 
-func (c *eventCache) cached(seq uint64) *rules.Event {
+func (c *eventCache) cached(seq uint64) *ruleset.Event {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return cmp.Or(c.young[seq], c.old[seq])
 }
 
-func (c *eventCache) Get(ctx context.Context, seq uint64) (*rules.Event, error) {
+func (c *eventCache) Get(ctx context.Context, seq uint64) (*ruleset.Event, error) {
 	if event := c.cached(seq); event != nil {
 		return event, nil
 	}
@@ -54,7 +54,7 @@ func (c *eventCache) Get(ctx context.Context, seq uint64) (*rules.Event, error) 
 }
 
 // readAhead is Get for a backlog, in which the next events are wanted next.
-func (c *eventCache) readAhead(ctx context.Context, seq, last uint64) (*rules.Event, error) {
+func (c *eventCache) readAhead(ctx context.Context, seq, last uint64) (*ruleset.Event, error) {
 	if event := c.cached(seq); event != nil {
 		return event, nil
 	}

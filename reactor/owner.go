@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/store"
-	"github.com/natron/natron/rules"
 )
 
 // On a cluster an idle owner commits every heartbeat. It starts nothing once its
@@ -59,7 +59,7 @@ func (r *Reactor) own(ctx context.Context, journal *store.Journal, leftAt uint64
 		}
 	})()
 
-	t.rules = r.rules.Load()
+	t.rules = ruleset.Of(r.rules.Load())
 	cursor := func() uint64 {
 		if t.engine == nil { // still resuming
 			return 0
@@ -68,7 +68,7 @@ func (r *Reactor) own(ctx context.Context, journal *store.Journal, leftAt uint64
 	}
 	recovery := engine.Recover(engine.Config{
 		Rules: t.rules, Now: func() time.Time { return time.Now().UTC() }, Clean: r.clean,
-		Event: func(seq uint64) (*rules.Event, error) { return t.events.readAhead(t.ctx, seq, cursor()) },
+		Event: func(seq uint64) (*ruleset.Event, error) { return t.events.readAhead(t.ctx, seq, cursor()) },
 	})
 	err := journal.Replay(ctx, func(entry []byte) error {
 		var commit engine.Commit

@@ -68,7 +68,7 @@ var errStarting = errors.New("the reactor is starting")
 func New(cfg Config) *Reactor {
 	host, _ := os.Hostname() // a name is only for people
 	cfg.Name, cfg.URL = cmp.Or(cfg.Name, host), strings.TrimSuffix(cfg.URL, "/")
-	r := &Reactor{cfg: cfg, log: cmp.Or(cfg.Logger, slog.Default()), store: cfg.Bus.Store(), peers: map[string]peer{}}
+	r := &Reactor{cfg: cfg, log: cmp.Or(cfg.Logger, slog.Default()), store: store.Of(cfg.Bus), peers: map[string]peer{}}
 	r.rules.Store(cfg.Rules)
 	r.stand(errStarting)
 	return r

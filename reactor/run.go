@@ -8,9 +8,9 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/value"
-	"github.com/natron/natron/rules"
 )
 
 // A Run is one rule reacting to one event, or to one group of them. It is for
@@ -78,7 +78,7 @@ func outline(run *engine.Run) Run {
 		view.Events = append(view.Events, ref.ID)
 	}
 	for _, s := range run.Steps {
-		if s.Kind == rules.KindRender && s.Status == engine.Succeeded {
+		if s.Kind == ruleset.KindRender && s.Status == engine.Succeeded {
 			continue // the reactions that follow say it all
 		}
 		step := Step{

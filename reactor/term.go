@@ -9,8 +9,8 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/store"
-	"github.com/natron/natron/rules"
 )
 
 const (
@@ -32,7 +32,7 @@ type term struct {
 	work   sync.WaitGroup
 
 	engine  *engine.Engine
-	rules   *rules.Set
+	rules   *ruleset.Set
 	env     *engine.Env
 	events  *eventCache
 	journal *store.Journal

@@ -1,5 +1,4 @@
-// Package rules loads and checks rule files, matches events against them, and
-// fills in their steps one at a time. It does no I/O after loading, and what it
+// Package rules loads and checks rule files, for a reactor to carry out. What it
 // loads never changes, so all of it is safe for concurrent use.
 package rules
 
@@ -7,49 +6,77 @@ import (
 	"slices"
 	"time"
 
-	"github.com/robfig/cron/v3"
-
-	"github.com/natron/natron/bus"
-	"github.com/natron/natron/internal/glob"
-	"github.com/natron/natron/internal/lang/expression"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/sinks"
 )
 
 // A Set is the rules of one load.
 type Set struct {
-	rules    []*Rule
-	byTag    glob.Index[[]*Rule]
-	opts     Options
-	warnings []string
+	handle
+	rules  []*Rule
+	public map[*ruleset.Rule]*Rule
+}
+
+type handle = ruleset.Handle
+
+func newSet(loaded *ruleset.Set) *Set {
+	s := &Set{handle: ruleset.NewHandle(loaded), public: map[*ruleset.Rule]*Rule{}}
+	for _, inner := range loaded.Rules() {
+		rule := newRule(inner)
+		s.rules = append(s.rules, rule)
+		s.public[inner] = rule
+	}
+	return s
 }
 
 // Rules returns the rules in file order.
 func (s *Set) Rules() []*Rule { return slices.Clone(s.rules) }
 
-// Warnings returns what loaded but looks wrong, each as file:line:col: warning: message.
-func (s *Set) Warnings() []string { return slices.Clone(s.warnings) }
-
-// Sinks returns the sinks that the rules were checked against.
-func (s *Set) Sinks() []sinks.Sink { return slices.Clone(s.opts.Sinks) }
-
 // On returns the rules that listen to tag, in file order.
 func (s *Set) On(tag string) []*Rule {
 	var found []*Rule
-	for rules := range s.byTag.Matching(tag) {
-		found = append(found, rules...)
+	for _, inner := range ruleset.Of(s).On(tag) {
+		found = append(found, s.public[inner])
 	}
-	slices.SortFunc(found, func(a, b *Rule) int { return a.position - b.position })
-	return slices.Compact(found)
+	return found
 }
+
+// Warnings returns what loaded but looks wrong, each as file:line:col: warning: message.
+func (s *Set) Warnings() []string { return ruleset.Of(s).Warnings() }
+
+// Sinks returns the sinks that the rules were checked against.
+func (s *Set) Sinks() []sinks.Sink { return ruleset.Of(s).Sinks() }
+
+// Kinds returns every kind of step that rules of this set may use, by name.
+func (s *Set) Kinds() map[string]sinks.Kind { return ruleset.Of(s).Kinds() }
+
+// The kinds of step that belong to the language. The reactor carries out the
+// first four itself; render is the only step of a Script.
+const (
+	KindEmit    = ruleset.KindEmit
+	KindWait    = ruleset.KindWait
+	KindSleep   = ruleset.KindSleep
+	KindApprove = ruleset.KindApprove
+	KindRender  = ruleset.KindRender
+)
+
+const (
+	// DefaultTimeout is the timeout of a step that sets none.
+	DefaultTimeout = ruleset.DefaultTimeout
+	// MaxGroup is the most events that debounce or threshold gather for one run.
+	MaxGroup = ruleset.MaxGroup
+	// SchedulePrefix and a rule's name make the tag of the event that its schedule fires.
+	SchedulePrefix = ruleset.SchedulePrefix
+)
 
 // An Overlap says what becomes of a run whose key is busy.
 type Overlap string
 
 // The ways to overlap.
 const (
-	OverlapQueue  Overlap = "queue"
-	OverlapSkip   Overlap = "skip"
-	OverlapLatest Overlap = "latest"
+	OverlapQueue  = Overlap(ruleset.OverlapQueue)
+	OverlapSkip   = Overlap(ruleset.OverlapSkip)
+	OverlapLatest = Overlap(ruleset.OverlapLatest)
 )
 
 // A Window is a number of events within a span of time. The zero Window is off.
@@ -76,28 +103,31 @@ type Rule struct {
 
 	Steps, OnFailure []*Step
 
-	position  int
-	saved     saved
-	schedule  cron.Schedule
-	zone      *time.Location
-	forEach   *expression.Expr
-	condition *expression.Expr
-	key       *expression.Template
-	ignores   func(bus.Event) bool
-	vars      map[string]any
-	secrets   map[string]string
+	inner *ruleset.Rule
+}
+
+func newRule(r *ruleset.Rule) *Rule {
+	return &Rule{
+		Name:        r.Name,
+		Hash:        r.Hash,
+		File:        r.File,
+		Line:        r.Line,
+		On:          r.On,
+		Overlap:     Overlap(r.Overlap),
+		Concurrency: r.Concurrency,
+		Quiet:       r.Quiet,
+		MaxWait:     r.MaxWait,
+		Threshold:   Window(r.Threshold),
+		Throttle:    Window(r.Throttle),
+		StaleAfter:  r.StaleAfter,
+		Steps:       newSteps(r.Steps),
+		OnFailure:   newSteps(r.OnFailure),
+		inner:       r,
+	}
 }
 
 // Next returns when a scheduled rule is first due after t. It is zero for other rules.
-func (r *Rule) Next(t time.Time) time.Time {
-	if r.schedule == nil {
-		return time.Time{}
-	}
-	return r.schedule.Next(t.In(r.zone)).UTC()
-}
-
-// DefaultTimeout is the timeout of a step that sets none.
-const DefaultTimeout = time.Hour
+func (r *Rule) Next(t time.Time) time.Time { return r.inner.Next(t) }
 
 // A Step is one step of a rule. Its fields are for reading only.
 type Step struct {
@@ -106,13 +136,22 @@ type Step struct {
 	Retry           Retry
 	ContinueOnError bool
 
-	kind      sinks.Kind
-	args      mapping
-	defaults  mapping // for keys that are absent or omitted
-	condition *expression.Expr
-	expect    *expression.Expr
-	// For wait: what the awaited event must satisfy, and the minion that this pins it to.
-	accepts, minion *expression.Expr
+	inner *ruleset.Step
+}
+
+func newSteps(inner []*ruleset.Step) []*Step {
+	var steps []*Step
+	for _, s := range inner {
+		steps = append(steps, &Step{
+			ID:              s.ID,
+			Kind:            s.Kind,
+			Timeout:         s.Timeout,
+			Retry:           Retry(s.Retry),
+			ContinueOnError: s.ContinueOnError,
+			inner:           s,
+		})
+	}
+	return steps
 }
 
 // Retry says how often a failed step is tried.
@@ -122,10 +161,4 @@ type Retry struct {
 }
 
 // After returns the pause that follows the given failed attempt, counted from 1.
-func (r Retry) After(attempt int) time.Duration {
-	pause := r.Backoff
-	for ; attempt > 1 && pause < r.MaxBackoff; attempt-- {
-		pause *= 2
-	}
-	return min(pause, r.MaxBackoff)
-}
+func (r Retry) After(attempt int) time.Duration { return ruleset.Retry(r).After(attempt) }

@@ -17,11 +17,11 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/engine/standin"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/offline/backtest"
 	"github.com/natron/natron/internal/ui/api"
 	"github.com/natron/natron/internal/ui/display"
-	"github.com/natron/natron/rules"
 )
 
 // examplesShown is how many runs are shown for each rule and kind of change, without --json.
@@ -89,9 +89,9 @@ func (f backtestFlags) run(cmd *cobra.Command, g *globals) error {
 		return fmt.Errorf("a backtest gets its events from the running service: %w", err)
 	}
 	fmt.Fprintf(stderr, "before: %s\nafter:  %s\n", describeRules(f.against, before), describeRules(f.edited, after))
-	if slices.EqualFunc(before.Rules(), after.Rules(), func(a, b *rules.Rule) bool { return a.Hash == b.Hash }) {
+	if slices.EqualFunc(before.Rules(), after.Rules(), func(a, b *ruleset.Rule) bool { return a.Hash == b.Hash }) {
 		fmt.Fprintln(stderr, "warning: these are the same rules. If you edited them in place, name a copy of the old ones with --against")
-	} else if live && !slices.EqualFunc(before.Rules(), running, func(a *rules.Rule, b api.Rule) bool { return a.Hash == b.Hash }) {
+	} else if live && !slices.EqualFunc(before.Rules(), running, func(a *ruleset.Rule, b api.Rule) bool { return a.Hash == b.Hash }) {
 		fmt.Fprintln(stderr, "warning: the service runs other rules than the config's files now hold; the files are what is compared")
 	}
 
@@ -124,7 +124,7 @@ func (f backtestFlags) run(cmd *cobra.Command, g *globals) error {
 	return nil
 }
 
-func describeRules(paths []string, set *rules.Set) string {
+func describeRules(paths []string, set *ruleset.Set) string {
 	return fmt.Sprintf("%s (%s)", cmp.Or(strings.Join(paths, ", "), "no files"), display.Count(len(set.Rules()), "rule"))
 }
 

@@ -12,9 +12,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/spf13/cobra"
 
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/offline/ruletest"
 	"github.com/natron/natron/internal/ui/display"
-	"github.com/natron/natron/rules"
 	"github.com/natron/natron/sinks/slack"
 )
 
@@ -45,7 +45,7 @@ func newCheck(g *globals) *cobra.Command {
 				}
 			}
 			if book.mistakes == nil {
-				book.warnings = append(book.warnings, brokenTests(p.Rules, book.set)...)
+				book.warnings = append(book.warnings, brokenTests(p.Rules, ruleset.Of(book.set))...)
 			}
 			mistakes := errors.Join(p.mistakes, p.absent, book.mistakes, book.conflicts, book.broken, unreached)
 			if err := report(cmd.ErrOrStderr(), slices.Concat(p.warnings, book.warnings), mistakes); err != nil {
@@ -60,7 +60,7 @@ func newCheck(g *globals) *cobra.Command {
 }
 
 // brokenTests only warns, as the service runs whatever state the tests are in.
-func brokenTests(paths []string, set *rules.Set) []string {
+func brokenTests(paths []string, set *ruleset.Set) []string {
 	files, _ := ruletest.Find(paths) // loading the rules has reported that
 	_, warnings, err := ruletest.Read(files, set)
 	if err != nil {

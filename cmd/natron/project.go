@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/natron/natron/internal/engine/standin"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/service/config"
-	"github.com/natron/natron/rules"
 	"github.com/natron/natron/sinks"
 	"github.com/natron/natron/sinks/exec"
 	"github.com/natron/natron/sinks/http"
@@ -96,13 +96,13 @@ func (p *project) standIn(answer standin.Answer, kinds ...string) {
 			p.sinks[i] = standin.For(sink, answer)
 		}
 	}
-	if len(kinds) == 0 || slices.Contains(kinds, rules.KindEmit) {
+	if len(kinds) == 0 || slices.Contains(kinds, ruleset.KindEmit) {
 		p.relay = standin.For(p.relay, answer)
 	}
 }
 
 // offlineRules loads the rules for a command that acts on nothing. It writes any mistakes to w.
-func (p *project) offlineRules(w io.Writer) (*rules.Set, error) {
+func (p *project) offlineRules(w io.Writer) (*ruleset.Set, error) {
 	book := p.loadRules(p.Config)
-	return book.set, report(w, nil, errors.Join(p.mistakes, book.mistakes))
+	return ruleset.Of(book.set), report(w, nil, errors.Join(p.mistakes, book.mistakes))
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/service/datadir"
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/internal/ui/display"
 )
 
@@ -36,7 +37,7 @@ next start goes on from the moment of the backup, as it would after a crash.`,
 				return err
 			}
 			defer closeBus()
-			if err := s.bus.Store().Restore(cmd.Context(), input); err != nil {
+			if err := store.Of(s.bus).Restore(cmd.Context(), input); err != nil {
 				return err
 			}
 			display.New(cmd.OutOrStdout()).Linef("restored; `natron serve` goes on from there")

@@ -61,3 +61,19 @@ func ParseTime(s string, relative func(time.Duration) time.Time) (time.Time, err
 	}
 	return time.Time{}, fmt.Errorf("%q is neither a duration such as 15m or 7d, nor a time such as 2026-03-01T09:00:00Z", s)
 }
+
+// Earlier returns the earlier of two times.
+func Earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// Later returns the later of two times.
+func Later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

@@ -11,32 +11,32 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/duration"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/value"
-	"github.com/natron/natron/rules"
 	"github.com/natron/natron/sinks"
 )
 
 // builtin carries out a kind of step that needs the engine's own knowledge.
-func (x *execution) builtin(ctx context.Context, call sinks.Call, awaited []*rules.Event) (sinks.Outcome, error) {
+func (x *execution) builtin(ctx context.Context, call sinks.Call, awaited []*ruleset.Event) (sinks.Outcome, error) {
 	switch x.step.Kind {
-	case rules.KindEmit:
+	case ruleset.KindEmit:
 		return x.emit(ctx, call, awaited)
-	case rules.KindWait:
+	case ruleset.KindWait:
 		return x.wait(call, awaited)
-	case rules.KindSleep:
+	case ruleset.KindSleep:
 		return sleep(call, x.step.Attempt.Began), nil
 	}
 	return approve(call)
 }
 
 func isBuiltin(kind string) bool {
-	return kind == rules.KindEmit || kind == rules.KindWait || kind == rules.KindSleep || kind == rules.KindApprove
+	return kind == ruleset.KindEmit || kind == ruleset.KindWait || kind == ruleset.KindSleep || kind == ruleset.KindApprove
 }
 
 // parked is the state of a step that has nothing to remember.
 var parked = json.RawMessage("{}")
 
-func (x *execution) emit(ctx context.Context, call sinks.Call, awaited []*rules.Event) (sinks.Outcome, error) {
+func (x *execution) emit(ctx context.Context, call sinks.Call, awaited []*ruleset.Event) (sinks.Outcome, error) {
 	if call.Args.Bool("salt") {
 		if x.env.Relay == nil {
 			return sinks.Outcome{}, errors.New("salt: true needs a master: set salt.config")
@@ -64,7 +64,7 @@ func (x *execution) waitBegins() (place uint64, at time.Time) {
 		return x.step.Links[0].Seq, time.Time{} // expect refused that event in the last attempt
 	}
 	for _, s := range slices.Backward(x.Run.Steps[:x.Run.stepIndex(x.step.ID)]) {
-		if s.Kind == rules.KindWait && len(s.Links) > 0 {
+		if s.Kind == ruleset.KindWait && len(s.Links) > 0 {
 			return s.Links[0].Seq, time.Time{} // two waits in a row are for two events
 		}
 		if s.Status != Skipped {
@@ -74,14 +74,14 @@ func (x *execution) waitBegins() (place uint64, at time.Time) {
 	return x.Run.Events[len(x.Run.Events)-1].Seq, time.Time{}
 }
 
-func (x *execution) wait(call sinks.Call, awaited []*rules.Event) (sinks.Outcome, error) {
+func (x *execution) wait(call sinks.Call, awaited []*ruleset.Event) (sinks.Outcome, error) {
 	place, since := x.waitBegins()
 	for _, event := range awaited {
 		if event.Time.Before(since) || event.Time.After(call.Deadline) {
 			continue
 		}
 		accepted, err := x.def.Accepts(x.scope, event)
-		if accepted || errors.Is(err, rules.ErrUnresolved) {
+		if accepted || errors.Is(err, ruleset.ErrUnresolved) {
 			return sinks.Outcome{Result: map[string]any{"id": event.ID, "tag": event.Tag}, Links: []sinks.Link{{Seq: event.Seq}}}, nil
 		}
 		if err != nil {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natron/natron/rules"
+	"github.com/natron/natron/internal/lang/ruleset"
 )
 
 // ErrNotOpen reports that the engine does not hold a run: it is in history, or unknown.
@@ -59,7 +59,7 @@ func (e *Engine) decide(id RunID, d decision) error {
 		return ErrNotOpen
 	}
 	s := run.current()
-	if s == nil || s.Kind != rules.KindApprove || s.Attempt == nil || run.Status == Queued {
+	if s == nil || s.Kind != ruleset.KindApprove || s.Attempt == nil || run.Status == Queued {
 		return fmt.Errorf("run %s is %s, and not at an approve step", id, run.Status)
 	}
 	if !e.cfg.Now().Before(s.Attempt.Deadline) {
@@ -133,7 +133,7 @@ func (e *Engine) Retry(id RunID, filed *Run) error {
 }
 
 // rewind undoes the record of a run's failure.
-func (e *Engine) rewind(run *Run, rule *rules.Rule) error {
+func (e *Engine) rewind(run *Run, rule *ruleset.Rule) error {
 	again := func(s *Step) { *s = Step{ID: s.ID, Kind: s.Kind, Args: s.Args, Status: Queued} }
 	failed := run.stepIndex(run.FailedStep)
 	switch {
@@ -151,7 +151,7 @@ func (e *Engine) rewind(run *Run, rule *rules.Rule) error {
 	isGenerated := func(s Step) bool { return s.Args != nil }
 	done, from := slices.DeleteFunc(slices.Clone(run.Steps[:failed]), isGenerated), run.Steps[failed]
 	if len(rule.Steps) < len(done) || len(rule.Steps) == len(done) && !isGenerated(from) ||
-		!slices.EqualFunc(done, rule.Steps[:len(done)], func(s Step, def *rules.Step) bool { return s.ID == def.ID && s.Kind == def.Kind }) {
+		!slices.EqualFunc(done, rule.Steps[:len(done)], func(s Step, def *ruleset.Step) bool { return s.ID == def.ID && s.Kind == def.Kind }) {
 		return fmt.Errorf("the steps of rule %s have changed too much to go on from %s: send the event again instead", rule.Name, from.ID)
 	}
 	// Generated steps do not depend on one another, so only those that failed go again.
@@ -166,7 +166,7 @@ func (e *Engine) rewind(run *Run, rule *rules.Rule) error {
 }
 
 // rematch is for a run that failed in its rule's own expressions.
-func (e *Engine) rematch(run *Run, rule *rules.Rule) error {
+func (e *Engine) rematch(run *Run, rule *ruleset.Rule) error {
 	last := run.Events[len(run.Events)-1]
 	event, err := e.cfg.Event(last.Seq)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/bus"
-	"github.com/natron/natron/rules"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/sinks"
 )
 
@@ -24,12 +24,12 @@ const MaxDepth = 8
 
 // Config is what an Engine needs of its driver.
 type Config struct {
-	Rules *rules.Set
+	Rules *ruleset.Set
 	// Now is the wall clock. Timers go by Ingest and Advance instead.
 	Now func() time.Time
 	// Event returns a stored event. An error other than bus.ErrGone breaks the
 	// engine: Flush then returns it.
-	Event func(seq uint64) (*rules.Event, error)
+	Event func(seq uint64) (*ruleset.Event, error)
 	// Clean readies an error message for storing.
 	Clean func(string) string
 }
@@ -96,7 +96,7 @@ func New(cfg Config) *Engine {
 func (e *Engine) Cursor() uint64 { return e.cursor }
 
 // SetRules has new events matched against set. Runs that exist keep their rules.
-func (e *Engine) SetRules(set *rules.Set) {
+func (e *Engine) SetRules(set *ruleset.Set) {
 	e.cfg.Rules = set
 	e.reschedule()
 }
@@ -105,11 +105,11 @@ func (e *Engine) SetRules(set *rules.Set) {
 type version struct {
 	name, hash string
 	saved      json.RawMessage // nil for a dismissed run, which needs only the name
-	rule       *rules.Rule     // nil if it no longer loads
+	rule       *ruleset.Rule   // nil if it no longer loads
 	err        error
 }
 
-func (e *Engine) version(r *rules.Rule) *version {
+func (e *Engine) version(r *ruleset.Rule) *version {
 	v := e.versions[r.Hash]
 	if v == nil || v.saved == nil {
 		v = &version{name: r.Name, hash: r.Hash, saved: r.Save()}
@@ -120,7 +120,7 @@ func (e *Engine) version(r *rules.Rule) *version {
 	return v
 }
 
-func (e *Engine) currentRule(name string) *rules.Rule {
+func (e *Engine) currentRule(name string) *ruleset.Rule {
 	for _, r := range e.cfg.Rules.Rules() {
 		if r.Name == name {
 			return r

@@ -6,12 +6,12 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/glob"
-	"github.com/natron/natron/rules"
+	"github.com/natron/natron/internal/lang/ruleset"
 )
 
 // Ingest takes in the next stored event. Timers that were due before it fire
 // first, so the outcome does not depend on how late the event is read.
-func (e *Engine) Ingest(event *rules.Event) {
+func (e *Engine) Ingest(event *ruleset.Event) {
 	e.Advance(event.Time)
 	e.cursor = event.Seq
 	if event.Source == bus.SourceNatron && e.outbox.remove(event.ID) {
@@ -38,7 +38,7 @@ func (e *Engine) Ingest(event *rules.Event) {
 }
 
 // consider makes a run of a match, or records why not.
-func (e *Engine) consider(event *rules.Event, match rules.Match, p pending) {
+func (e *Engine) consider(event *ruleset.Event, match ruleset.Match, p pending) {
 	rule, depth := p.version.rule, depthAfter(p.cause)
 	// The news of a loop comes from the end of its chain, and must still get through.
 	isNews := event.Source == bus.SourceNatron && glob.Match("natron/rule/*/loop", event.Tag)
@@ -69,9 +69,9 @@ func (e *Engine) refuseLoop(p pending) {
 // admit queues a run, unless its key is busy or its rule has had its share.
 func (e *Engine) admit(p pending) {
 	rule, t := p.version.rule, e.track(p.version.name)
-	if rule != nil && rule.Overlap != rules.OverlapQueue {
+	if rule != nil && rule.Overlap != ruleset.OverlapQueue {
 		t.claimAll()
-		if _, busy := t.lanes[p.key]; busy && rule.Overlap == rules.OverlapSkip {
+		if _, busy := t.lanes[p.key]; busy && rule.Overlap == ruleset.OverlapSkip {
 			e.skip(p, "overlap: another run with this key had not ended")
 			return
 		}
@@ -79,7 +79,7 @@ func (e *Engine) admit(p pending) {
 	if rule != nil && rule.Throttle.Count > 0 && e.throttled(p) {
 		return
 	}
-	if rule != nil && rule.Overlap == rules.OverlapLatest {
+	if rule != nil && rule.Overlap == ruleset.OverlapLatest {
 		for _, older := range t.takeQueued(p.key) {
 			e.skip(older, fmt.Sprintf("overlap: run %s came later and took its place", p.id()))
 		}

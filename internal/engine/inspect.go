@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/natron/natron/internal/duration"
-	"github.com/natron/natron/rules"
+	"github.com/natron/natron/internal/lang/ruleset"
 )
 
 // A Filter picks runs. Its zero fields pick all.
@@ -152,7 +152,7 @@ func (e *Engine) Needs() Needs {
 		// A sink's state may point at any event that it has been handed, and a call
 		// under way may yet park and look back to where it began.
 		if s := run.current(); s != nil && s.Attempt != nil &&
-			(len(s.Attempt.Await) > 0 && s.Kind != rules.KindWait || s.Attempt.Calling && s.Attempt.Misses == 0) {
+			(len(s.Attempt.Await) > 0 && s.Kind != ruleset.KindWait || s.Attempt.Calling && s.Attempt.Misses == 0) {
 			floor = min(floor, s.Place+1)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/duration"
-	"github.com/natron/natron/rules"
+	"github.com/natron/natron/internal/lang/ruleset"
 )
 
 // maxBusy bounds the runs of one rule that are calling a sink or failing to
@@ -49,7 +49,7 @@ func (p pending) refs() []Ref {
 
 // ordered reports whether runs of this rule and key go one at a time.
 func ordered(v *version, key string) bool {
-	return key != "" || v.rule != nil && v.rule.Overlap != rules.OverlapQueue
+	return key != "" || v.rule != nil && v.rule.Overlap != ruleset.OverlapQueue
 }
 
 // A track holds the queued runs of one rule, in all its versions. A run moves

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/value"
-	"github.com/natron/natron/rules"
 )
 
 // The outbox holds the events that the engine makes. Each is committed with
@@ -123,13 +123,13 @@ func (e *Engine) reschedule() {
 	}
 }
 
-func (e *Engine) setSchedule(s *schedule, rule *rules.Rule, due time.Time) {
+func (e *Engine) setSchedule(s *schedule, rule *ruleset.Rule, due time.Time) {
 	s.Hash, s.Due = rule.Hash, due
 	e.changes.schedules = append(e.changes.schedules, s.Schedule)
 	e.timers.set(&s.timer, due, func() {
 		at := due.Format(time.RFC3339)
 		data, _ := value.Encode(map[string]any{"rule": rule.Name, "due": at}) // strings always encode
-		e.send(bus.Event{ID: bus.DeriveID("schedule", rule.Name, at), Tag: rules.SchedulePrefix + rule.Name, Data: data, Source: bus.SourceNatron})
+		e.send(bus.Event{ID: bus.DeriveID("schedule", rule.Name, at), Tag: ruleset.SchedulePrefix + rule.Name, Data: data, Source: bus.SourceNatron})
 		// Going by the wall clock passes over the other times that an outage covered.
 		e.setSchedule(s, rule, rule.Next(later(due, e.cfg.Now())))
 	})

@@ -12,7 +12,7 @@ import (
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/engine/sim"
-	"github.com/natron/natron/rules"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/sinks"
 )
 
@@ -31,9 +31,9 @@ func (doSink) Kind() sinks.Kind {
 
 func (postSink) Kind() sinks.Kind { return sinks.Kind{Name: "post", Keys: doSink{}.Kind().Keys} }
 
-func load(t testing.TB, text string) *rules.Set {
+func load(t testing.TB, text string) *ruleset.Set {
 	t.Helper()
-	set, err := rules.Parse("rules.yaml", []byte("rules:\n"+text), rules.Options{Sinks: []sinks.Sink{doSink{}, postSink{}}})
+	set, err := ruleset.Parse("rules.yaml", []byte("rules:\n"+text), ruleset.Options{Sinks: []sinks.Sink{doSink{}, postSink{}}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/value"
-	"github.com/natron/natron/rules"
 	"github.com/natron/natron/sinks"
 )
 
@@ -16,7 +16,7 @@ import (
 // fetched only when one is used.
 func (x *execution) loadScope(ctx context.Context) error {
 	run := x.Run
-	x.scope = &rules.Scope{
+	x.scope = &ruleset.Scope{
 		Rule: x.rule, Run: x.identity(x.env), FailedStep: run.FailedStep, Failure: run.Failure, Now: x.step.Attempt.Began,
 	}
 	for _, ref := range run.Events {
@@ -27,9 +27,9 @@ func (x *execution) loadScope(ctx context.Context) error {
 		if event.Cause == nil && run.Cause != nil && len(run.Events) == 1 {
 			withCause := event.Event // the bus does not hold a cause that the engine worked out
 			withCause.Cause = run.Cause
-			event = rules.NewEvent(withCause)
+			event = ruleset.NewEvent(withCause)
 		}
-		x.scope.Triggers = append(x.scope.Triggers, rules.Trigger{Event: event, Item: ref.Item})
+		x.scope.Triggers = append(x.scope.Triggers, ruleset.Trigger{Event: event, Item: ref.Item})
 	}
 	for _, s := range run.Steps {
 		if s.Status.Final() {
@@ -43,7 +43,7 @@ func (x *execution) loadScope(ctx context.Context) error {
 			return results[id], nil
 		}
 		if run.Steps[i].Unresolved {
-			return nil, rules.ErrUnresolved
+			return nil, ruleset.ErrUnresolved
 		}
 		results[id], err = Result(ctx, x.env.Events, &run.Steps[i])
 		return results[id], err
@@ -90,9 +90,9 @@ func Result(ctx context.Context, events Events, s *Step) (any, error) {
 }
 
 // awaited fetches the events that the step has been waiting for.
-func (x *execution) awaited(ctx context.Context) ([]*rules.Event, error) {
+func (x *execution) awaited(ctx context.Context) ([]*ruleset.Event, error) {
 	a := x.step.Attempt
-	var events []*rules.Event
+	var events []*ruleset.Event
 	if a.Unseen[1] > 0 {
 		for event, err := range x.env.Events.Range(ctx, a.Unseen[0], a.Unseen[1]) {
 			if err != nil {
@@ -100,7 +100,7 @@ func (x *execution) awaited(ctx context.Context) ([]*rules.Event, error) {
 			}
 			wanted := func(await sinks.Await) bool { return awaits(await, event.Tag, event.Minion) }
 			if !event.Reserved && slices.ContainsFunc(a.Await, wanted) && !slices.Contains(a.Matches, event.Seq) {
-				events = append(events, rules.NewEvent(event))
+				events = append(events, ruleset.NewEvent(event))
 			}
 		}
 	}
@@ -113,6 +113,6 @@ func (x *execution) awaited(ctx context.Context) ([]*rules.Event, error) {
 		}
 		events = append(events, event)
 	}
-	slices.SortFunc(events, func(a, b *rules.Event) int { return cmp.Compare(a.Seq, b.Seq) })
+	slices.SortFunc(events, func(a, b *ruleset.Event) int { return cmp.Compare(a.Seq, b.Seq) })
 	return events, nil
 }

@@ -7,18 +7,18 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/duration"
-	"github.com/natron/natron/rules"
+	"github.com/natron/natron/internal/lang/ruleset"
 )
 
 // The pauses between calls to a sink that cannot be reached.
-var reconnect = rules.Retry{Backoff: 250 * time.Millisecond, MaxBackoff: 15 * time.Second}
+var reconnect = ruleset.Retry{Backoff: 250 * time.Millisecond, MaxBackoff: 15 * time.Second}
 
 // generated stands for the definition of a step that another step worked out.
-var generated = &rules.Step{Timeout: rules.DefaultTimeout, Retry: rules.Retry{Attempts: 1}}
+var generated = &ruleset.Step{Timeout: ruleset.DefaultTimeout, Retry: ruleset.Retry{Attempts: 1}}
 
-func definition(rule *rules.Rule, s *Step) *rules.Step {
-	for _, list := range [][]*rules.Step{rule.Steps, rule.OnFailure} {
-		if i := slices.IndexFunc(list, func(def *rules.Step) bool { return def.ID == s.ID }); i >= 0 && s.Args == nil {
+func definition(rule *ruleset.Rule, s *Step) *ruleset.Step {
+	for _, list := range [][]*ruleset.Step{rule.Steps, rule.OnFailure} {
+		if i := slices.IndexFunc(list, func(def *ruleset.Step) bool { return def.ID == s.ID }); i >= 0 && s.Args == nil {
 			return list[i]
 		}
 	}
@@ -51,7 +51,7 @@ func (e *Engine) conclude(run *open) {
 		e.end(run, Failed, fmt.Sprintf("step %s: %s", last.ID, last.Error))
 	case run.ID.Part == 0 && run.FailedStep != "":
 		e.end(run, Failed, fmt.Sprintf("step %s: %s", run.FailedStep, run.Failure))
-	case last.Kind == rules.KindRender:
+	case last.Kind == ruleset.KindRender:
 		e.end(run, Skipped, "the reactor file gave no reactions for this event")
 	default:
 		e.end(run, Succeeded, "")

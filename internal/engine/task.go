@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/value"
-	"github.com/natron/natron/rules"
 	"github.com/natron/natron/sinks"
 )
 
@@ -28,7 +28,7 @@ type Task struct {
 	Token uint64
 	Run   *Run
 
-	rule   *rules.Rule
+	rule   *ruleset.Rule
 	cursor uint64
 	clock  time.Time
 	repeat bool
@@ -65,7 +65,7 @@ func (r Report) Emitted() []bus.Event { return r.events }
 
 // Events gives tasks the stored events.
 type Events interface {
-	Get(ctx context.Context, seq uint64) (*rules.Event, error)
+	Get(ctx context.Context, seq uint64) (*ruleset.Event, error)
 	Range(ctx context.Context, first, last uint64) iter.Seq2[bus.Event, error]
 }
 
@@ -133,8 +133,8 @@ type execution struct {
 	*Task
 	env    *Env
 	step   *Step
-	def    *rules.Step
-	scope  *rules.Scope
+	def    *ruleset.Step
+	scope  *ruleset.Scope
 	report *Report
 }
 
@@ -145,13 +145,13 @@ func (x *execution) run(ctx context.Context) error {
 	attempt := x.step.Attempt
 	if x.step.Attempts == 1 && attempt.State == nil {
 		applies, err := x.def.Applies(x.scope)
-		if !errors.Is(err, rules.ErrUnresolved) && !applies {
+		if !errors.Is(err, ruleset.ErrUnresolved) && !applies {
 			x.report.skipped, x.report.final = err == nil, true
 			return err
 		}
 	}
 	args, err := x.fill()
-	resolved := !errors.Is(err, rules.ErrUnresolved)
+	resolved := !errors.Is(err, ruleset.ErrUnresolved)
 	if resolved && err != nil {
 		x.report.final = true
 		return err
@@ -172,7 +172,7 @@ func (x *execution) run(ctx context.Context) error {
 	outcome := sinks.Outcome{Result: Unknown}
 	if !isBuiltin(x.step.Kind) {
 		outcome, err = x.callSink(ctx, x.env.Sinks[x.step.Kind], call, awaited)
-	} else if resolved || x.step.Kind == rules.KindApprove { // whose text decides nothing
+	} else if resolved || x.step.Kind == ruleset.KindApprove { // whose text decides nothing
 		outcome, err = x.builtin(ctx, call, awaited)
 	}
 	if err := errors.Join(err, x.take(outcome)); err != nil {
@@ -194,7 +194,7 @@ func (x *execution) fill() (sinks.Args, error) {
 	return args, err
 }
 
-func (x *execution) callSink(ctx context.Context, sink sinks.Sink, call sinks.Call, awaited []*rules.Event) (sinks.Outcome, error) {
+func (x *execution) callSink(ctx context.Context, sink sinks.Sink, call sinks.Call, awaited []*ruleset.Event) (sinks.Outcome, error) {
 	if sink == nil {
 		return sinks.Outcome{}, fmt.Errorf("nothing here carries out %s steps", x.step.Kind)
 	}
@@ -249,7 +249,7 @@ func (x *execution) expect(ctx context.Context) error {
 		return nil
 	}
 	err := x.def.Expect(x.scope, func() (any, error) { return Result(ctx, x.env.Events, &Step{Result: r.result, Links: r.links}) })
-	if errors.Is(err, rules.ErrUnresolved) {
+	if errors.Is(err, ruleset.ErrUnresolved) {
 		return nil
 	}
 	return err

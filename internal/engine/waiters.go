@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/natron/natron/internal/glob"
-	"github.com/natron/natron/rules"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/sinks"
 )
 
@@ -82,7 +82,7 @@ func (a *Attempt) met() bool {
 }
 
 // offer shows an event to the runs that await it, and keeps its tag for those that soon may.
-func (e *Engine) offer(event *rules.Event) {
+func (e *Engine) offer(event *ruleset.Event) {
 	if event.Seq%segmentSize == 0 {
 		e.noteProgress()
 	}

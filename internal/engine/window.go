@@ -7,7 +7,7 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/duration"
-	"github.com/natron/natron/rules"
+	"github.com/natron/natron/internal/lang/ruleset"
 )
 
 type windowKey struct{ rule, key string }
@@ -58,7 +58,7 @@ func (e *Engine) window(p pending) *window {
 }
 
 // hold keeps an event back for threshold and then debounce.
-func (e *Engine) hold(p pending, event *rules.Event) {
+func (e *Engine) hold(p pending, event *ruleset.Event) {
 	w := e.window(p)
 	w.Counted = append(w.Counted, Held{Ref{p.seq, int(p.item), event.ID}, p.n, e.clock, p.cause})
 	if len(w.Counted) >= p.version.rule.Threshold.Count {
@@ -85,7 +85,7 @@ func (w *window) group(events []Held) pending {
 func (e *Engine) settle(w *window) {
 	rule := w.version.rule
 	if rule == nil {
-		rule = &rules.Rule{} // with no windows, all is due
+		rule = &ruleset.Rule{} // with no windows, all is due
 	}
 	var next time.Time
 	due := func(t time.Time) bool {
@@ -100,7 +100,7 @@ func (e *Engine) settle(w *window) {
 		w.Counted = w.Counted[1:]
 	}
 	var released []Held
-	if n := len(w.Gathered); n > 0 && (n >= rules.MaxGroup || due(w.Gathered[n-1].Time.Add(rule.Quiet)) ||
+	if n := len(w.Gathered); n > 0 && (n >= ruleset.MaxGroup || due(w.Gathered[n-1].Time.Add(rule.Quiet)) ||
 		rule.MaxWait > 0 && due(w.Opened.Add(rule.MaxWait))) {
 		released, w.Gathered, w.Opened = w.Gathered, nil, time.Time{}
 	}

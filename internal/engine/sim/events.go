@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/bus"
-	"github.com/natron/natron/rules"
+	"github.com/natron/natron/internal/lang/ruleset"
 )
 
 // cached is how many events are kept decoded.
@@ -17,7 +17,7 @@ const cached = 256
 type eventLog struct {
 	events    []bus.Event
 	forgotten uint64 // how many came before those
-	decoded   [cached]*rules.Event
+	decoded   [cached]*ruleset.Event
 	reads     int
 }
 
@@ -28,15 +28,15 @@ func (l *eventLog) add(event bus.Event) {
 	l.events = append(l.events, event)
 }
 
-func (l *eventLog) read(seq uint64) *rules.Event {
+func (l *eventLog) read(seq uint64) *ruleset.Event {
 	slot := &l.decoded[seq%cached]
 	if *slot == nil || (*slot).Seq != seq {
-		*slot = rules.NewEvent(l.events[seq-l.forgotten-1])
+		*slot = ruleset.NewEvent(l.events[seq-l.forgotten-1])
 	}
 	return *slot
 }
 
-func (l *eventLog) Get(_ context.Context, seq uint64) (*rules.Event, error) {
+func (l *eventLog) Get(_ context.Context, seq uint64) (*ruleset.Event, error) {
 	if l.reads++; seq <= l.forgotten {
 		return nil, bus.ErrGone
 	}

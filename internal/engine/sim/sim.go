@@ -12,14 +12,14 @@ import (
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/engine/standin"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
-	"github.com/natron/natron/rules"
 	"github.com/natron/natron/sinks"
 )
 
 // Config is what a Sim is made of. Rules, Start and Answer are required.
 type Config struct {
-	Rules *rules.Set
+	Rules *ruleset.Set
 	Start time.Time
 	// Answer takes the calls of every sink, so nothing outside is touched. Only
 	// reactor files are really rendered. Receipts for couriers are the caller's to record.
@@ -68,22 +68,22 @@ func New(cfg Config) *Sim {
 // relay gives its kind to the stand-in for emit steps that say salt: true.
 type relay struct{ sinks.Sink }
 
-func (relay) Kind() sinks.Kind { return sinks.Kind{Name: rules.KindEmit} }
+func (relay) Kind() sinks.Kind { return sinks.Kind{Name: ruleset.KindEmit} }
 
 func (s *Sim) engineConfig() engine.Config {
 	return engine.Config{
 		Rules: s.cfg.Rules, Now: s.Now,
-		Event: func(seq uint64) (*rules.Event, error) { return s.events.Get(context.Background(), seq) },
+		Event: func(seq uint64) (*ruleset.Event, error) { return s.events.Get(context.Background(), seq) },
 		Clean: func(text string) string { return mask.Text(s.cfg.Scrubber.Text(text)) },
 	}
 }
 
 // SetRules is a reload.
-func (s *Sim) SetRules(set *rules.Set) {
+func (s *Sim) SetRules(set *ruleset.Set) {
 	s.cfg.Rules, s.env.Sinks = set, map[string]sinks.Sink{}
 	for _, sink := range set.Sinks() {
 		kind := sink.Kind().Name
-		if kind != rules.KindRender {
+		if kind != ruleset.KindRender {
 			sink = standin.For(sink, s.cfg.Answer)
 		}
 		s.env.Sinks[kind] = sink

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/natron/natron/rules"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/sinks"
 )
 
@@ -64,7 +64,7 @@ func stepOf(kinds map[string]sinks.Kind) Schema {
 }
 
 func kindOf(kind sinks.Kind) Schema {
-	if kind.Name == rules.KindSleep { // its one value stands bare
+	if kind.Name == ruleset.KindSleep { // its one value stands bare
 		return valueOf(kind.Keys[0])
 	}
 	keys := Properties{}

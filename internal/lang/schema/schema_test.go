@@ -13,10 +13,10 @@ import (
 	"testing"
 
 	units "github.com/natron/natron/internal/duration"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/offline/ruletest"
 	"github.com/natron/natron/internal/service/config"
 	"github.com/natron/natron/internal/testrig/natrontest"
-	"github.com/natron/natron/rules"
 	"github.com/natron/natron/sinks"
 	"github.com/natron/natron/sinks/exec"
 	"github.com/natron/natron/sinks/http"
@@ -65,8 +65,8 @@ func places(root, s Schema, wrap func(any) any, visit func(Schema, func(any) any
 func TestSchemasKnowWhatLoadersDo(t *testing.T) {
 	master, _ := salt.Open("") // with nothing to open, these cannot fail
 	inventory, _ := reclass.Open(reclass.Config{})
-	options := rules.Options{Sinks: slices.Concat(master.Sinks(), inventory.Sinks(), []sinks.Sink{slack.New(slack.Config{}), http.New(), exec.New("")})}
-	set, err := rules.Load(nil, options)
+	options := ruleset.Options{Sinks: slices.Concat(master.Sinks(), inventory.Sinks(), []sinks.Sink{slack.New(slack.Config{}), http.New(), exec.New("")})}
+	set, err := ruleset.Load(nil, options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -78,7 +78,7 @@ func TestSchemasKnowWhatLoadersDo(t *testing.T) {
 		load   func() error
 	}{
 		{Config(), func() error { _, err := config.Load(file); return err }},
-		{Rules(set.Kinds()), func() error { _, err := rules.Load([]string{file}, options); return err }},
+		{Rules(set.Kinds()), func() error { _, err := ruleset.Load([]string{file}, options); return err }},
 		{Tests(), func() error { _, _, err := ruletest.Read([]string{file}, set); return err }},
 	} {
 		load := func(doc any) (text []byte, problems string) {

@@ -18,8 +18,8 @@ import (
 	"github.com/natron/natron/internal/engine/sim"
 	"github.com/natron/natron/internal/engine/standin"
 	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
-	"github.com/natron/natron/rules"
 	"github.com/natron/natron/sinks"
 )
 
@@ -32,7 +32,7 @@ const (
 
 // Config says what to compare. The sinks of both sets must be stand-ins.
 type Config struct {
-	Before, After *rules.Set
+	Before, After *ruleset.Set
 	// Until is where the stored events end, which is usually now.
 	Until    time.Time
 	Scrubber *mask.Scrubber
@@ -99,7 +99,7 @@ func Run(cfg Config, events iter.Seq2[bus.Event, error]) (Totals, error) {
 }
 
 func (b *backtest) begin(start time.Time) {
-	open := func(set *rules.Set) *side {
+	open := func(set *ruleset.Set) *side {
 		s := &side{
 			args: map[engine.RunID]map[string]sinks.Args{}, unmatched: map[identity]*outcome{},
 			own: map[string]bool{}, lineage: map[string]string{}, blind: map[string]bool{}, ended: b.ended, until: b.Until,
@@ -138,7 +138,7 @@ func (b *backtest) remakes(s *side, event bus.Event) bool {
 	case glob.Match("natron/run/*/failed", event.Tag): // most failures came of a sink's answer, and are only history
 		return b.before.own[event.ID]
 	}
-	return strings.HasPrefix(event.Tag, rules.SchedulePrefix) || strings.HasPrefix(event.Tag, "natron/rule/")
+	return strings.HasPrefix(event.Tag, ruleset.SchedulePrefix) || strings.HasPrefix(event.Tag, "natron/rule/")
 }
 
 func (s *side) accept(event bus.Event) bool {
@@ -165,16 +165,16 @@ func (s *side) called(report engine.Report) {
 		s.args[run.ID] = map[string]sinks.Args{}
 	}
 	s.args[run.ID][step.ID] = report.Args
-	if step.Kind == rules.KindApprove && step.Attempt.State == nil {
+	if step.Kind == ruleset.KindApprove && step.Attempt.State == nil {
 		_ = s.Engine.Approve(run.ID, "backtest") // it is refused if the step has not parked, and then nothing waits
 	}
-	if step.Kind == rules.KindEmit && !report.Args.Bool("salt") && report.Err == nil && report.Emitted() == nil {
+	if step.Kind == ruleset.KindEmit && !report.Args.Bool("salt") && report.Err == nil && report.Emitted() == nil {
 		s.blind[run.Rule] = true
 	}
 	for _, event := range report.Emitted() {
 		nth := 0
 		for _, earlier := range run.Steps {
-			if earlier.Kind == rules.KindEmit && s.args[run.ID][earlier.ID].String("tag") == event.Tag {
+			if earlier.Kind == ruleset.KindEmit && s.args[run.ID][earlier.ID].String("tag") == event.Tag {
 				nth++
 			}
 		}

@@ -14,8 +14,8 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/engine/sim"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/offline/backtest"
-	"github.com/natron/natron/rules"
 	"github.com/natron/natron/sinks"
 )
 
@@ -28,9 +28,9 @@ func (do) Kind() sinks.Kind {
 	return sinks.Kind{Name: "do", Keys: []sinks.Key{{Name: "what"}, {Name: "password"}}}
 }
 
-func load(t *testing.T, text string) *rules.Set {
+func load(t *testing.T, text string) *ruleset.Set {
 	t.Helper()
-	set, err := rules.Parse("rules.yaml", []byte("rules: ["+text+"]"), rules.Options{Sinks: []sinks.Sink{do{}}})
+	set, err := ruleset.Parse("rules.yaml", []byte("rules: ["+text+"]"), ruleset.Options{Sinks: []sinks.Sink{do{}}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,7 +42,7 @@ func event(n int, tag string) bus.Event {
 }
 
 // history is what the bus holds after three events, a second apart, have gone through set.
-func history(set *rules.Set) iter.Seq2[bus.Event, error] {
+func history(set *ruleset.Set) iter.Seq2[bus.Event, error] {
 	live := sim.New(sim.Config{Rules: set, Start: epoch, Answer: func(_ string, call sinks.Call) (sinks.Outcome, error) {
 		if call.Args["what"] == "fail" {
 			return sinks.Outcome{}, errors.New("no")
@@ -112,7 +112,7 @@ func TestDifferences(t *testing.T) {
 
 func TestAHundredThousandEventsAreStreamed(t *testing.T) {
 	const total = 100_000
-	rule := func(condition, steps string) *rules.Set {
+	rule := func(condition, steps string) *ruleset.Set {
 		return load(t, `{name: r, on: go, key: "${{ data.n }}", if: "`+condition+`", steps: [{sleep: 1m}, `+steps+`]}`)
 	}
 	heap := func() int64 {

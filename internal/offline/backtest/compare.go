@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/engine"
-	"github.com/natron/natron/rules"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/sinks"
 )
 
@@ -71,7 +71,7 @@ func (s *side) outcome(run *engine.Run) *outcome {
 		if reached.Status != engine.Skipped {
 			o.steps = append(o.steps, step{reached.ID, reached.Kind, s.args[run.ID][reached.ID]})
 		}
-		if reached.Kind == rules.KindWait && reached.Status == engine.Failed && reached.Ended.After(s.until) {
+		if reached.Kind == ruleset.KindWait && reached.Status == engine.Failed && reached.Ended.After(s.until) {
 			o.status, o.why = string(engine.Waiting), "at step "+reached.ID // its event may yet come
 			break
 		}

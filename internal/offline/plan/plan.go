@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/value"
-	"github.com/natron/natron/rules"
 	"github.com/natron/natron/rules/sls"
 	"github.com/natron/natron/sinks"
 )
@@ -53,18 +53,18 @@ func (p Plan) Fails() bool {
 
 // Make plans for one event. Secrets are scrubbed from the plan, but it is not
 // masked: it shows what would be sent.
-func Make(ctx context.Context, set *rules.Set, scrubber *mask.Scrubber, e bus.Event) Plan {
+func Make(ctx context.Context, set *ruleset.Set, scrubber *mask.Scrubber, e bus.Event) Plan {
 	if e.Time.IsZero() {
 		e.Time = time.Now().UTC()
 	}
-	event := rules.NewEvent(e)
+	event := ruleset.NewEvent(e)
 	p := Plan{Tag: e.Tag, Rules: []Rule{}}
 	for _, rule := range set.On(e.Tag) {
 		for _, match := range rule.Match(event) {
 			entry := Rule{Rule: rule.Name, Key: match.Key, Matched: match.Reason == "" && match.Err == nil, Reason: match.Reason, Steps: []Step{}}
 			err := match.Err
 			if entry.Matched {
-				err = (&planner{set, scrubber, &entry}).steps(ctx, rule, rules.Trigger{Event: event, Item: match.Item})
+				err = (&planner{set, scrubber, &entry}).steps(ctx, rule, ruleset.Trigger{Event: event, Item: match.Item})
 			}
 			if err != nil {
 				entry.Error = mask.Text(scrubber.Text(err.Error()))
@@ -76,16 +76,16 @@ func Make(ctx context.Context, set *rules.Set, scrubber *mask.Scrubber, e bus.Ev
 }
 
 type planner struct {
-	set      *rules.Set
+	set      *ruleset.Set
 	scrubber *mask.Scrubber
 	entry    *Rule
 }
 
-func (p *planner) steps(ctx context.Context, rule *rules.Rule, trigger rules.Trigger) error {
-	scope := &rules.Scope{
-		Rule: rule, Triggers: []rules.Trigger{trigger}, Now: trigger.Event.Time,
+func (p *planner) steps(ctx context.Context, rule *ruleset.Rule, trigger ruleset.Trigger) error {
+	scope := &ruleset.Scope{
+		Rule: rule, Triggers: []ruleset.Trigger{trigger}, Now: trigger.Event.Time,
 		Run:    sinks.Run{ID: "0-0", Rule: rule.Name, Key: p.entry.Key, URL: "http://127.0.0.1/runs/0-0"},
-		Result: func(string) (any, error) { return nil, rules.ErrUnresolved },
+		Result: func(string) (any, error) { return nil, ruleset.ErrUnresolved },
 	}
 	for _, step := range rule.Steps {
 		if err := p.step(ctx, step, scope); err != nil {
@@ -96,9 +96,9 @@ func (p *planner) steps(ctx context.Context, rule *rules.Rule, trigger rules.Tri
 	return nil
 }
 
-func (p *planner) step(ctx context.Context, step *rules.Step, scope *rules.Scope) error {
+func (p *planner) step(ctx context.Context, step *ruleset.Step, scope *ruleset.Scope) error {
 	applies, err := step.Applies(scope)
-	undecided := errors.Is(err, rules.ErrUnresolved)
+	undecided := errors.Is(err, ruleset.ErrUnresolved)
 	if !applies && !undecided {
 		if err == nil {
 			p.entry.Skipped = append(p.entry.Skipped, step.ID)
@@ -106,25 +106,25 @@ func (p *planner) step(ctx context.Context, step *rules.Step, scope *rules.Scope
 		return err
 	}
 	args, err := step.Fill(scope)
-	if err != nil && !errors.Is(err, rules.ErrUnresolved) {
+	if err != nil && !errors.Is(err, ruleset.ErrUnresolved) {
 		return err
 	}
-	if step.Kind == rules.KindRender {
+	if step.Kind == ruleset.KindRender {
 		return p.render(ctx, args, scope.Triggers[0].Event)
 	}
 	return p.add(sinks.Step{ID: step.ID, Kind: step.Kind, Args: args}, undecided || err != nil)
 }
 
-func (p *planner) render(ctx context.Context, args sinks.Args, e *rules.Event) error {
+func (p *planner) render(ctx context.Context, args sinks.Args, e *ruleset.Event) error {
 	for _, sink := range p.set.Sinks() {
-		if sink.Kind().Name != rules.KindRender {
+		if sink.Kind().Name != ruleset.KindRender {
 			continue
 		}
 		trigger := sinks.Event{Tag: e.Tag, Data: e.Data, Time: e.Time, Source: string(e.Source), Minion: e.Minion}
 		outcome, err := sink.Do(ctx, sinks.Call{Args: args, Trigger: trigger, Now: e.Time})
 		if errors.Is(err, sls.ErrNeedsMaster) {
 			p.entry.Reason = err.Error()
-			return p.add(sinks.Step{ID: rules.KindRender, Kind: rules.KindRender, Args: args}, true)
+			return p.add(sinks.Step{ID: ruleset.KindRender, Kind: ruleset.KindRender, Args: args}, true)
 		}
 		for _, step := range outcome.Then {
 			delete(step.Args, "wait") // reactions never do, so it says nothing

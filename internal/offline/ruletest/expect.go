@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/lang/yamlfile"
 	"github.com/natron/natron/internal/value"
-	"github.com/natron/natron/rules"
 )
 
 // Expectations stay as nodes, so that each failure names its own line.
@@ -77,7 +77,7 @@ func (x *trial) compareRuns(runs []*engine.Run) {
 }
 
 func (x *trial) compareSteps(want wantRun, run *engine.Run, what string) {
-	steps := slices.DeleteFunc(slices.Clone(run.Steps), func(s engine.Step) bool { return s.Status == engine.Skipped || s.Kind == rules.KindRender })
+	steps := slices.DeleteFunc(slices.Clone(run.Steps), func(s engine.Step) bool { return s.Status == engine.Skipped || s.Kind == ruleset.KindRender })
 	is := func(w wantStep, s engine.Step) bool {
 		return cmp.Or(w.Fields["id"].Text(), s.ID) == s.ID && cmp.Or(w.Fields["kind"].Text(), s.Kind) == s.Kind
 	}

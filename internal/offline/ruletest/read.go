@@ -10,11 +10,11 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/lang/suggest"
 	"github.com/natron/natron/internal/lang/yamlfile"
 	"github.com/natron/natron/internal/offline/eventfile"
 	"github.com/natron/natron/internal/value"
-	"github.com/natron/natron/rules"
 )
 
 const (
@@ -27,7 +27,7 @@ type Test struct {
 	Name string
 	At   yamlfile.Pos
 
-	set     *rules.Set
+	set     *ruleset.Set
 	start   time.Time
 	results map[string][]canned
 	inputs  []input
@@ -52,7 +52,7 @@ type canned struct {
 
 // Read loads the tests in files, and checks the names in them against set. The
 // error has a line for each mistake, as file:line:col: message.
-func Read(files []string, set *rules.Set) (tests []*Test, warnings []string, err error) {
+func Read(files []string, set *ruleset.Set) (tests []*Test, warnings []string, err error) {
 	var problems yamlfile.Problems
 	r := newReader(set)
 	for _, file := range files {
@@ -66,22 +66,22 @@ func Read(files []string, set *rules.Set) (tests []*Test, warnings []string, err
 }
 
 type reader struct {
-	set   *rules.Set
+	set   *ruleset.Set
 	rules []string
 	steps []string // those that take results, as ID and as RULE/ID
 	// generated says that a reactor file may add steps of any id.
 	generated bool
 }
 
-func newReader(set *rules.Set) *reader {
-	r, acts := &reader{set: set}, map[string]bool{rules.KindEmit: true}
+func newReader(set *ruleset.Set) *reader {
+	r, acts := &reader{set: set}, map[string]bool{ruleset.KindEmit: true}
 	for _, sink := range set.Sinks() {
 		acts[sink.Kind().Name] = true
 	}
 	for _, rule := range set.Rules() {
 		r.rules = append(r.rules, rule.Name)
 		for _, step := range slices.Concat(rule.Steps, rule.OnFailure) {
-			if step.Kind == rules.KindRender {
+			if step.Kind == ruleset.KindRender {
 				r.generated = true
 			} else if acts[step.Kind] {
 				r.steps = append(r.steps, step.ID, rule.Name+"/"+step.ID)

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/offline/ruletest"
-	"github.com/natron/natron/rules"
 	"github.com/natron/natron/sinks"
 	"github.com/natron/natron/sinks/http"
 )
@@ -33,7 +33,7 @@ rules:
 // outcome gives the mistakes in a file of tests, or else their failures and notes.
 func outcome(t *testing.T, text string) string {
 	t.Helper()
-	set, err := rules.Parse("rules.yaml", []byte(ruleFile), rules.Options{Sinks: []sinks.Sink{http.New()}})
+	set, err := ruleset.Parse("rules.yaml", []byte(ruleFile), ruleset.Options{Sinks: []sinks.Sink{http.New()}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/engine/sim"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/lang/yamlfile"
 	"github.com/natron/natron/internal/mask"
-	"github.com/natron/natron/rules"
 	"github.com/natron/natron/sinks"
 )
 
@@ -159,7 +159,7 @@ func (x *trial) explain(runs []*engine.Run) {
 			note("no rule listens to %s", event.Tag)
 		}
 		for _, rule := range listeners {
-			for _, match := range rule.Match(rules.NewEvent(event)) {
+			for _, match := range rule.Match(ruleset.NewEvent(event)) {
 				if match.Reason != "" {
 					note("%s does not match %s: %s", rule.Name, event.Tag, match.Reason)
 				}
@@ -170,7 +170,7 @@ func (x *trial) explain(runs []*engine.Run) {
 
 // isUsed guesses whether a rule refers to a step's result.
 func (x *trial) isUsed(rule, step string) bool {
-	return slices.ContainsFunc(x.set.Rules(), func(r *rules.Rule) bool {
+	return slices.ContainsFunc(x.set.Rules(), func(r *ruleset.Rule) bool {
 		return r.Name == rule && bytes.Contains(r.Save(), []byte("steps."+step))
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/reactor"
 )
 
@@ -59,7 +60,7 @@ func (s *Server) listRules(w http.ResponseWriter, _ *http.Request) error {
 func (s *Server) backup(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Content-Type", "application/gzip")
 	w.Header().Set("Trailer", backupErrorTrailer)
-	if err := s.Bus.Store().Backup(r.Context(), w); err != nil {
+	if err := store.Of(s.Bus).Backup(r.Context(), w); err != nil {
 		w.Header().Set(backupErrorTrailer, err.Error())
 	}
 	return nil

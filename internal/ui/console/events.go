@@ -11,10 +11,11 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/offline/plan"
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/reactor"
-	"github.com/natron/natron/rules"
 )
 
 const (
@@ -147,8 +148,8 @@ func (c *console) showEvent(v visit) error {
 // render a reactor file, which looking at a page must not do.
 func (c *console) verdicts(e bus.Event) []plan.Rule {
 	var list []plan.Rule
-	event, scrubber := rules.NewEvent(e), c.Bus.Store().Scrubber
-	for _, rule := range c.Reactor.Rules().On(e.Tag) {
+	event, scrubber := ruleset.NewEvent(e), store.Of(c.Bus).Scrubber
+	for _, rule := range ruleset.Of(c.Reactor.Rules()).On(e.Tag) {
 		matches := rule.Match(event)
 		for _, m := range matches[:min(len(matches), pageSize)] {
 			entry := plan.Rule{Rule: rule.Name, Key: m.Key, Matched: m.Reason == "" && m.Err == nil, Reason: m.Reason}

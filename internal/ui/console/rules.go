@@ -5,9 +5,10 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/reactor"
-	"github.com/natron/natron/rules"
 )
 
 type rulesView struct {
@@ -16,7 +17,7 @@ type rulesView struct {
 }
 
 type ruleView struct {
-	*rules.Rule
+	*ruleset.Rule
 	chart
 	Due    time.Time // of a scheduled rule
 	Source string
@@ -28,10 +29,10 @@ func (c *console) listRules(v visit) error {
 	// Failed runs are looked for apart, so that a flood of others cannot hide them.
 	view := rulesView{Cut: !c.recall(v.Context(), reactor.Query{}, maxScanned, now)}
 	c.recall(v.Context(), reactor.Query{Status: "failed"}, 4*pageSize, time.Time{})
-	for _, rule := range c.Reactor.Rules().Rules() {
+	for _, rule := range ruleset.Of(c.Reactor.Rules()).Rules() {
 		var saved struct{ YAML string }
 		_ = json.Unmarshal(rule.Save(), &saved) // it was just encoded; a reactor file has no YAML here
-		source := mask.Text(c.Bus.Store().Scrubber.Text(saved.YAML))
+		source := mask.Text(store.Of(c.Bus).Scrubber.Text(saved.YAML))
 		view.Rules = append(view.Rules, ruleView{rule, c.activity.chart(rule.Name, now), rule.Next(now), source})
 	}
 	return c.render(v, page{Name: "rules", Section: "rules", Title: "Rules", Body: view})

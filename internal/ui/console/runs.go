@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/ui/api"
 	"github.com/natron/natron/reactor"
 )
@@ -89,7 +90,7 @@ type runsView struct {
 
 func (c *console) listRuns(v visit) (err error) {
 	view := runsView{Query: reactor.Query{Rule: v.text("rule"), Status: v.text("status")}, Key: v.text("key"), Statuses: reactor.Statuses()}
-	for _, rule := range c.Reactor.Rules().Rules() {
+	for _, rule := range ruleset.Of(c.Reactor.Rules()).Rules() {
 		view.Rules = append(view.Rules, rule.Name)
 	}
 	if view.Rule != "" && !slices.Contains(view.Rules, view.Rule) {

@@ -9,13 +9,13 @@ import (
 
 	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/reactor"
-	"github.com/natron/natron/rules"
 )
 
 type silencesView struct {
 	Silences []silenceRow
-	Rules    []*rules.Rule
+	Rules    []*ruleset.Rule
 	// The form, as a link filled it in or as it was refused.
 	Rule, Key, For, Reason, Problem string
 }
@@ -33,11 +33,11 @@ func (c *console) showSilences(v visit, status int, problem string) error {
 		return err
 	}
 	view := silencesView{
-		Rules: c.Reactor.Rules().Rules(), Problem: problem,
+		Rules: ruleset.Of(c.Reactor.Rules()).Rules(), Problem: problem,
 		Rule: v.text("rule"), Key: v.text("key"), For: cmp.Or(v.text("for"), "1h"), Reason: v.text("reason"),
 	}
 	for _, s := range silences {
-		fits := slices.ContainsFunc(view.Rules, func(r *rules.Rule) bool { return glob.Match(s.Rule, r.Name) })
+		fits := slices.ContainsFunc(view.Rules, func(r *ruleset.Rule) bool { return glob.Match(s.Rule, r.Name) })
 		view.Silences = append(view.Silences, silenceRow{s, !fits})
 	}
 	return c.render(v, page{Name: "silences", Section: "silences", Title: "Silences", Status: status, Body: view})

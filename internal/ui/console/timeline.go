@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/ui/display"
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/reactor"
-	"github.com/natron/natron/rules"
 )
 
 // Bounds on what a timeline shows at first sight, and at all.
@@ -51,7 +51,7 @@ func newTimeline(run reactor.Run, now time.Time) timeline {
 			step.From = min(100*float64(s.Started.Sub(start))/span, 98)
 			step.Width = max(100*float64(cmp.Or(s.Ended, now).Sub(s.Started))/span, 2)
 		}
-		if s.Kind == rules.KindApprove && s.Status == "waiting" && !run.Over() {
+		if s.Kind == ruleset.KindApprove && s.Status == "waiting" && !run.Over() {
 			t.Asking, t.Question = true, value.Field(s.With, "text")
 		}
 		t.Changing = t.Changing || s.Delivery == "pending"

@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/offline/eventfile"
 	"github.com/natron/natron/internal/offline/plan"
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/internal/value"
 )
 
@@ -67,7 +69,7 @@ func (c *console) try(v visit) error {
 			view.Problems = append(view.Problems, strings.Replace(err.Error(), "pasted:", "Line ", 1))
 			continue
 		}
-		view.Plans = append(view.Plans, masked(plan.Make(ctx, c.Reactor.Rules(), c.Bus.Store().Scrubber, e)))
+		view.Plans = append(view.Plans, masked(plan.Make(ctx, ruleset.Of(c.Reactor.Rules()), store.Of(c.Bus).Scrubber, e)))
 	}
 	if view.Plans == nil && view.Problems == nil {
 		view.Problems = []string{"Paste an event first."}

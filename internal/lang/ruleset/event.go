@@ -1,4 +1,4 @@
-package rules
+package ruleset
 
 import (
 	"maps"
@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/salt/verdict"
@@ -16,8 +16,12 @@ import (
 // An Event is an event as rules see it. Its data is decoded at most once,
 // however many rules and steps look at it.
 type Event struct {
-	bus.Event
+	event.Event
+	*decoded
+}
 
+// decoded is what has been worked out from an event's data.
+type decoded struct {
 	decode, hide sync.Once
 	data, masked map[string]any
 
@@ -26,7 +30,12 @@ type Event struct {
 }
 
 // NewEvent wraps e.
-func NewEvent(e bus.Event) *Event { return &Event{Event: e} }
+func NewEvent(e event.Event) *Event { return &Event{Event: e, decoded: new(decoded)} }
+
+// WithEnvelope returns an event that shares what e has decoded. Its Data must be that of e.
+func (e *Event) WithEnvelope(envelope event.Event) *Event {
+	return &Event{Event: envelope, decoded: e.decoded}
+}
 
 // Fields returns the event's data, which must not be changed.
 func (e *Event) Fields() map[string]any {
@@ -94,9 +103,9 @@ func (e *Event) payload(data map[string]any) any {
 	post, hasPost := data["post"]
 	sent, hasData := data["data"]
 	fields, sentMap := sent.(map[string]any)
-	byHand := e.Source == bus.SourceAPI
+	byHand := e.Source == event.SourceAPI
 	switch {
-	case e.Source == bus.SourceWebhook,
+	case e.Source == event.SourceWebhook,
 		hasPost && strings.HasPrefix(e.Tag, "salt/netapi/hook"),
 		hasPost && byHand && (strings.HasPrefix(e.Tag, "webhook/") || data["headers"] != nil):
 		return post

@@ -1,0 +1,136 @@
+// Package ruleset loads and checks rule files, matches events against them, and
+// fills in their steps one at a time. It does no I/O after loading, and what it
+// loads never changes, so all of it is safe for concurrent use.
+//
+// Package rules is its public face.
+package ruleset
+
+import (
+	"slices"
+	"time"
+
+	"github.com/robfig/cron/v3"
+
+	"github.com/natron/natron/internal/event"
+	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/lang/expression"
+	"github.com/natron/natron/sinks"
+)
+
+// A Set is the rules of one load.
+type Set struct {
+	rules    []*Rule
+	byTag    glob.Index[[]*Rule]
+	opts     Options
+	warnings []string
+}
+
+// Rules returns the rules in file order.
+func (s *Set) Rules() []*Rule { return slices.Clone(s.rules) }
+
+// Warnings returns what loaded but looks wrong, each as file:line:col: warning: message.
+func (s *Set) Warnings() []string { return slices.Clone(s.warnings) }
+
+// Sinks returns the sinks that the rules were checked against.
+func (s *Set) Sinks() []sinks.Sink { return slices.Clone(s.opts.Sinks) }
+
+// Reserved returns the tag prefixes that only webhooks may use.
+func (s *Set) Reserved() event.Reserved { return s.opts.Reserved }
+
+// On returns the rules that listen to tag, in file order.
+func (s *Set) On(tag string) []*Rule {
+	var found []*Rule
+	for rules := range s.byTag.Matching(tag) {
+		found = append(found, rules...)
+	}
+	slices.SortFunc(found, func(a, b *Rule) int { return a.position - b.position })
+	return slices.Compact(found)
+}
+
+// An Overlap says what becomes of a run whose key is busy.
+type Overlap string
+
+// The ways to overlap.
+const (
+	OverlapQueue  Overlap = "queue"
+	OverlapSkip   Overlap = "skip"
+	OverlapLatest Overlap = "latest"
+)
+
+// A Window is a number of events within a span of time. The zero Window is off.
+type Window struct {
+	Count int
+	Span  time.Duration
+}
+
+// A Rule says which events get which steps. Its fields are for reading only.
+type Rule struct {
+	Name string
+	// Hash changes whenever the rule's meaning may have.
+	Hash string
+	File string
+	Line int
+	On   []string // globs
+
+	Overlap     Overlap
+	Concurrency int // 0 for no limit
+	// Quiet and MaxWait are those of debounce, and 0 when off.
+	Quiet, MaxWait      time.Duration
+	Threshold, Throttle Window
+	StaleAfter          time.Duration
+
+	Steps, OnFailure []*Step
+
+	position  int
+	saved     saved
+	schedule  cron.Schedule
+	zone      *time.Location
+	forEach   *expression.Expr
+	condition *expression.Expr
+	key       *expression.Template
+	ignores   func(event.Event) bool
+	vars      map[string]any
+	secrets   map[string]string
+}
+
+// Next returns when a scheduled rule is first due after t. It is zero for other rules.
+func (r *Rule) Next(t time.Time) time.Time {
+	if r.schedule == nil {
+		return time.Time{}
+	}
+	return r.schedule.Next(t.In(r.zone)).UTC()
+}
+
+// DefaultTimeout is the timeout of a step that sets none.
+const DefaultTimeout = time.Hour
+
+// A Step is one step of a rule. Its fields are for reading only.
+type Step struct {
+	ID, Kind        string
+	Timeout         time.Duration
+	Retry           Retry
+	ContinueOnError bool
+
+	kind      sinks.Kind
+	args      mapping
+	defaults  mapping // for keys that are absent or omitted
+	condition *expression.Expr
+	expect    *expression.Expr
+	// For wait: what the awaited event must satisfy, and the minion that this pins it to.
+	accepts, minion *expression.Expr
+}
+
+// Retry says how often a failed step is tried.
+type Retry struct {
+	Attempts            int // in all; at least 1
+	Backoff, MaxBackoff time.Duration
+}
+
+// After returns the pause that follows the given failed attempt, counted from 1.
+func (r Retry) After(attempt int) time.Duration {
+	pause := r.Backoff
+	for ; attempt > 1 && pause < r.MaxBackoff; attempt-- {
+		pause *= 2
+	}
+	return min(pause, r.MaxBackoff)
+}
