@@ -42,7 +42,7 @@ func (s *Set) On(tag string) []*Rule {
 }
 
 // Warnings returns what loaded but looks wrong, each as file:line:col: warning: message.
-func (s *Set) Warnings() []string { return ruleset.Of(s).Warnings() }
+func (s *Set) Warnings() []string { return ruleset.Of(s).Diagnostics().Warnings().Strings() }
 
 // Sinks returns the sinks that the rules were checked against.
 func (s *Set) Sinks() []sinks.Sink { return ruleset.Of(s).Sinks() }

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/event"
+	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/lang/yamlfile"
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/sinks"
@@ -69,7 +70,7 @@ func Parse(name string, src []byte, opts Options) (*Set, error) {
 type loader struct {
 	opts     Options
 	kinds    map[string]sinks.Kind
-	problems yamlfile.Problems
+	problems diagnostic.List
 	rules    []*Rule
 	// results has the fields of "result" and each "steps.<id>" in the rule being read.
 	results map[string][]string
@@ -105,7 +106,7 @@ func (l *loader) find(root string) []string {
 		return nil
 	})
 	if err != nil {
-		l.problems.Errorf(yamlfile.Pos{File: root}, "cannot read the folder: %v", err)
+		l.problems.Errorf(diagnostic.Pos{File: root}, "cannot read the folder: %v", err)
 	}
 	return files
 }
@@ -136,15 +137,15 @@ func (l *loader) finish() (*Set, error) {
 	named := map[string]*Rule{}
 	for i, r := range l.rules {
 		if first := named[r.Name]; first != nil && r.Name != "" {
-			l.problems.Errorf(yamlfile.Pos{File: r.File, Line: r.Line}, "a rule named %q is already at %s:%d", r.Name, first.File, first.Line)
+			l.problems.Errorf(diagnostic.Pos{File: r.File, Line: r.Line}, "a rule named %q is already at %s:%d", r.Name, first.File, first.Line)
 		}
 		r.position, named[r.Name] = i, r
 		for _, pattern := range r.On {
 			set.byTag.Put(pattern, append(set.byTag.Get(pattern), r))
 		}
 	}
-	set.warnings = l.problems.Warnings()
-	return set, l.problems.Err()
+	set.diagnostics = l.problems.Sorted()
+	return set, set.diagnostics.Err()
 }
 
 // saved is all that is needed to load one rule again. It is stored.
@@ -183,11 +184,11 @@ func (s *Set) Restore(text json.RawMessage) (*Rule, error) {
 	l.opts.Vars, _ = vars.(map[string]any)
 	docs := yamlfile.Parse("saved rule "+was.Name, []byte(was.YAML), &l.problems)
 	if len(docs) != 1 {
-		return nil, errors.Join(fmt.Errorf("saved rule %s is damaged", was.Name), l.problems.Err())
+		return nil, errors.Join(fmt.Errorf("saved rule %s is damaged", was.Name), l.problems.Sorted().Err())
 	}
 	r := l.rule(docs[0])
 	r.identify(was)
-	return r, l.problems.Err()
+	return r, l.problems.Sorted().Err()
 }
 
 // names returns the sorted keys of m, and never nil.

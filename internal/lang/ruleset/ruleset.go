@@ -13,23 +13,24 @@ import (
 
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/lang/expression"
 	"github.com/natron/natron/sinks"
 )
 
 // A Set is the rules of one load.
 type Set struct {
-	rules    []*Rule
-	byTag    glob.Index[[]*Rule]
-	opts     Options
-	warnings []string
+	rules       []*Rule
+	byTag       glob.Index[[]*Rule]
+	opts        Options
+	diagnostics diagnostic.List
 }
 
 // Rules returns the rules in file order.
 func (s *Set) Rules() []*Rule { return slices.Clone(s.rules) }
 
-// Warnings returns what loaded but looks wrong, each as file:line:col: warning: message.
-func (s *Set) Warnings() []string { return slices.Clone(s.warnings) }
+// Diagnostics returns the mistakes and the warnings of the load, in order of position.
+func (s *Set) Diagnostics() diagnostic.List { return slices.Clone(s.diagnostics) }
 
 // Sinks returns the sinks that the rules were checked against.
 func (s *Set) Sinks() []sinks.Sink { return slices.Clone(s.opts.Sinks) }

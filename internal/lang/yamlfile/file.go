@@ -16,6 +16,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"gopkg.in/yaml.v3"
+
+	"github.com/natron/natron/internal/lang/diagnostic"
 )
 
 // MaxSize is the limit on a file, in bytes.
@@ -24,12 +26,12 @@ const MaxSize = 1 << 20
 type file struct {
 	name     string
 	lines    []string
-	problems *Problems
+	problems *diagnostic.List
 	nodes    int // made so far, with aliases expanded
 }
 
 // Read returns the documents of the file at path that are not empty.
-func Read(path string, problems *Problems) []Node {
+func Read(path string, problems *diagnostic.List) []Node {
 	f, err := os.Open(path)
 	var src []byte
 	if err == nil {
@@ -37,16 +39,16 @@ func Read(path string, problems *Problems) []Node {
 		src, err = io.ReadAll(io.LimitReader(f, MaxSize+1))
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		problems.Errorf(Pos{File: path}, "cannot read the file: %v", pathErr.Err)
+		problems.Errorf(diagnostic.Pos{File: path}, "cannot read the file: %v", pathErr.Err)
 		return nil
 	}
 	return Parse(path, src, problems)
 }
 
 // Parse is Read for text in memory.
-func Parse(name string, src []byte, problems *Problems) []Node {
+func Parse(name string, src []byte, problems *diagnostic.List) []Node {
 	if len(src) > MaxSize {
-		problems.Errorf(Pos{File: name}, "the file is larger than the limit of 1 MiB: split it")
+		problems.Errorf(diagnostic.Pos{File: name}, "the file is larger than the limit of 1 MiB: split it")
 		return nil
 	}
 	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(src)) // YAML reports bad bytes
@@ -83,14 +85,14 @@ func (f *file) syntaxError(err error) {
 	if strings.Contains(message, "UTF-8") || strings.Contains(message, "control characters") {
 		for i, text := range f.lines {
 			if strings.ToValidUTF8(text, "") != text || strings.ContainsFunc(text, func(r rune) bool { return r < ' ' && r != '\t' && r != '\r' }) {
-				f.problems.Errorf(Pos{f.name, i + 1, 1}, "%s: save the file as UTF-8 text", message)
+				f.problems.Errorf(diagnostic.Pos{File: f.name, Line: i + 1, Col: 1}, "%s: save the file as UTF-8 text", message)
 				return
 			}
 		}
 	}
 	line = f.firstBadLine(line)
 	text := f.lines[line-1]
-	at := Pos{f.name, line, 1}
+	at := diagnostic.Pos{File: f.name, Line: line, Col: 1}
 	switch indent := text[:len(text)-len(strings.TrimLeft(text, " \t"))]; {
 	case strings.Contains(text, "\u00a0") || line > 1 && strings.Contains(f.lines[line-2], "\u00a0"):
 		if !strings.Contains(text, "\u00a0") {

@@ -10,6 +10,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/natron/natron/internal/duration"
+	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/lang/suggest"
 )
 
@@ -37,10 +38,12 @@ func (n Node) IsMap() bool { return n.Present() && n.yaml.Kind == yaml.MappingNo
 func (n Node) IsNull() bool { return !n.Present() || n.IsScalar() && n.yaml.Tag == "!!null" }
 
 // Pos returns where the node starts.
-func (n Node) Pos() Pos { return Pos{n.file.name, n.yaml.Line, n.yaml.Column} }
+func (n Node) Pos() diagnostic.Pos {
+	return diagnostic.Pos{File: n.file.name, Line: n.yaml.Line, Col: n.yaml.Column}
+}
 
 // PosAt returns where the rune at offset in the node's text stands, as nearly as can be told.
-func (n Node) PosAt(offset int) Pos {
+func (n Node) PosAt(offset int) diagnostic.Pos {
 	at := n.Pos()
 	before := string([]rune(n.yaml.Value)[:min(offset, len([]rune(n.yaml.Value)))])
 	switch {

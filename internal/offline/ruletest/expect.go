@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/lang/yamlfile"
 	"github.com/natron/natron/internal/value"
@@ -15,13 +16,13 @@ import (
 
 // Expectations stay as nodes, so that each failure names its own line.
 type wantRun struct {
-	at yamlfile.Pos
+	at diagnostic.Pos
 	yamlfile.Fields
 	steps []wantStep
 }
 
 type wantStep struct {
-	at yamlfile.Pos
+	at diagnostic.Pos
 	yamlfile.Fields
 }
 

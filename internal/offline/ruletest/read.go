@@ -10,6 +10,7 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/lang/suggest"
 	"github.com/natron/natron/internal/lang/yamlfile"
@@ -25,7 +26,7 @@ const (
 // A Test is one test of a set of rules.
 type Test struct {
 	Name string
-	At   yamlfile.Pos
+	At   diagnostic.Pos
 
 	set     *ruleset.Set
 	start   time.Time
@@ -33,12 +34,12 @@ type Test struct {
 	inputs  []input
 	only    []string
 	runs    []wantRun
-	runsAt  yamlfile.Pos
+	runsAt  diagnostic.Pos
 }
 
 // An input is one item of events.
 type input struct {
-	at            yamlfile.Pos
+	at            diagnostic.Pos
 	events        []bus.Event
 	advance       time.Duration
 	approve, deny string
@@ -53,7 +54,7 @@ type canned struct {
 // Read loads the tests in files, and checks the names in them against set. The
 // error has a line for each mistake, as file:line:col: message.
 func Read(files []string, set *ruleset.Set) (tests []*Test, warnings []string, err error) {
-	var problems yamlfile.Problems
+	var problems diagnostic.List
 	r := newReader(set)
 	for _, file := range files {
 		for _, doc := range yamlfile.Read(file, &problems) {
@@ -62,7 +63,7 @@ func Read(files []string, set *ruleset.Set) (tests []*Test, warnings []string, e
 			}
 		}
 	}
-	return tests, problems.Warnings(), problems.Err()
+	return tests, problems.Sorted().Warnings().Strings(), problems.Sorted().Err()
 }
 
 type reader struct {

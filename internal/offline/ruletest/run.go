@@ -12,8 +12,8 @@ import (
 	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/engine/sim"
+	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/lang/ruleset"
-	"github.com/natron/natron/internal/lang/yamlfile"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/sinks"
 )
@@ -70,7 +70,7 @@ func (t *Test) Run(scrubber *mask.Scrubber) Result {
 	return x.result
 }
 
-func (x *trial) fail(at yamlfile.Pos, what, want, got string) {
+func (x *trial) fail(at diagnostic.Pos, what, want, got string) {
 	x.result.Failures = append(x.result.Failures, Failure{at.String(), what, want, got})
 }
 
@@ -87,7 +87,7 @@ func (x *trial) apply(in input) {
 	x.sim.Advance(in.advance)
 }
 
-func (x *trial) decide(at yamlfile.Pos, answer func(engine.RunID) error) {
+func (x *trial) decide(at diagnostic.Pos, answer func(engine.RunID) error) {
 	for _, run := range x.sim.Runs() {
 		if answer(run.ID) == nil {
 			return

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/bus/webhook"
+	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/lang/yamlfile"
 )
 
@@ -40,7 +41,7 @@ type Config struct {
 	Webhooks Webhooks
 
 	Warnings []string
-	places   map[string]yamlfile.Pos
+	places   map[string]diagnostic.Pos
 }
 
 // Admin is where the API and the console are served.
@@ -119,8 +120,8 @@ func exists(path string) bool {
 // has a line for each mistake, as file:line:col: message; the Config that comes
 // with it holds what could be read.
 func Load(path string) (*Config, error) {
-	var problems yamlfile.Problems
-	c := &Config{Path: path, Dir: filepath.Dir(path), places: map[string]yamlfile.Pos{}}
+	var problems diagnostic.List
+	c := &Config{Path: path, Dir: filepath.Dir(path), places: map[string]diagnostic.Pos{}}
 	top := yamlfile.Fields{}
 	if path != "" {
 		for _, doc := range yamlfile.Read(path, &problems) {
@@ -133,13 +134,13 @@ func Load(path string) (*Config, error) {
 		}
 	}
 	c.read(top)
-	c.Warnings = problems.Warnings()
-	return c, problems.Err()
+	c.Warnings = problems.Sorted().Warnings().Strings()
+	return c, problems.Sorted().Err()
 }
 
 // At returns where a key such as salt.config is set, as file:line:col.
 func (c *Config) At(key string) string {
-	return cmp.Or(c.places[key], yamlfile.Pos{File: c.Path}).String()
+	return cmp.Or(c.places[key], diagnostic.Pos{File: c.Path}).String()
 }
 
 // NeedsRestart lists the keys that differ in newer, and that a reload does not take up.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/bus/webhook"
+	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/lang/yamlfile"
 )
 
@@ -21,7 +22,7 @@ import (
 // commands that need it.
 type Secret struct {
 	literal, env, file string
-	at                 yamlfile.Pos
+	at                 diagnostic.Pos
 }
 
 // String identifies the secret, wherever in the file it stands, without giving it away.
