@@ -99,9 +99,9 @@ func loadRules(t *testing.T, text string) *rules.Set {
 }
 
 func runTests(t *testing.T, text string, set *rules.Set) {
-	tests, warnings, err := ruletest.Read([]string{write(t, "example_test.yaml", text)}, ruleset.Of(set))
-	if err != nil || warnings != nil {
-		t.Fatal(err, warnings)
+	tests, problems := ruletest.Read([]string{write(t, "example_test.yaml", text)}, ruleset.Of(set))
+	if problems != nil {
+		t.Fatal(problems)
 	}
 	for _, test := range tests {
 		if result := test.Run(nil); len(result.Failures) > 0 {

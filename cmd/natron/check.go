@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -62,13 +61,8 @@ func newCheck(g *globals) *cobra.Command {
 // brokenTests only warns, as the service runs whatever state the tests are in.
 func brokenTests(paths []string, set *ruleset.Set) []string {
 	files, _ := ruletest.Find(paths) // loading the rules has reported that
-	_, warnings, err := ruletest.Read(files, set)
-	if err != nil {
-		for line := range strings.SplitSeq(err.Error(), "\n") {
-			warnings = append(warnings, asWarning(line))
-		}
-	}
-	return warnings
+	_, problems := ruletest.Read(files, set)
+	return slices.Concat(problems.Warnings(), problems.Errors().AsWarnings()).Strings()
 }
 
 func (p *project) tryConnections(ctx context.Context, out *display.Printer) (failures error) {

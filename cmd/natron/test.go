@@ -37,8 +37,8 @@ them. No step is carried out, so it needs no server, secret, master or Slack.`,
 			if err != nil {
 				return err
 			}
-			tests, warnings, mistakes := ruletest.Read(files, set)
-			if err := report(cmd.ErrOrStderr(), warnings, mistakes); err != nil {
+			tests, problems := ruletest.Read(files, set)
+			if err := report(cmd.ErrOrStderr(), problems.Warnings().Strings(), problems.Err()); err != nil {
 				return err
 			}
 			if len(paths) == 0 {

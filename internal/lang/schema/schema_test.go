@@ -79,7 +79,7 @@ func TestSchemasKnowWhatLoadersDo(t *testing.T) {
 	}{
 		{Config(), func() error { _, err := config.Load(file); return err }},
 		{Rules(set.Kinds()), func() error { _, err := ruleset.Load([]string{file}, options); return err }},
-		{Tests(), func() error { _, _, err := ruletest.Read([]string{file}, set); return err }},
+		{Tests(), func() error { _, problems := ruletest.Read([]string{file}, set); return problems.Err() }},
 	} {
 		load := func(doc any) (text []byte, problems string) {
 			text, _ = json.Marshal(doc)

@@ -52,8 +52,10 @@ type canned struct {
 }
 
 // Read loads the tests in files, and checks the names in them against set. The
-// error has a line for each mistake, as file:line:col: message.
-func Read(files []string, set *ruleset.Set) (tests []*Test, warnings []string, err error) {
+// diagnostics are in order of position. If there is a mistake among them, the
+// tests must not be run.
+func Read(files []string, set *ruleset.Set) ([]*Test, diagnostic.List) {
+	var tests []*Test
 	var problems diagnostic.List
 	r := newReader(set)
 	for _, file := range files {
@@ -63,7 +65,7 @@ func Read(files []string, set *ruleset.Set) (tests []*Test, warnings []string, e
 			}
 		}
 	}
-	return tests, problems.Sorted().Warnings().Strings(), problems.Sorted().Err()
+	return tests, problems.Sorted()
 }
 
 type reader struct {

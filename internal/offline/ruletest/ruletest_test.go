@@ -41,8 +41,8 @@ func outcome(t *testing.T, text string) string {
 	if err := os.WriteFile("a_test.yaml", []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	tests, _, err := ruletest.Read([]string{"a_test.yaml"}, set)
-	if err != nil {
+	tests, problems := ruletest.Read([]string{"a_test.yaml"}, set)
+	if err := problems.Err(); err != nil {
 		return err.Error()
 	}
 	var lines []string
