@@ -45,6 +45,9 @@ type Key struct {
 	Default any
 	// OneOf, if set, lists the values that a String may have.
 	OneOf []string
+	// FromEvent says that the value mostly comes from the event. A bare name such
+	// as minion, written where ${{ minion }} was meant, then gets a warning.
+	FromEvent bool
 }
 
 // A Type is the set of types that a key's value may have.

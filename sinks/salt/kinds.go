@@ -35,7 +35,7 @@ func saltKind() sinks.Kind {
 		Name: "salt", Doc: "Runs a function on minions, and gives a verdict for each.",
 		Result: []string{"jid", "ok", "minions"},
 		Keys: slices.Concat(callKeys("state.apply"), []sinks.Key{
-			{Name: "tgt", Doc: "The minions to run it on.", Type: sinks.String | sinks.List, Required: true},
+			{Name: "tgt", Doc: "The minions to run it on.", Type: sinks.String | sinks.List, Required: true, FromEvent: true},
 			{Name: "tgt_type", Doc: "How to read tgt.", Type: sinks.String, Default: "glob", OneOf: []string{
 				"glob", "list", "pcre", "grain", "grain_pcre", "pillar", "pillar_pcre", "ipcidr", "nodegroup", "range", "compound",
 			}},

@@ -99,7 +99,6 @@ func (l *loader) arguments(s *Step, body yamlfile.Node, scope expression.Names, 
 	if s.Kind != KindSleep {
 		f = l.ownKeys(s, body)
 	}
-	lintBareName(f["tgt"])
 	if s.Kind == KindEmit {
 		lintEmit(f["tag"])
 	}
@@ -117,6 +116,9 @@ func (l *loader) arguments(s *Step, body yamlfile.Node, scope expression.Names, 
 	for _, key := range s.kind.Keys {
 		switch n := f[key.Name]; {
 		case n.Present():
+			if key.FromEvent {
+				lintBareName(n)
+			}
 			s.args[key.Name] = l.typed(key, n, scope)
 			written[key.Name] = literal(s.args[key.Name])
 			if key.Type == sinks.StepID {
