@@ -8,10 +8,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/natron/natron/internal/event"
 )
 
 // DefaultTagPrefix starts the tags of an endpoint that has no TagPrefix.
-const DefaultTagPrefix = "webhook"
+const DefaultTagPrefix = event.WebhookPrefix
 
 // An Endpoint is one URL that takes deliveries.
 type Endpoint struct {

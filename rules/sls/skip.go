@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/value"
 )
@@ -18,7 +18,7 @@ const ownCall = "__natron"
 //
 // The master reports those calls under its own user, so e.Cause must be filled
 // in if a run caused the event.
-func Skips(e bus.Event) bool {
+func Skips(e event.Event) bool {
 	if !strings.HasPrefix(e.Tag, "salt/run/") && !strings.HasPrefix(e.Tag, "salt/wheel/") {
 		return false
 	}

@@ -3,7 +3,7 @@ package wire
 import (
 	"encoding/json"
 
-	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/event"
 )
 
 // Metadata returns the job metadata by which each return names its cause.
@@ -12,8 +12,8 @@ func Metadata(run, rule string, depth int) map[string]any {
 }
 
 // CauseIn undoes Metadata. It returns nil for anyone else's metadata.
-func CauseIn(metadata json.RawMessage) *bus.Cause {
-	var fields struct{ Natron *bus.Cause }
+func CauseIn(metadata json.RawMessage) *event.Cause {
+	var fields struct{ Natron *event.Cause }
 	if json.Unmarshal(metadata, &fields) != nil || fields.Natron == nil || fields.Natron.Run == "" || fields.Natron.Depth < 1 {
 		return nil
 	}
@@ -22,7 +22,7 @@ func CauseIn(metadata json.RawMessage) *bus.Cause {
 
 // EventID is the id under which a stamped event is stored. Every listener sees the
 // same bytes, so all agree on it, and whoever fires an event knows it beforehand.
-func EventID(body []byte) string { return bus.DeriveID(string(body)) }
+func EventID(body []byte) string { return event.DeriveID(string(body)) }
 
 // GapTag is the tag of the event that says some of Salt's events were missed.
 const GapTag = "natron/salt/gap"
