@@ -46,7 +46,11 @@ type Config struct {
 	Since time.Time
 	// BufferSize is how many bytes of events may wait to be stored.
 	BufferSize int
+
+	configHandle
 }
+
+type configHandle = wire.Handle
 
 // Stats counts what a Feed has seen since it was made.
 type Stats struct {
@@ -71,9 +75,13 @@ type Feed struct {
 
 // New reads the master's config. The master need not be running.
 func New(config Config) (*Feed, error) {
-	master, err := wire.LoadConfig(config.MasterConfig)
-	if err != nil {
-		return nil, err
+	master := wire.ConfigOf(config)
+	if master == nil {
+		var err error
+		master, err = wire.LoadConfig(config.MasterConfig)
+		if err != nil {
+			return nil, err
+		}
 	}
 	return &Feed{
 		socket: master.Pub, publisher: config.Publisher, log: cmp.Or(config.Logger, slog.Default()), since: config.Since,

@@ -24,6 +24,7 @@ const probesPerSecond = 200
 
 // A Master is the Salt master on this host.
 type Master struct {
+	configHandle
 	client      *wire.Client
 	unavailable string
 	probeWait   time.Duration // how long a minion has to answer a probe
@@ -32,6 +33,8 @@ type Master struct {
 	mu    sync.Mutex
 	heard map[string]time.Time // when any step last got a return from each minion
 }
+
+type configHandle = wire.Handle
 
 // Open reads a master's config file, such as /etc/salt/master. The master need
 // not be running. With an empty path the steps can be loaded and planned, but fail.
@@ -47,6 +50,7 @@ func Open(masterConfig string) (*Master, error) {
 		client: wire.NewClient(config), probeWait: 10 * time.Second,
 		probes: rate.NewLimiter(probesPerSecond, probesPerSecond), heard: map[string]time.Time{},
 	}
+	wire.Attach(m, config)
 	// The salt command gives its own probes this long.
 	if seconds, ok := config.Options["gather_job_timeout"].(int); ok && seconds > 0 {
 		m.probeWait = time.Duration(seconds) * time.Second
