@@ -3,7 +3,6 @@ package reclass
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -12,34 +11,17 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/value"
 )
 
 // maxNodes bounds what a file's aliases may expand to.
 const maxNodes = 2_000_000
 
-type position struct {
-	file      string
-	line, col int
+// topOf is the position of what concerns a file as a whole.
+func topOf(file string) diagnostic.Pos {
+	return diagnostic.Pos{File: file, Line: 1, Col: 1}
 }
-
-func (p position) String() string { return fmt.Sprintf("%s:%d:%d", p.file, p.line, p.col) }
-
-func (p position) errorf(format string, args ...any) error {
-	return &problem{p, fmt.Sprintf(format, args...)}
-}
-
-func (p position) warning(format string, args ...any) string {
-	return fmt.Sprintf("%s: warning: %s", p, fmt.Sprintf(format, args...))
-}
-
-// A problem is an error at a place in a file.
-type problem struct {
-	at      position
-	message string
-}
-
-func (p *problem) Error() string { return p.at.String() + ": " + p.message }
 
 // A document is one parsed file.
 type document struct {
@@ -47,7 +29,7 @@ type document struct {
 	source   []byte
 	syntax   *yaml.Node // the document node; without content if the file is only comments
 	root     *tree
-	warnings []string
+	warnings diagnostic.List
 	nodes    int
 }
 
@@ -61,7 +43,7 @@ func parse(file string, source []byte) (*document, error) {
 	}
 	var second yaml.Node
 	if err := dec.Decode(&second); err == nil {
-		return nil, d.position(&second).errorf("a second YAML document starts here, and reclass reads files of one; remove the ---")
+		return nil, diagnostic.Errorf(d.position(&second), "a second YAML document starts here, and reclass reads files of one; remove the ---")
 	} else if !errors.Is(err, io.EOF) {
 		return nil, d.syntaxError(err)
 	}
@@ -73,10 +55,10 @@ func parse(file string, source []byte) (*document, error) {
 var yamlErrorPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
 func (d *document) syntaxError(err error) error {
-	at, message := position{d.file, 1, 1}, err.Error()
+	at, message := topOf(d.file), err.Error()
 	if m := yamlErrorPrefix.FindStringSubmatch(message); m != nil {
 		line, _ := strconv.Atoi(m[1])
-		at.line, message = max(line, 1), message[len(m[0]):]
+		at.Line, message = max(line, 1), message[len(m[0]):]
 	}
 	switch {
 	case bytes.Contains(d.source, []byte("{%")):
@@ -90,15 +72,17 @@ func (d *document) syntaxError(err error) error {
 	case strings.Contains(message, "UTF-8"):
 		message += "; save the file as UTF-8"
 	}
-	return at.errorf("not valid YAML: %s", message)
+	return diagnostic.Errorf(at, "not valid YAML: %s", message)
 }
 
-func (d *document) position(n *yaml.Node) position { return position{d.file, n.Line, n.Column} }
+func (d *document) position(n *yaml.Node) diagnostic.Pos {
+	return diagnostic.Pos{File: d.file, Line: n.Line, Col: n.Column}
+}
 
 func (d *document) expand(n *yaml.Node, depth int) (*tree, error) {
 	t := &tree{at: d.position(n), kind: n.Kind}
 	if d.nodes++; d.nodes > maxNodes || depth > value.MaxDepth {
-		return nil, t.at.errorf("the file expands past the limit of %d levels or %d values; look for an alias that holds itself", value.MaxDepth, maxNodes)
+		return nil, diagnostic.Errorf(t.at, "the file expands past the limit of %d levels or %d values; look for an alias that holds itself", value.MaxDepth, maxNodes)
 	}
 	switch n.Kind {
 	case yaml.AliasNode:
@@ -128,11 +112,11 @@ func (d *document) pairUp(t *tree, n *yaml.Node) error {
 		key, val := t.items[i], t.items[i+1]
 		switch {
 		case key.kind != yaml.ScalarNode:
-			return key.at.errorf("a key must be text; quote a value that starts with { or [ (Jinja is not rendered here)")
+			return diagnostic.Errorf(key.at, "a key must be text; quote a value that starts with { or [ (Jinja is not rendered here)")
 		case n.Content[i].Tag != "!!merge":
 			own = append(own, pair{key, val})
 		case val.kind == yaml.ScalarNode:
-			return val.at.errorf("<< merges a map, or a list of maps")
+			return diagnostic.Errorf(val.at, "<< merges a map, or a list of maps")
 		default:
 			merged = append(merged, val.pairs...)
 			for _, m := range slices.Backward(val.items) {
@@ -147,7 +131,7 @@ func (d *document) pairUp(t *tree, n *yaml.Node) error {
 		key := p.key.String()
 		if j, repeated := place[key]; repeated {
 			if last[key] >= len(merged) {
-				d.warnings = append(d.warnings, p.key.at.warning("%q is repeated, so its value on line %d is lost", p.name(), t.pairs[j].key.at.line))
+				d.warnings.Warnf(p.key.at, "%q is repeated, so its value on line %d is lost", p.name(), t.pairs[j].key.at.Line)
 			}
 			t.pairs[j] = p
 		} else {

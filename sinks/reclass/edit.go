@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/natron/natron/internal/lang/diagnostic"
 )
 
 // withParam returns the document with one parameter set. It edits the lines
@@ -19,7 +21,7 @@ func (d *document) withParam(p pair) (*document, error) {
 			return edited, nil
 		}
 	}
-	return nil, position{d.file, 1, 1}.errorf("cannot set %s without changing other values; write parameters._param as a block of `name: value` lines, without aliases", p.name())
+	return nil, diagnostic.Errorf(topOf(d.file), "cannot set %s without changing other values; write parameters._param as a block of `name: value` lines, without aliases", p.name())
 }
 
 // field returns the last key of that name in a map, and its value.

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/natron/natron/internal/lang/diagnostic"
 )
 
 var (
@@ -19,7 +21,7 @@ var (
 
 func (l *loader) entry(p pair) (e entry) {
 	if !p.value.isMap() && slices.Contains(entryKeys, p.name()) {
-		l.fail(p.key.at, "%s is directly under class_mapping; put it, and what goes with it, under a name for the entry", p.name())
+		l.found.Errorf(p.key.at, "%s is directly under class_mapping; put it, and what goes with it, under a name for the entry", p.name())
 		return e
 	}
 	l.checkKeys(p, entryKeys)
@@ -45,7 +47,7 @@ func (l *loader) entry(p pair) (e entry) {
 // working models have them.
 func (l *loader) checkKeys(p pair, known []string) {
 	if !p.value.isMap() && !p.value.isNull() {
-		l.fail(p.value.at, "%s must be a map with keys among %s", p.name(), strings.Join(known, ", "))
+		l.found.Errorf(p.value.at, "%s must be a map with keys among %s", p.name(), strings.Join(known, ", "))
 	}
 	for _, field := range p.value.entries() {
 		if slices.Contains(known, field.name()) {
@@ -55,7 +57,7 @@ func (l *loader) checkKeys(p pair, known []string) {
 		if slices.Contains(known, "expression") && p.value.get("expression") == nil {
 			effect = "; with no expression, the entry applies to every node"
 		}
-		l.warn(field.key.at, "%q in %s is ignored: the keys are %s%s", field.name(), p.name(), strings.Join(known, ", "), effect)
+		l.found.Warnf(field.key.at, "%q in %s is ignored: the keys are %s%s", field.name(), p.name(), strings.Join(known, ", "), effect)
 	}
 }
 
@@ -72,7 +74,7 @@ func (l *loader) texts(t *tree, what string) (texts []*tree) {
 		if item.isScalar() {
 			texts = append(texts, item)
 		} else {
-			l.fail(item.at, "%s must be text, or a list of texts", what)
+			l.found.Errorf(item.at, "%s must be text, or a list of texts", what)
 		}
 	}
 	return texts
@@ -80,11 +82,11 @@ func (l *loader) texts(t *tree, what string) (texts []*tree) {
 
 // condition splits an expression before it is filled in, so data cannot choose
 // the operator.
-func (l *loader) condition(at position, text string) condition {
+func (l *loader) condition(at diagnostic.Pos, text string) condition {
 	// The formula sees an expression after reclass has resolved its references.
 	text = l.resolve(text)
 	if referenceStart.MatchString(text) {
-		l.warn(at, "the entry never applies, as the reference in %q is not among the parameters._param of the class mapping's files; list the file that sets it, or write the value", text)
+		l.found.Warnf(at, "the entry never applies, as the reference in %q is not among the parameters._param of the class mapping's files; list the file that sets it, or write the value", text)
 		return condition{compare: func(_, _ string) bool { return false }}
 	}
 	masked := placeSyntax.ReplaceAllStringFunc(text, func(place string) string { return strings.Repeat(" ", len(place)) })
@@ -92,9 +94,9 @@ func (l *loader) condition(at position, text string) condition {
 		return condition{l.template(at, text[:m[0]]), l.template(at, text[m[1]:]), operators[text[m[2]:m[3]]]}
 	}
 	if m := anyOperator.FindStringSubmatch(masked); m != nil {
-		l.fail(at, "unknown operator %q; use equals or startswith", m[1])
+		l.found.Errorf(at, "unknown operator %q; use equals or startswith", m[1])
 	} else {
-		l.fail(at, "expression %q must be all, A__equals__B or A__startswith__B", text)
+		l.found.Errorf(at, "expression %q must be all, A__equals__B or A__startswith__B", text)
 	}
 	return condition{}
 }
@@ -113,13 +115,13 @@ func (l *loader) resolve(text string) string {
 	return text
 }
 
-func (l *loader) template(at position, text string) template {
+func (l *loader) template(at diagnostic.Pos, text string) template {
 	t := newTemplate(at, text)
 	if key := t.placeInReference(); key != "" {
-		l.fail(at, "<<%s>> is inside a reclass reference, so a node could choose which parameter it reads; write an entry for each value", key)
+		l.found.Errorf(at, "<<%s>> is inside a reclass reference, so a node could choose which parameter it reads; write an entry for each value", key)
 	}
 	if rest := placeSyntax.ReplaceAllString(text, ""); strings.Contains(rest, "<<") || strings.Contains(rest, ">>") {
-		l.warn(at, "%q has a << or >> that is not part of a <<key>>, and stays as it is", text)
+		l.found.Warnf(at, "%q has a << or >> that is not part of a <<key>>, and stays as it is", text)
 	}
 	return t
 }
@@ -131,11 +133,11 @@ func (l *loader) classes(p pair) (classes []template) {
 			name := item.scalar.text
 			switch hasPlace := placeSyntax.MatchString(name); {
 			case name == "":
-				l.fail(item.at, "a class name is empty")
+				l.found.Errorf(item.at, "a class name is empty")
 			case hasPlace && key == "value":
-				l.fail(item.at, "class %q is under value, which is not filled in; move it to value_template", name)
+				l.found.Errorf(item.at, "class %q is under value, which is not filled in; move it to value_template", name)
 			case !hasPlace && !l.hasClass(name):
-				l.warn(item.at, "class %s has no file under classes/", name)
+				l.found.Warnf(item.at, "class %s has no file under classes/", name)
 			}
 			classes = append(classes, l.template(item.at, name))
 		}
@@ -145,7 +147,7 @@ func (l *loader) classes(p pair) (classes []template) {
 
 func (l *loader) paramList(list pair) (params []param) {
 	if !list.value.isMap() && !list.value.isNull() {
-		l.fail(list.value.at, "%s must be a map of parameter names, each with a value or a value_template", list.name())
+		l.found.Errorf(list.value.at, "%s must be a map of parameter names, each with a value or a value_template", list.name())
 	}
 	for _, p := range list.value.entries() {
 		l.checkKeys(p, valueKeys)
@@ -153,17 +155,17 @@ func (l *loader) paramList(list pair) (params []param) {
 		switch {
 		case !fixed.isNull():
 			if !text.isNull() {
-				l.warn(text.at, "value_template is ignored, as %s has a value too", p.name())
+				l.found.Warnf(text.at, "value_template is ignored, as %s has a value too", p.name())
 			} else if placeSyntax.MatchString(fixed.String()) {
-				l.warn(fixed.at, "<<key>> is not filled in under value; use value_template")
+				l.found.Warnf(fixed.at, "<<key>> is not filled in under value; use value_template")
 			}
 			params = append(params, param{pair: pair{p.key, fixed}})
 		case text.isScalar():
 			params = append(params, param{pair{key: p.key}, l.template(text.at, text.scalar.text)})
 		case !text.isNull():
-			l.fail(text.at, "value_template of %s must be text; a list or a map goes under value", p.name())
+			l.found.Errorf(text.at, "value_template of %s must be text; a list or a map goes under value", p.name())
 		case p.value.isMap() || p.value.isNull():
-			l.warn(p.key.at, "%s is ignored, as it has no value or value_template", p.name())
+			l.found.Warnf(p.key.at, "%s is ignored, as it has no value or value_template", p.name())
 		}
 	}
 	return params

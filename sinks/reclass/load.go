@@ -1,11 +1,12 @@
 package reclass
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/natron/natron/internal/lang/diagnostic"
 )
 
 // mappingPaths are where a class file, a pillar and a file of its own hold the mapping.
@@ -21,8 +22,7 @@ const noMapping = "no class_mapping at the top, under reclass.storage or under p
 type loader struct {
 	hasClass func(name string) bool
 	params   *tree // the files' parameters._param
-	errs     []error
-	warnings []string
+	found    diagnostic.List
 }
 
 func loadMapping(sources []*watched, hasClass func(string) bool) (*mapping, error) {
@@ -31,52 +31,44 @@ func loadMapping(sources []*watched, hasClass func(string) bool) (*mapping, erro
 	for _, source := range sources {
 		merged = merge(merged, l.file(source))
 	}
-	if merged == nil && len(l.errs) == 0 {
-		l.fail(position{sources[0].path, 1, 1}, noMapping)
+	if merged == nil && l.found.Errors() == nil {
+		l.found.Errorf(topOf(sources[0].path), noMapping)
 	}
 	m := &mapping{}
 	for _, p := range merged.entries() {
 		m.entries = append(m.entries, l.entry(p))
 	}
-	m.warnings = l.warnings
-	return m, errors.Join(l.errs...)
-}
-
-func (l *loader) fail(at position, format string, args ...any) {
-	l.errs = append(l.errs, at.errorf(format, args...))
-}
-
-func (l *loader) warn(at position, format string, args ...any) {
-	l.warnings = append(l.warnings, at.warning(format, args...))
+	m.warnings = l.found.Warnings()
+	return m, l.found.Err()
 }
 
 // file returns the class_mapping of one file, or nil.
 func (l *loader) file(source *watched) *tree {
-	top := position{source.path, 1, 1}
+	top := topOf(source.path)
 	if source.err != nil {
-		l.fail(top, "cannot read the class mapping: %v", cause(source.err))
+		l.found.Errorf(top, "cannot read the class mapping: %v", cause(source.err))
 		return nil
 	}
 	doc, err := parse(source.path, source.data)
 	if err != nil {
-		l.errs = append(l.errs, err)
+		l.found = append(l.found, diagnostic.From(err, top)...)
 		return nil
 	}
-	l.warnings = append(l.warnings, doc.warnings...)
+	l.found = append(l.found, doc.warnings...)
 	params := doc.root.get(paramPath...)
 	l.params = merge(l.params, params)
 	for _, path := range mappingPaths {
 		if found := doc.root.get(path...); found.isMap() {
 			return found
 		} else if found != nil {
-			l.fail(found.at, "class_mapping must be a map of named entries; write {} for none")
+			l.found.Errorf(found.at, "class_mapping must be a map of named entries; write {} for none")
 			return nil
 		}
 	}
 	if params == nil {
-		l.fail(top, noMapping)
+		l.found.Errorf(top, noMapping)
 	} else {
-		l.warn(top, "%s; only the file's parameters._param are used", noMapping)
+		l.found.Warnf(top, "%s; only the file's parameters._param are used", noMapping)
 	}
 	return nil
 }

@@ -3,12 +3,14 @@ package reclass
 import (
 	"slices"
 	"strings"
+
+	"github.com/natron/natron/internal/lang/diagnostic"
 )
 
 // A mapping is a checked class_mapping. It does not change once loaded.
 type mapping struct {
 	entries  []entry
-	warnings []string
+	warnings diagnostic.List
 }
 
 type entry struct {

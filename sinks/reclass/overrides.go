@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+
+	"github.com/natron/natron/internal/lang/diagnostic"
 )
 
 // paramPath is where a class file keeps its parameters.
@@ -35,7 +37,7 @@ func (o *overrides) load() (*document, error) {
 	defer o.mu.Unlock()
 	if o.file.refresh() {
 		if err := o.file.err; err != nil && !errors.Is(err, fs.ErrNotExist) {
-			o.doc, o.err = nil, position{o.file.path, 1, 1}.errorf("cannot read the cluster's parameters: %v", cause(err))
+			o.doc, o.err = nil, diagnostic.Errorf(topOf(o.file.path), "cannot read the cluster's parameters: %v", cause(err))
 		} else {
 			o.doc, o.err = parseOverrides(o.file.path, o.file.data)
 		}
@@ -50,7 +52,7 @@ func parseOverrides(path string, source []byte) (*document, error) {
 	}
 	for depth, name := range []string{"the file", "parameters", "parameters._param"} {
 		if t := doc.root.get(paramPath[:depth]...); !t.isNull() && !t.isMap() {
-			return nil, t.at.errorf("%s must be a map, to hold the cluster's parameters", name)
+			return nil, diagnostic.Errorf(t.at, "%s must be a map, to hold the cluster's parameters", name)
 		}
 	}
 	return doc, nil

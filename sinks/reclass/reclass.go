@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+
+	"github.com/natron/natron/internal/lang/diagnostic"
 )
 
 // Config says where the inventory and its class mapping are.
@@ -28,6 +30,7 @@ type Config struct {
 // An Inventory is a reclass inventory on disk. It is safe for concurrent use,
 // also by several processes, and holds nothing that needs closing.
 type Inventory struct {
+	diagnosticHandle
 	root      string
 	log       *slog.Logger
 	disk      *disk
@@ -39,10 +42,13 @@ type Inventory struct {
 	mapping *mapping // the last good one
 }
 
+type diagnosticHandle = diagnostic.Handle
+
 // Open reads the class mapping, and writes nothing. Its error joins every
 // problem found, each as "file:line:col: message".
 func Open(cfg Config) (*Inventory, error) {
 	inv := &Inventory{root: cfg.Inventory, log: cfg.Logger, mapping: &mapping{}}
+	inv.diagnosticHandle = diagnostic.NewHandle(inv.diagnose)
 	if inv.log == nil {
 		inv.log = slog.New(slog.DiscardHandler)
 	}
@@ -75,15 +81,17 @@ func checkRoot(root string) error {
 
 // Warnings lists what is odd in the inventory and the mapping in use, each as
 // "file:line:col: warning: message".
-func (inv *Inventory) Warnings() []string {
+func (inv *Inventory) Warnings() []string { return inv.diagnose().Strings() }
+
+func (inv *Inventory) diagnose() diagnostic.List {
 	if inv.root == "" {
 		return nil
 	}
 	warnings := slices.Clone(inv.currentMapping().warnings)
 	// Not an error of Open: mending the file needs no restart, and other rules can run.
-	var broken *problem
-	if _, err := inv.overrides.params(); errors.As(err, &broken) {
-		warnings = append(warnings, broken.at.warning("%s; classify fails until this is mended", broken.message))
+	_, err := inv.overrides.params()
+	if broken, ok := errors.AsType[diagnostic.Diagnostic](err); ok {
+		warnings.Warnf(broken.Pos, "%s; classify fails until this is mended", broken.Message)
 	}
 	return warnings
 }
@@ -98,7 +106,7 @@ func (inv *Inventory) currentMapping() *mapping {
 	case changed:
 		inv.log.Info("class mapping reloaded", "entries", len(inv.mapping.entries))
 		for _, warning := range inv.mapping.warnings {
-			inv.log.Warn(warning)
+			inv.log.Warn(warning.Error())
 		}
 	}
 	return inv.mapping

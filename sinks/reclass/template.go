@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/value"
 )
 
@@ -19,14 +20,14 @@ var (
 
 // A template is text with <<key>> places.
 type template struct {
-	at    position
+	at    diagnostic.Pos
 	spans []span
 }
 
 // A span is the mapping's own text or, if key is set, a place.
 type span struct{ key, text string }
 
-func newTemplate(at position, text string) template {
+func newTemplate(at diagnostic.Pos, text string) template {
 	t, end := template{at: at}, 0
 	for _, m := range placeSyntax.FindAllStringSubmatchIndex(text, -1) {
 		if m[0] > end {

@@ -5,12 +5,14 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/natron/natron/internal/lang/diagnostic"
 )
 
 // A tree is a YAML value as PyYAML, and so reclass, reads it: aliases and merge
 // keys are expanded, and scalars follow YAML 1.1. A nil tree is null.
 type tree struct {
-	at     position
+	at     diagnostic.Pos
 	kind   yaml.Kind
 	scalar scalar
 	items  []*tree

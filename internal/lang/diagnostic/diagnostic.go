@@ -74,6 +74,8 @@ func From(err error, pos Pos) List {
 		return nil
 	case Diagnostic:
 		return List{err}
+	case *wrapped:
+		return List{err.Diagnostic}
 	case interface{ Unwrap() []error }:
 		if isJoin(err.(error), err.Unwrap()) {
 			var all List
