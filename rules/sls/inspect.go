@@ -3,11 +3,11 @@ package sls
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/salt/jinja"
 	"github.com/natron/natron/internal/salt/py"
 	"github.com/natron/natron/internal/salt/reaction"
@@ -17,25 +17,28 @@ import (
 // An inspection finds out what can be known of an entry without an event.
 type inspection struct {
 	view
-	entry *Entry
 
+	via         string // see Entry.Via
+	found       diagnostic.List
 	paths       []string // the local files that it read
 	unreachable error
 	folder      string // see jinja.Resolve
 	seen        []string
 }
 
-func (i *inspection) run() {
-	files, errs := i.open(i.entry.Ref)
+func (v view) inspect(entry Entry) *inspection {
+	i := &inspection{view: v}
+	files, errs := i.open(entry.Ref)
 	for _, err := range errs {
 		if errors.Is(err, errMissing) {
-			err = fmt.Errorf("%s:%d:%d: %w", i.entry.File, i.entry.Line, i.entry.Col, err)
+			err = diagnostic.Wrap(entry.pos(), err)
 		}
 		i.note(err)
 	}
 	for _, f := range files {
 		i.reactorFile(f)
 	}
+	return i
 }
 
 func (i *inspection) note(err error) {
@@ -43,10 +46,10 @@ func (i *inspection) note(err error) {
 		i.unreachable = err
 	}
 	if py.IsUnsupported(err) || errors.Is(err, ErrNeedsMaster) {
-		i.entry.Via = cmp.Or(i.entry.Via, err.Error())
-	} else if err != nil {
-		i.entry.Errors = append(i.entry.Errors, err.Error())
+		i.via = cmp.Or(i.via, err.Error())
+		return
 	}
+	i.found = append(i.found, diagnostic.From(withPosition(err), diagnostic.Pos{})...)
 }
 
 func (i *inspection) read(f *file) {
@@ -59,7 +62,7 @@ func (i *inspection) reactorFile(f *file) {
 	i.read(f)
 	template, err := i.settings.pipeline(f)
 	if !strings.HasPrefix(f.text, "#!") || strings.Contains(strings.SplitN(f.text, "\n", 2)[0], "yaml") {
-		i.entry.Warnings = append(i.entry.Warnings, reaction.Lint(f.name, f.text)...)
+		i.found = append(i.found, reaction.Lint(f.name, f.text)...)
 	}
 	switch {
 	case err != nil:
@@ -95,7 +98,8 @@ func (i *inspection) imports(from *file) {
 		case err != nil:
 			i.note(err)
 		case f == nil: // it may be optional, or in a branch that is never taken
-			i.entry.Warnings = append(i.entry.Warnings, fmt.Sprintf("%s:%d:1: there is no %s%s", from.name, imported.Line, scheme, cmp.Or(name, imported.Name)))
+			pos := diagnostic.Pos{File: from.name, Line: imported.Line, Col: 1}
+			i.found.Warnf(pos, "there is no %s%s", scheme, cmp.Or(name, imported.Name))
 		case f.err != nil:
 			i.read(f)
 			i.note(f.err)

@@ -2,7 +2,6 @@ package sls
 
 import (
 	"cmp"
-	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/lang/diagnostic"
 )
 
 const (
@@ -109,7 +109,7 @@ type localCopy struct {
 func (f *Files) readLocal(path string) (*file, error) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return nil, fmt.Errorf("%s:1:1: %w", path, err)
+		return nil, diagnostic.Wrap(topOf(path), err)
 	}
 	cached, _ := f.local.Load(path)
 	old, _ := cached.(*localCopy)
@@ -119,7 +119,7 @@ func (f *Files) readLocal(path string) (*file, error) {
 	now := &localCopy{info: info, settled: time.Since(info.ModTime()).Abs() > 2*time.Second}
 	text, err := readFile(path)
 	if err != nil {
-		return nil, fmt.Errorf("%s:1:1: %w", path, err)
+		return nil, diagnostic.Wrap(topOf(path), err)
 	}
 	if old != nil && old.text == text {
 		now.file = old.file

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -13,35 +14,36 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/salt/py"
 	saltyaml "github.com/natron/natron/internal/salt/yaml"
 )
 
-// mapPlaces are where a map may sit: in a master's config, a pillar, or a reclass class.
-var mapPlaces = [][]string{{"reactor"}, {"salt", "master", "reactor"}, {"parameters", "salt", "master", "reactor"}}
+// mapPaths are where a map may sit: in a master's config, a pillar, or a reclass class.
+var mapPaths = [][]string{{"reactor"}, {"salt", "master", "reactor"}, {"parameters", "salt", "master", "reactor"}}
 
 type reactorMap struct {
 	files    []string // the last is the one being read
 	entries  []Entry
-	warnings []string
+	warnings diagnostic.List
 }
 
 func (m *reactorMap) file() string { return m.files[len(m.files)-1] }
 
-func (m *reactorMap) at(n *yaml.Node, message string) string {
-	return fmt.Sprintf("%s:%d:%d: %s", m.file(), max(n.Line, 1), max(n.Column, 1), message)
+func (m *reactorMap) at(n *yaml.Node) diagnostic.Pos {
+	return diagnostic.Pos{File: m.file(), Line: n.Line, Col: n.Column}
 }
 
 func (m *reactorMap) read(file string) error {
 	m.files = append(m.files, file)
 	text, err := readFile(file)
 	if err != nil {
-		return fmt.Errorf("%s:1:1: cannot read the reactor map: %w", file, err)
+		return errorIn(file, "cannot read the reactor map: %w", err)
 	}
 	root, err := saltyaml.Parse(text)
 	if e, ok := errors.AsType[*py.Error](err); ok {
 		e.File = file
-		return e
+		return withPosition(e)
 	}
 	if root.Kind == yaml.MappingNode {
 		if root, err = m.locate(root); err != nil {
@@ -54,15 +56,15 @@ func (m *reactorMap) read(file string) error {
 	case root.Kind == yaml.SequenceNode:
 		for _, item := range root.Content {
 			if item = unalias(item); item.Kind != yaml.MappingNode || len(item.Content) != 2 {
-				m.warnings = append(m.warnings, m.at(item, "Salt ignores this item, as it is not one tag with its files"))
+				m.warnings.Warnf(m.at(item), "Salt ignores this item, as it is not one tag with its files")
 			} else if err := m.addTags(item); err != nil {
 				return err
 			}
 		}
 	case isEmpty(root):
-		m.warnings = append(m.warnings, m.at(root, "the reactor map is empty"))
+		m.warnings.Warnf(m.at(root), "the reactor map is empty")
 	case len(m.files) > 1:
-		return errors.New(m.at(root, "expected a list of tags with their files"))
+		return diagnostic.Errorf(m.at(root), "expected a list of tags with their files")
 	default: // Salt lets the option name a file that holds the list
 		return m.read(beside(file, root.Value))
 	}
@@ -70,16 +72,16 @@ func (m *reactorMap) read(file string) error {
 }
 
 func (m *reactorMap) locate(root *yaml.Node) (*yaml.Node, error) {
-	for _, place := range mapPlaces {
+	for _, keys := range mapPaths {
 		n := root
-		for _, key := range place {
+		for _, key := range keys {
 			var found *yaml.Node
 			for i := 0; n != nil && n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
 				if n.Content[i].Value != key {
 					continue
 				}
 				if found != nil {
-					return nil, errors.New(m.at(n.Content[i], "the key "+key+" is repeated; join the two"))
+					return nil, diagnostic.Errorf(m.at(n.Content[i]), "the key %s is repeated; join the two", key)
 				}
 				found = unalias(n.Content[i+1])
 			}
@@ -89,14 +91,14 @@ func (m *reactorMap) locate(root *yaml.Node) (*yaml.Node, error) {
 			return n, nil
 		}
 	}
-	return nil, errors.New(m.at(root, "no reactor map here: expected a list, the key reactor, or salt:master:reactor"))
+	return nil, diagnostic.Errorf(m.at(root), "no reactor map here: expected a list, the key reactor, or salt:master:reactor")
 }
 
 func (m *reactorMap) addTags(tags *yaml.Node) error {
 	for pair := range slices.Chunk(tags.Content, 2) {
 		tag, refs := unalias(pair[0]), []*yaml.Node{unalias(pair[1])}
 		if tag.Kind != yaml.ScalarNode || tag.Tag == "!!merge" {
-			return errors.New(m.at(tag, "expected a tag"))
+			return diagnostic.Errorf(m.at(tag), "expected a tag")
 		}
 		if refs[0].Kind == yaml.SequenceNode {
 			refs = refs[0].Content
@@ -106,11 +108,11 @@ func (m *reactorMap) addTags(tags *yaml.Node) error {
 			same := func(e Entry) bool { return e.Tag == tag.Value && e.Ref == ref.Value }
 			switch {
 			case ref.Kind != yaml.ScalarNode:
-				return errors.New(m.at(ref, "expected a path, a glob or a salt:// address"))
+				return diagnostic.Errorf(m.at(ref), "expected a path, a glob or a salt:// address")
 			case isEmpty(ref):
-				m.warnings = append(m.warnings, m.at(tag, tag.Value+" has no file"))
+				m.warnings.Warnf(m.at(tag), "%s has no file", tag.Value)
 			case slices.ContainsFunc(m.entries, same):
-				m.warnings = append(m.warnings, m.at(ref, ref.Value+" is listed twice for this tag, and runs once"))
+				m.warnings.Warnf(m.at(ref), "%s is listed twice for this tag, and runs once", ref.Value)
 			default:
 				m.entries = append(m.entries, Entry{Tag: tag.Value, Ref: ref.Value, File: m.file(), Line: ref.Line, Col: ref.Column})
 			}
@@ -156,15 +158,20 @@ func nameEntries(entries []Entry) {
 
 // findConflicts marks the entries that the master's own reactor has too.
 func (f *Files) findConflicts() {
+	conflicts := map[int]diagnostic.Diagnostic{} // by index in f.entries
 	for _, own := range f.salt.Reactor {
 		for _, theirs := range masterEntries(own.Value) {
 			for i, e := range f.entries {
 				if e.Tag == theirs.Tag && f.identity(e.Ref) == f.identity(theirs.Ref) {
-					f.entries[i].Conflict = fmt.Sprintf("%s:%d:%d: the master also runs %s for %s, so both would fire: "+
-						"move the reactor map out of %s and restart the master", e.File, e.Line, e.Col, e.Ref, e.Tag, own.File)
+					conflicts[i] = diagnostic.Errorf(e.pos(), "the master also runs %s for %s, so both would fire: "+
+						"move the reactor map out of %s and restart the master", e.Ref, e.Tag, own.File)
 				}
 			}
 		}
+	}
+	for _, i := range slices.Sorted(maps.Keys(conflicts)) {
+		f.entries[i].Conflict = conflicts[i].Text()
+		f.conflicts = append(f.conflicts, conflicts[i])
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/salt/py"
 	"github.com/natron/natron/internal/salt/reaction"
 	"github.com/natron/natron/internal/value"
@@ -22,14 +23,15 @@ func (v view) renderThere(set *reaction.Set, f *file, event sinks.Event, why err
 	if err != nil {
 		return err
 	}
-	known := inspection{view: view{Files: v.Files}, entry: &Entry{}}
-	if known.reactorFile(f); known.entry.Via == "" {
+	known := inspection{view: v.offline()}
+	known.reactorFile(f)
+	if known.via == "" {
 		v.config.Logger.Warn("the master rendered a reactor file for this event", "tag", event.Tag, "reason", why)
 		if err := v.checkLineBreaks(f, event.Tag, data, rendered); err != nil {
 			return err
 		}
 	}
-	return set.Add(rendered, func(string) string { return f.name + ":1:1" })
+	return set.Add(rendered, func(string) diagnostic.Pos { return topOf(f.name) })
 }
 
 func (v view) askRenderer(f *file, tag string, data any) (rendered py.Value, err error) {
@@ -41,7 +43,7 @@ func (v view) askRenderer(f *file, tag string, data any) (rendered py.Value, err
 		err = fmt.Errorf("it gave text instead of reactions: %.200s", message)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s:1:1: render on the master: %w", f.name, err)
+		return nil, errorIn(f.name, "render on the master: %w", err)
 	}
 	return rendered, nil
 }
@@ -64,7 +66,7 @@ func (v view) checkLineBreaks(f *file, tag string, data any, rendered py.Value) 
 	}
 	flat, err := v.askRenderer(f, tag, data)
 	if err == nil && !slices.Equal(outline(rendered), outline(flat)) {
-		err = fmt.Errorf("%s:1:1: a line break in the event changes the reactions or their keys", f.name)
+		err = errorIn(f.name, "a line break in the event changes the reactions or their keys")
 	}
 	return err
 }

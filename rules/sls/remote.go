@@ -41,10 +41,13 @@ type view struct {
 	done <-chan struct{}
 }
 
+// offline returns a view that never uses the master.
+func (f *Files) offline() view { return view{Files: f} }
+
 // online returns a view that uses the master, if there is one, until ctx ends.
 func (f *Files) online(ctx context.Context) view {
 	if f.config.Master == nil {
-		return view{Files: f}
+		return f.offline()
 	}
 	return view{f, func(fun string, kwarg map[string]any) (json.RawMessage, error) {
 		ctx := ctx
@@ -87,12 +90,12 @@ func (v view) remote(address, backend string) (*file, error) {
 	c := entry.(*remoteCopy)
 	if v.call != nil {
 		if err := v.renew(c, address); err != nil {
-			return nil, fmt.Errorf("%s:1:1: fetch from the master: %w", address, err)
+			return nil, errorIn(address, "fetch from the master: %w", err)
 		}
 	}
 	last := c.answer.Load()
 	if last == nil {
-		return nil, fmt.Errorf("%s:1:1: %w to fetch it from %s", address, ErrNeedsMaster, backend)
+		return nil, errorIn(address, "%w to fetch it from %s", ErrNeedsMaster, backend)
 	}
 	return last.file, nil
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"strings"
 
+	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/salt/jinja"
 	"github.com/natron/natron/internal/salt/py"
 	"github.com/natron/natron/internal/salt/reaction"
@@ -14,13 +15,15 @@ import (
 	"github.com/natron/natron/sinks"
 )
 
+const kindRender = "render"
+
 var errMissing = errors.New("no such reactor file")
 
 type sink struct{ files *Files }
 
 func (sink) Kind() sinks.Kind {
 	return sinks.Kind{
-		Name: "render",
+		Name: kindRender,
 		Doc:  "Renders a Salt reactor file for the event, and carries out its reactions.",
 		Keys: []sinks.Key{{Name: "file", Doc: "A path, a glob or a salt:// address.", Type: sinks.String, Required: true}},
 	}
@@ -107,9 +110,9 @@ func (v view) renderHere(set *reaction.Set, f *file, vars map[string]py.Value) e
 		e.File, e.Line = source(e.Line)
 		return e
 	}
-	return set.Add(doc.Value, func(id string) string {
+	return set.Add(doc.Value, func(id string) diagnostic.Pos {
 		name, line := source(doc.Lines[id])
-		return fmt.Sprintf("%s:%d:1", name, line)
+		return diagnostic.Pos{File: name, Line: line, Col: 1}
 	})
 }
 

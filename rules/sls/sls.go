@@ -21,6 +21,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/sinks"
 )
@@ -49,7 +50,14 @@ type Config struct {
 	CacheDir string
 	// Logger may be nil.
 	Logger *slog.Logger
+
+	configHandle
 }
+
+type (
+	configHandle     = wire.Handle
+	diagnosticHandle = diagnostic.Handle
+)
 
 // An Entry is one tag and one file of the map. Its messages have the form
 // "file:line:col: message".
@@ -72,15 +80,21 @@ type Entry struct {
 	Warnings []string
 }
 
+func (e Entry) pos() diagnostic.Pos {
+	return diagnostic.Pos{File: e.File, Line: e.Line, Col: e.Col}
+}
+
 // Files are the reactor files of one map. They are read again when they change;
 // the map and the master's config are not. Files is safe for concurrent use.
 type Files struct {
-	config   Config
-	salt     *wire.Config
-	settings settings
-	entries  []Entry
-	warnings []string
-	maps     []string // the map, and the file that it points to
+	diagnosticHandle
+	config    Config
+	salt      *wire.Config
+	settings  settings
+	entries   []Entry
+	warnings  diagnostic.List
+	conflicts diagnostic.List
+	maps      []string // the map, and the file that it points to
 
 	refresh time.Duration // how long a fetched copy counts as current
 	local   sync.Map      // path to *localCopy
@@ -91,26 +105,41 @@ type Files struct {
 // reactor file is not an error; see Entries.
 func Open(config Config) (*Files, error) {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	f := &Files{config: config, refresh: 10 * time.Second}
-	f.salt = &wire.Config{
-		FileRoots:         map[string][]string{anyEnv: {filepath.Dir(config.Map), "/srv/salt"}},
-		FileserverBackend: []string{"roots"},
+	salt, err := config.saltConfig()
+	if err != nil {
+		return nil, fmt.Errorf("read the master's config: %w", err)
 	}
-	if config.MasterConfig != "" {
-		var err error
-		if f.salt, err = wire.LoadConfig(config.MasterConfig); err != nil {
-			return nil, fmt.Errorf("read the master's config: %w", err)
-		}
-	}
-	f.settings = readSettings(f.salt.Options)
 	var m reactorMap
 	if err := m.read(config.Map); err != nil {
 		return nil, err
 	}
-	f.entries, f.warnings, f.maps = m.entries, m.warnings, m.files
+	f := &Files{
+		config:   config,
+		salt:     salt,
+		settings: readSettings(salt.Options),
+		entries:  m.entries,
+		warnings: m.warnings,
+		maps:     m.files,
+		refresh:  10 * time.Second,
+	}
+	f.diagnosticHandle = diagnostic.NewHandle(f.diagnose)
 	nameEntries(f.entries)
 	f.findConflicts()
 	return f, nil
+}
+
+// saltConfig returns the master's config, or what serves for it if there is no master.
+func (c Config) saltConfig() (*wire.Config, error) {
+	if loaded := wire.ConfigOf(c); loaded != nil {
+		return loaded, nil
+	}
+	if c.MasterConfig != "" {
+		return wire.LoadConfig(c.MasterConfig)
+	}
+	return &wire.Config{
+		FileRoots:         map[string][]string{anyEnv: {filepath.Dir(c.Map), "/srv/salt"}},
+		FileserverBackend: []string{"roots"},
+	}, nil
 }
 
 // Entries returns the map's entries in order, with their files as they are now.
@@ -118,21 +147,44 @@ func Open(config Config) (*Files, error) {
 func (f *Files) Entries() []Entry {
 	entries := slices.Clone(f.entries)
 	for i := range entries {
-		(&inspection{view: view{Files: f}, entry: &entries[i]}).run()
+		inspected := f.offline().inspect(entries[i])
+		entries[i].Via = inspected.via
+		entries[i].Errors = texts(inspected.found.Errors())
+		entries[i].Warnings = texts(inspected.found.Warnings())
 	}
 	return entries
 }
 
 // Warnings returns those about the map itself, such as items that Salt ignores.
-func (f *Files) Warnings() []string { return f.warnings }
+func (f *Files) Warnings() []string { return texts(f.warnings) }
+
+// Conflicts joins the Conflict of every entry that has one. It is nil if none has.
+func (f *Files) Conflicts() error { return f.conflicts.Err() }
+
+// diagnose returns the warnings about the map, then the warnings and mistakes of each entry.
+func (f *Files) diagnose() diagnostic.List {
+	all := slices.Clone(f.warnings)
+	for _, e := range f.entries {
+		all = append(all, f.offline().inspect(e).found...)
+	}
+	return all
+}
+
+// texts gives diagnostics in the form of an Entry's messages.
+func texts(list diagnostic.List) []string {
+	var lines []string
+	for _, d := range list {
+		lines = append(lines, d.Text())
+	}
+	return lines
+}
 
 // Fetch gets every file that only the master has, so that Entries can judge it
 // and a copy is at hand. It takes about a second for each.
 func (f *Files) Fetch(ctx context.Context) error {
 	for _, e := range f.entries {
-		i := inspection{view: f.online(ctx), entry: &e}
-		if i.run(); i.unreachable != nil {
-			return i.unreachable
+		if err := f.online(ctx).inspect(e).unreachable; err != nil {
+			return err
 		}
 	}
 	return nil
@@ -143,9 +195,7 @@ func (f *Files) Fetch(ctx context.Context) error {
 func (f *Files) Watched() []string {
 	paths := slices.Clone(f.maps)
 	for _, e := range f.entries {
-		i := inspection{view: view{Files: f}, entry: &e}
-		i.run()
-		paths = append(paths, i.paths...)
+		paths = append(paths, f.offline().inspect(e).paths...)
 		if !strings.HasPrefix(e.Ref, scheme) {
 			folders, _ := filepath.Glob(filepath.Dir(f.localPath(e.Ref))) // a bad pattern matches nothing
 			paths = append(paths, folders...)
@@ -158,5 +208,13 @@ func (f *Files) Watched() []string {
 	return slices.Compact(paths)
 }
 
-// Sink returns the step render, whose key file is an entry's Ref.
+// DetachedSink returns the step render, whose key file is an entry's Ref. As in
+// Salt, its reactions start jobs and runners without waiting for their results.
+// Reactions that share an id are numbered: restart, restart#2.
+func (f *Files) DetachedSink() sinks.Sink { return detachedSink{sink{f}} }
+
+// Sink returns a step render whose reactions each wait for their result, and may
+// share an id.
+//
+// Deprecated: Use DetachedSink, which runs reactor files as Salt does.
 func (f *Files) Sink() sinks.Sink { return sink{f} }

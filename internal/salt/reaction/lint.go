@@ -1,10 +1,11 @@
 package reaction
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/natron/natron/internal/lang/diagnostic"
 )
 
 var (
@@ -16,10 +17,10 @@ var (
 	localKeys = strings.Fields("tgt tgt_type arg kwarg args ret order name names timeout")
 )
 
-// Lint warns, as "file:line:col: message", of what Salt would ignore without a
-// word. A template has no YAML until an event renders it, so this goes by the
+// Lint warns of what Salt would ignore without a word.
+// A template has no YAML until an event renders it, so this goes by the
 // indentation of the source, and stays quiet where it cannot tell.
-func Lint(file, source string) (warnings []string) {
+func Lint(file, source string) (warnings diagnostic.List) {
 	source = templateTags.ReplaceAllStringFunc(source, func(tag string) string {
 		breaks := strings.Repeat("\n", strings.Count(tag, "\n"))
 		if tag[1] == '{' {
@@ -56,7 +57,7 @@ func Lint(file, source string) (warnings []string) {
 			afterKwarg = text == "- kwarg:" && kinds[client] == "salt" && indent == paramIndent
 		}
 		if warning != "" {
-			warnings = append(warnings, fmt.Sprintf("%s:%d:%d: %s", file, i+1, indent+1, warning))
+			warnings.Warnf(diagnostic.Pos{File: file, Line: i + 1, Col: indent + 1}, "%s", warning)
 		}
 	}
 	return warnings

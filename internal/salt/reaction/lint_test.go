@@ -11,7 +11,10 @@ func TestLintOfWhatWouldWidenAJob(t *testing.T) {
 		"- batch: 10%":                         "r.sls:4:5: batch does nothing in a reactor file",
 		"- kwarg:\n        mods:\n        - a": "",
 	} {
-		got := strings.Join(Lint("r.sls", "x:\n  local.state.apply:\n    - tgt: a\n    "+params), "\n")
+		got := ""
+		for _, warning := range Lint("r.sls", "x:\n  local.state.apply:\n    - tgt: a\n    "+params) {
+			got += warning.Text() + "\n"
+		}
 		if !strings.HasPrefix(got, want) || want == "" && got != "" {
 			t.Errorf("%s: got %q, want %q", params, got, want)
 		}

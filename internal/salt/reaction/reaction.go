@@ -8,12 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/salt/py"
 	"github.com/natron/natron/sinks"
 )
 
-// A Place returns "file:line:col" for the reaction with this id.
-type Place func(id string) string
+// A Locator returns the position of the reaction with this id.
+type Locator func(id string) diagnostic.Pos
 
 // A Set gathers the reactions of one or more files. The zero value is empty.
 type Set struct {
@@ -23,7 +24,8 @@ type Set struct {
 
 // A chunk is what Salt calls low data: one call, with all its keys side by side.
 type chunk struct {
-	id, place string
+	id        string
+	pos       diagnostic.Pos
 	keys      *py.Dict
 	nameOrder int // its position under `names`, from 1
 }
@@ -34,19 +36,19 @@ func (c chunk) get(key string) py.Value {
 }
 
 // Add takes the data of one file. As in Salt, a file of the wrong shape gives nothing.
-func (s *Set) Add(data py.Value, place Place) error {
+func (s *Set) Add(data py.Value, locate Locator) error {
 	if !py.Truth(data) {
 		return nil
 	}
 	ids, ok := data.(*py.Dict)
 	if !ok {
-		return fmt.Errorf("%s: expected a mapping of ids to reactions, got a %s", place(""), py.TypeName(data))
+		return diagnostic.Errorf(locate(""), "expected a mapping of ids to reactions, got a %s", py.TypeName(data))
 	}
 	var file Set
 	for key, body := range ids.All() {
 		id := py.Str(key)
-		if err := py.Try(func() { file.declare(key, body, place(id)) }); err != nil {
-			return fmt.Errorf("%s: %s: %w", place(id), id, err)
+		if err := py.Try(func() { file.declare(key, body, locate(id)) }); err != nil {
+			return diagnostic.Wrap(locate(id), fmt.Errorf("%s: %w", id, err))
 		}
 	}
 	s.chunks, s.skipped = append(s.chunks, file.chunks...), append(s.skipped, file.skipped...)
@@ -54,11 +56,11 @@ func (s *Set) Add(data py.Value, place Place) error {
 }
 
 func (s *Set) skip(c chunk, why string) {
-	s.skipped = append(s.skipped, fmt.Errorf("%s: %s: %s", c.place, c.id, why))
+	s.skipped = append(s.skipped, diagnostic.Errorf(c.pos, "%s: %s", c.id, why))
 }
 
 // declare adds the calls under one id.
-func (s *Set) declare(key, body py.Value, place string) {
+func (s *Set) declare(key, body py.Value, pos diagnostic.Pos) {
 	id, ok := py.AsString(key)
 	if !ok {
 		py.Raise("an id must be text; put it in quotes")
@@ -70,7 +72,7 @@ func (s *Set) declare(key, body py.Value, place string) {
 	} else if !ok {
 		py.Raise("expected a call such as local.test.ping, got %.60s", py.Repr(body))
 	}
-	base := chunk{id: id, place: place}
+	base := chunk{id: id, pos: pos}
 	if strings.HasPrefix(id, "__") {
 		s.skip(base, "Salt ignores an id that begins with __")
 		return

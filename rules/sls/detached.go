@@ -1,0 +1,28 @@
+package sls
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/natron/natron/sinks"
+)
+
+// A detachedSink has the reactions of a reactor file go out without waiting, as
+// they do in Salt. It also numbers those that share an id.
+type detachedSink struct{ sink }
+
+func (d detachedSink) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
+	outcome, err := d.sink.Do(ctx, call)
+	uses := map[string]int{kindRender: 1} // the run's first step has this id
+	for i := range outcome.Then {
+		step := &outcome.Then[i]
+		uses[step.ID]++
+		if n := uses[step.ID]; n > 1 {
+			step.ID += fmt.Sprintf("#%d", n)
+		}
+		if step.Kind == "salt" || step.Kind == "runner" {
+			step.Args["wait"] = false
+		}
+	}
+	return outcome, err
+}
