@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -84,7 +83,7 @@ func plan(t testing.TB, files map[string]string) (output string, code int, took 
 		}
 	}
 	script := fmt.Sprintf(`ulimit -d %d && exec "$@"`, memoryCap>>10)
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if natrontest.RaceEnabled() {
 		script = `exec "$@"`
 	}
 	cmd := exec.CommandContext(t.Context(), "sh", "-c", script, "sh", natrontest.Binary(t), "plan", "--json", "-c", "natron.yaml", "event.json")

@@ -16,7 +16,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -42,7 +41,7 @@ func Main(m *testing.M) {
 
 var build = sync.OnceValue(func() error {
 	args := []string{"build", "-o", buildDir}
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if RaceEnabled() {
 		args = append(args, "-race")
 	}
 	if out, err := exec.Command("go", append(args, "github.com/natron/natron/cmd/natron")...).CombinedOutput(); err != nil {
