@@ -56,8 +56,8 @@ func (l *loader) lintResults(n yamlfile.Node, source string) {
 	}
 }
 
-func lintEmit(tag yamlfile.Node) {
-	if tag.IsScalar() && (strings.HasPrefix(tag.Text(), "webhook/") || strings.HasPrefix(tag.Text(), "natron/")) {
+func (l *loader) lintEmit(tag yamlfile.Node) {
+	if tag.IsScalar() && l.opts.Reserved.Covers(tag.Text()) {
 		tag.Warnf("this tag is reserved, so the event will be stored and match nothing")
 	}
 }

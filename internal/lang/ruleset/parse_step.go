@@ -100,7 +100,7 @@ func (l *loader) arguments(s *Step, body yamlfile.Node, scope expression.Names, 
 		f = l.ownKeys(s, body)
 	}
 	if s.Kind == KindEmit {
-		lintEmit(f["tag"])
+		l.lintEmit(f["tag"])
 	}
 	if s.Kind == KindWait {
 		s.accepts = l.expression(f["if"], with(scope, "next"))

@@ -13,10 +13,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/engine/sim"
 	"github.com/natron/natron/internal/engine/standin"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
@@ -75,20 +75,20 @@ type side struct {
 }
 
 // Run replays events, which come oldest first.
-func Run(cfg Config, events iter.Seq2[bus.Event, error]) (Totals, error) {
+func Run(cfg Config, events iter.Seq2[event.Event, error]) (Totals, error) {
 	b := &backtest{Config: cfg, totals: Totals{Rules: map[string]*Counts{}}}
-	for event, err := range events {
+	for e, err := range events {
 		if err != nil {
 			return b.totals, err
 		}
 		if b.totals.Events == 0 {
-			b.begin(event.Time)
+			b.begin(e.Time)
 		}
-		b.replay(event)
+		b.replay(e)
 		if b.totals.Events++; b.totals.Events%sweepEvery == 0 {
 			b.sweep(b.before.Forget(), b.after.Forget())
 		}
-		b.totals.Last = event.Time
+		b.totals.Last = e.Time
 	}
 	if b.totals.Events > 0 {
 		b.before.runOut()
@@ -114,15 +114,15 @@ func (b *backtest) begin(start time.Time) {
 	b.before.other, b.after.other = b.after, b.before
 }
 
-func (b *backtest) replay(event bus.Event) {
+func (b *backtest) replay(e event.Event) {
 	sides := []*side{b.before, b.after}
 	for _, s := range sides {
-		s.Advance(event.Time.Sub(s.Now()))
+		s.Advance(e.Time.Sub(s.Now()))
 	}
 	for _, s := range sides {
-		if event.Source != bus.SourceNatron || !b.remakes(s, event) {
+		if e.Source != event.SourceNatron || !b.remakes(s, e) {
 			s.replaying = true
-			s.Store(event)
+			s.Store(e)
 			s.replaying = false
 			s.Settle()
 		}
@@ -131,28 +131,31 @@ func (b *backtest) replay(event bus.Event) {
 
 // remakes reports whether a side makes such an event of Natron's itself if its
 // rules call for it, so that the stored one would count twice.
-func (b *backtest) remakes(s *side, event bus.Event) bool {
+func (b *backtest) remakes(s *side, e event.Event) bool {
 	switch {
-	case event.Reserved || !strings.HasPrefix(event.Tag, "natron/"): // from an emit step
-		return event.Cause != nil && !s.blind[event.Cause.Rule]
-	case glob.Match("natron/run/*/failed", event.Tag): // most failures came of a sink's answer, and are only history
-		return b.before.own[event.ID]
+	case isEmitted(e):
+		return e.Cause != nil && !s.blind[e.Cause.Rule]
+	case glob.Match("natron/run/*/failed", e.Tag): // most failures came of a sink's answer, and are only history
+		return b.before.own[e.ID]
 	}
-	return strings.HasPrefix(event.Tag, ruleset.SchedulePrefix) || strings.HasPrefix(event.Tag, "natron/rule/")
+	return strings.HasPrefix(e.Tag, ruleset.SchedulePrefix) || strings.HasPrefix(e.Tag, "natron/rule/")
 }
 
-func (s *side) accept(event bus.Event) bool {
-	if event.Source != bus.SourceNatron {
+// isEmitted tells the event of an emit step from those that the engine makes.
+func isEmitted(e event.Event) bool { return e.Reserved || !event.IsOwn(e.Tag) }
+
+func (s *side) accept(e event.Event) bool {
+	if e.Source != event.SourceNatron {
 		return true
 	}
-	if _, stored := s.own[event.ID]; stored {
+	if _, stored := s.own[e.ID]; stored {
 		return false
 	}
 	// Past the end no schedule is due, and a wait fails only because the events ran out.
-	if !s.replaying && s.Now().After(s.until) && strings.HasPrefix(event.Tag, "natron/") {
+	if !s.replaying && s.Now().After(s.until) && event.IsOwn(e.Tag) {
 		return false
 	}
-	s.own[event.ID] = !s.replaying
+	s.own[e.ID] = !s.replaying
 	return true
 }
 
@@ -171,14 +174,14 @@ func (s *side) called(report engine.Report) {
 	if step.Kind == ruleset.KindEmit && !report.Args.Bool("salt") && report.Err == nil && report.Emitted() == nil {
 		s.blind[run.Rule] = true
 	}
-	for _, event := range report.Emitted() {
+	for _, e := range report.Emitted() {
 		nth := 0
 		for _, earlier := range run.Steps {
-			if earlier.Kind == ruleset.KindEmit && s.args[run.ID][earlier.ID].String("tag") == event.Tag {
+			if earlier.Kind == ruleset.KindEmit && s.args[run.ID][earlier.ID].String("tag") == e.Tag {
 				nth++
 			}
 		}
-		s.lineage[event.ID] = bus.DeriveID(fmt.Sprint(s.identify(run), event.Tag, nth))
+		s.lineage[e.ID] = event.DeriveID(fmt.Sprint(s.identify(run), e.Tag, nth))
 	}
 }
 

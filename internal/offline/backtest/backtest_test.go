@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/engine/sim"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/offline/backtest"
 	"github.com/natron/natron/sinks"
@@ -37,12 +37,12 @@ func load(t *testing.T, text string) *ruleset.Set {
 	return set
 }
 
-func event(n int, tag string) bus.Event {
-	return bus.Event{ID: strconv.Itoa(n), Tag: tag, Data: fmt.Appendf(nil, `{"n":%d}`, n), Source: bus.SourceSalt, Minion: "a"}
+func numbered(n int, tag string) event.Event {
+	return event.Event{ID: strconv.Itoa(n), Tag: tag, Data: fmt.Appendf(nil, `{"n":%d}`, n), Source: event.SourceSalt, Minion: "a"}
 }
 
 // history is what the bus holds after three events, a second apart, have gone through set.
-func history(set *ruleset.Set) iter.Seq2[bus.Event, error] {
+func history(set *ruleset.Set) iter.Seq2[event.Event, error] {
 	live := sim.New(sim.Config{Rules: set, Start: epoch, Answer: func(_ string, call sinks.Call) (sinks.Outcome, error) {
 		if call.Args["what"] == "fail" {
 			return sinks.Outcome{}, errors.New("no")
@@ -50,10 +50,10 @@ func history(set *ruleset.Set) iter.Seq2[bus.Event, error] {
 		return sinks.Outcome{Result: "x"}, nil
 	}})
 	for n := range 3 {
-		live.Send(event(n+1, "go"))
+		live.Send(numbered(n+1, "go"))
 		live.Advance(time.Second)
 	}
-	return func(yield func(bus.Event, error) bool) {
+	return func(yield func(event.Event, error) bool) {
 		for _, e := range live.Events() {
 			if !yield(e, nil) {
 				return
@@ -122,9 +122,9 @@ func TestAHundredThousandEventsAreStreamed(t *testing.T) {
 		return int64(stats.HeapAlloc)
 	}
 	start, grown, found := heap(), int64(0), 0
-	events := func(yield func(bus.Event, error) bool) {
+	events := func(yield func(event.Event, error) bool) {
 		for n := range total {
-			e := event(n, "noise")
+			e := numbered(n, "noise")
 			if n%10 == 0 {
 				e.Tag = "go"
 			} else {

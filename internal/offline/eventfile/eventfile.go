@@ -12,28 +12,28 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/event"
 )
 
 // Read yields each event as soon as its last byte is read, so r may be a pipe
 // that stays open. Errors read "name:line: cause". After one that spoils a
 // single event Read goes on; after broken syntax or a failed read it ends.
-func Read(r io.Reader, name string) iter.Seq2[bus.Event, error] {
-	return func(yield func(bus.Event, error) bool) {
+func Read(r io.Reader, name string) iter.Seq2[event.Event, error] {
+	return func(yield func(event.Event, error) bool) {
 		s := newScanner(r, name)
 		for {
 			rec, err := s.next()
 			if err != nil {
 				if !errors.Is(err, io.EOF) {
-					yield(bus.Event{}, err)
+					yield(event.Event{}, err)
 				}
 				return
 			}
-			event, err := rec.event()
+			e, err := rec.event()
 			if err != nil {
 				err = s.errorAt(rec.line, "%w", err)
 			}
-			if !yield(event, err) {
+			if !yield(e, err) {
 				return
 			}
 		}
@@ -50,41 +50,43 @@ type record struct {
 }
 
 var (
-	sources = []bus.Source{bus.SourceSalt, bus.SourceWebhook, bus.SourceAPI, bus.SourceNATS, bus.SourceNatron}
+	sources = []event.Source{event.SourceSalt, event.SourceWebhook, event.SourceAPI, event.SourceNATS, event.SourceNatron}
 	// envelope holds the keys that `natron events --json` prints.
 	envelope = []string{"id", "tag", "time", "source", "cause", "minion", "jobs", "reserved", "seq"}
 )
 
-func (r record) event() (bus.Event, error) {
+func (r record) event() (event.Event, error) {
 	if r.tag != "" {
-		return bus.NewEvent(bus.SourceAPI, r.tag, r.object)
+		return event.New(event.SourceAPI, r.tag, r.object)
 	}
 	var row map[string]json.RawMessage
 	if err := json.Unmarshal(r.object, &row); err != nil {
-		return bus.Event{}, err
+		return event.Event{}, err
 	}
 	text := func(key string) (s string) {
 		_ = json.Unmarshal(row[key], &s) // anything but a string is none
 		return s
 	}
 	if text("tag") == "" {
-		return bus.Event{}, errors.New(`event needs a "tag" that is text, as in {"tag": "a/b", "data": {}}`)
+		return event.Event{}, errors.New(`event needs a "tag" that is text, as in {"tag": "a/b", "data": {}}`)
 	}
 	if row["data"] == nil {
 		// Sending the event without what was meant as its data would be a silent loss.
 		for _, key := range slices.Sorted(maps.Keys(row)) {
 			if !slices.Contains(envelope, key) {
-				return bus.Event{}, fmt.Errorf(`event has %.40q but no "data"; put its values under "data"`, key)
+				return event.Event{}, fmt.Errorf(`event has %.40q but no "data"; put its values under "data"`, key)
 			}
 		}
 	}
-	source := bus.Source(text("source"))
+	source := event.Source(text("source"))
 	if !slices.Contains(sources, source) {
-		source = bus.SourceAPI
+		source = event.SourceAPI
 	}
-	event, err := bus.NewEvent(source, text("tag"), row["data"])
-	if err == nil && source == bus.SourceNatron {
-		event.Minion = text("minion") // inherited through emit, so not in the data
+	e, err := event.New(source, text("tag"), row["data"])
+	if err == nil && source == event.SourceNatron {
+		// An emit step sets these two, and neither follows from the tag or the data.
+		e.Minion = text("minion")
+		e.Reserved = string(row["reserved"]) == "true"
 	}
-	return event, err
+	return e, err
 }

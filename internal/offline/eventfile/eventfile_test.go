@@ -13,7 +13,7 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/offline/eventfile"
 )
 
@@ -110,13 +110,13 @@ func TestLimits(t *testing.T) {
 	sized := func(n int) string { return `{"tag":"a","data": {"s": "` + strings.Repeat("x", n-8) + `"}}` }
 	nested := func(n int) string { return "a\t" + strings.Repeat(`{"a":`, n) + "1" + strings.Repeat("}", n) }
 	for _, tc := range []struct{ text, want string }{
-		{sized(bus.MaxEventSize), "a {"},
-		{sized(bus.MaxEventSize + 1), "f:1: event data is larger than the limit of 8 MiB"},
-		{sized(bus.MaxEventSize + 1<<20), "f:1: event data is larger than the limit of 8 MiB"},
+		{sized(event.MaxSize), "a {"},
+		{sized(event.MaxSize + 1), "f:1: event data is larger than the limit of 8 MiB"},
+		{sized(event.MaxSize + 1<<20), "f:1: event data is larger than the limit of 8 MiB"},
 		{nested(200), "a {"},
 		{nested(201), "f:1: data nests deeper"},
-		{strings.Repeat("a", bus.MaxTagSize) + "\t{}", "aaa"},
-		{strings.Repeat("a", bus.MaxTagSize+1) + "\t{}", "f:1: tag is longer"},
+		{strings.Repeat("a", event.MaxTagSize) + "\t{}", "aaa"},
+		{strings.Repeat("a", event.MaxTagSize+1) + "\t{}", "f:1: tag is longer"},
 	} {
 		if got := read(strings.NewReader(tc.text)); len(got) != 1 || !strings.HasPrefix(got[0], tc.want) {
 			t.Errorf("%d bytes: got %.80q, want %q", len(tc.text), got, tc.want)

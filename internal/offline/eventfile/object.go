@@ -6,7 +6,7 @@ import (
 	"errors"
 	"unicode/utf8"
 
-	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/event"
 )
 
 // Python writes these floats as bare words. They become text, as they do when
@@ -42,7 +42,7 @@ func (s *scanner) object() ([]byte, error) {
 		}
 		switch {
 		case len(text) > limit:
-			return nil, s.errorAt(start, "%w", bus.ErrTooLarge)
+			return nil, s.errorAt(start, "%w", event.ErrTooLarge)
 		case c == '"' && text[len(text)-1] == '\n':
 			return nil, s.errorAt(line, `a string has no closing quote on this line; write a line break as \n`)
 		case c == '{' && last != ':' && last != '[' && last != ',' && s.line > start:

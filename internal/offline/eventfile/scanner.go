@@ -12,11 +12,11 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/event"
 )
 
 // maxRecord leaves room for an event's tag and other keys beside its data.
-const maxRecord = bus.MaxEventSize + 64<<10
+const maxRecord = event.MaxSize + 64<<10
 
 // closingLines are what salt-run prints after the events.
 var closingLines = []string{"None", "^C", "Exiting gracefully on Ctrl-c"}
@@ -118,7 +118,7 @@ func (s *scanner) next() (record, error) {
 func (s *scanner) saltTag(first byte) (string, error) {
 	start, line := s.line, []byte{first}
 	// A tag is short, so the rest of a long line can stay where it is.
-	for len(line) < 2*bus.MaxTagSize && !bytes.HasSuffix(line, []byte("\t{")) {
+	for len(line) < 2*event.MaxTagSize && !bytes.HasSuffix(line, []byte("\t{")) {
 		c, ok := s.read()
 		if !ok {
 			break

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/value"
@@ -53,26 +53,35 @@ func (p Plan) Fails() bool {
 
 // Make plans for one event. Secrets are scrubbed from the plan, but it is not
 // masked: it shows what would be sent.
-func Make(ctx context.Context, set *ruleset.Set, scrubber *mask.Scrubber, e bus.Event) Plan {
+func Make(ctx context.Context, set *ruleset.Set, scrubber *mask.Scrubber, e event.Event) Plan {
 	if e.Time.IsZero() {
 		e.Time = time.Now().UTC()
 	}
-	event := ruleset.NewEvent(e)
-	p := Plan{Tag: e.Tag, Rules: []Rule{}}
+	e.Reserved = set.Reserved().Bars(e) // as the bus marks it
+	trigger := ruleset.NewEvent(e)
+
+	plan := Plan{Tag: e.Tag, Rules: []Rule{}}
 	for _, rule := range set.On(e.Tag) {
-		for _, match := range rule.Match(event) {
-			entry := Rule{Rule: rule.Name, Key: match.Key, Matched: match.Reason == "" && match.Err == nil, Reason: match.Reason, Steps: []Step{}}
+		for _, match := range rule.Match(trigger) {
+			entry := Rule{
+				Rule:    rule.Name,
+				Key:     match.Key,
+				Matched: match.Reason == "" && match.Err == nil,
+				Reason:  match.Reason,
+				Steps:   []Step{},
+			}
 			err := match.Err
 			if entry.Matched {
-				err = (&planner{set, scrubber, &entry}).steps(ctx, rule, ruleset.Trigger{Event: event, Item: match.Item})
+				p := planner{set: set, scrubber: scrubber, entry: &entry}
+				err = p.steps(ctx, rule, ruleset.Trigger{Event: trigger, Item: match.Item})
 			}
 			if err != nil {
 				entry.Error = mask.Text(scrubber.Text(err.Error()))
 			}
-			p.Rules = append(p.Rules, entry)
+			plan.Rules = append(plan.Rules, entry)
 		}
 	}
-	return p
+	return plan
 }
 
 type planner struct {

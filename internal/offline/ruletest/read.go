@@ -5,11 +5,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/lang/suggest"
@@ -40,7 +39,7 @@ type Test struct {
 // An input is one item of events.
 type input struct {
 	at            diagnostic.Pos
-	events        []bus.Event
+	events        []event.Event
 	advance       time.Duration
 	approve, deny string
 }
@@ -168,15 +167,14 @@ func readInput(n yamlfile.Node) input {
 	return in
 }
 
-func readEvents(f yamlfile.Fields) (events []bus.Event) {
-	source := bus.Source(cmp.Or(f["source"].Text(), string(bus.SourceAPI)))
+func readEvents(f yamlfile.Fields) (events []event.Event) {
+	source := event.Source(cmp.Or(f["source"].Text(), string(event.SourceAPI)))
 	add := func(at yamlfile.Node, tag string, data []byte) {
-		event, err := bus.NewEvent(source, tag, data)
+		e, err := event.New(source, tag, data)
 		if err != nil {
 			at.Errorf("%v", err)
 		}
-		event.Reserved = (source == bus.SourceSalt || source == bus.SourceNATS) && (strings.HasPrefix(tag, "webhook/") || strings.HasPrefix(tag, "natron/"))
-		events = append(events, event)
+		events = append(events, e)
 	}
 	if f["tag"].Present() {
 		var data []byte
@@ -196,12 +194,12 @@ func readEvents(f yamlfile.Fields) (events []bus.Event) {
 		return nil
 	}
 	defer file.Close()
-	for event, err := range eventfile.Read(file, path) {
+	for e, err := range eventfile.Read(file, path) {
 		if err != nil {
 			f["file"].Errorf("%v", err)
 			return nil
 		}
-		add(f["file"], event.Tag, event.Data)
+		add(f["file"], e.Tag, e.Data)
 	}
 	if events == nil {
 		f["file"].Errorf("%s holds no events", path)

@@ -28,12 +28,16 @@ rules:
     steps:
       - {id: get, http: {url: "http://x.test/"}}
       - approve: {text: "${{ steps.get.body }}"}
+  - name: hooked
+    on: [webhook*, natron, ci/*]
+    steps: [{sleep: 1s}]
 `
 
 // outcome gives the mistakes in a file of tests, or else their failures and notes.
 func outcome(t *testing.T, text string) string {
 	t.Helper()
-	set, err := ruleset.Parse("rules.yaml", []byte(ruleFile), ruleset.Options{Sinks: []sinks.Sink{http.New()}})
+	options := ruleset.Options{Sinks: []sinks.Sink{http.New()}, Reserved: []string{"ci/hook"}}
+	set, err := ruleset.Parse("rules.yaml", []byte(ruleFile), options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -124,5 +128,23 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestATestMustExpectSomething(t *testing.T) {
 	if got := outcome(t, "tests: [{name: t, events: []}]"); !strings.Contains(got, `key "runs" is missing`) {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestReservedTagsMatchAsInProduction(t *testing.T) {
+	const barred = "the tag is reserved"
+	for event, want := range map[string]string{
+		"{source: salt, tag: webhook/git/push}": barred,
+		"{source: salt, tag: webhook}":          barred,
+		"{source: nats, tag: natron}":           barred,
+		"{source: salt, tag: ci/hook/push}":     barred,
+		"{source: salt, tag: ci/hooked}":        "passed",
+		"{source: webhook, tag: ci/hook/push}":  "passed",
+		"{tag: ci/hook/push}":                   "passed",
+	} {
+		got := outcome(t, "tests: [{name: t, events: ["+event+", {advance: 1s}], runs: [{rule: hooked}]}]")
+		if !strings.Contains(got, want) {
+			t.Errorf("%s: got %q, want %q", event, got, want)
+		}
 	}
 }

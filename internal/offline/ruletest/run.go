@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/engine/sim"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
@@ -75,9 +75,10 @@ func (x *trial) fail(at diagnostic.Pos, what, want, got string) {
 }
 
 func (x *trial) apply(in input) {
-	for _, event := range in.events {
-		event.ID = bus.DeriveID(strconv.Itoa(len(x.sim.Events()))) // the same every time
-		x.sim.Send(event)
+	for _, e := range in.events {
+		e.ID = event.DeriveID(strconv.Itoa(len(x.sim.Events()))) // the same every time
+		e.Reserved = x.set.Reserved().Bars(e)
+		x.sim.Send(e)
 	}
 	if in.approve != "" {
 		x.decide(in.at, func(id engine.RunID) error { return x.sim.Engine.Approve(id, in.approve) })
@@ -153,15 +154,15 @@ func (x *trial) explain(runs []*engine.Run) {
 	if len(runs) >= len(x.runs) {
 		return
 	}
-	for _, event := range x.sim.Events() {
-		listeners := x.set.On(event.Tag)
-		if listeners == nil && event.Source != bus.SourceNatron {
-			note("no rule listens to %s", event.Tag)
+	for _, e := range x.sim.Events() {
+		listeners := x.set.On(e.Tag)
+		if listeners == nil && e.Source != event.SourceNatron {
+			note("no rule listens to %s", e.Tag)
 		}
 		for _, rule := range listeners {
-			for _, match := range rule.Match(ruleset.NewEvent(event)) {
+			for _, match := range rule.Match(ruleset.NewEvent(e)) {
 				if match.Reason != "" {
-					note("%s does not match %s: %s", rule.Name, event.Tag, match.Reason)
+					note("%s does not match %s: %s", rule.Name, e.Tag, match.Reason)
 				}
 			}
 		}
