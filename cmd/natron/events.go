@@ -9,15 +9,13 @@ import (
 	"github.com/natron/natron/internal/ui/display"
 )
 
-// How many items are shown when no flag says.
-const (
-	pageSize   = 50
-	followTail = 10
-)
+type eventsCommand struct {
+	query  api.EventQuery
+	asJSON bool
+}
 
 func newEvents(g *globals) *cobra.Command {
-	var query api.EventQuery
-	var asJSON bool
+	c := &eventsCommand{}
 	cmd := &cobra.Command{
 		Use:   "events [GLOB]",
 		Short: "List stored events, oldest first",
@@ -25,53 +23,59 @@ func newEvents(g *globals) *cobra.Command {
 them with --json or --since. Credentials in them are masked.`,
 		Example: "  natron events 'salt/job/*/ret/*' --since 1h\n  natron events --follow",
 		Args:    cobra.MaximumNArgs(1),
-		PreRunE: func(cmd *cobra.Command, args []string) error {
-			query.Tag = append(args, "*")[0]
-			switch {
-			case cmd.Flags().Changed("limit") || query.Since != "":
-			case query.Follow:
-				query.Limit = followTail
-			case !asJSON:
-				query.Limit = pageSize
-			}
-			if _, err := api.ParseSince(query.Since); query.Since != "" && err != nil {
-				return usagef("--since: %w", err)
-			}
-			return checkLimit(query.Limit)
-		},
-		RunE: withClient(g, func(cmd *cobra.Command, client *api.Client, _ []string) error {
-			out, buffered := display.New(cmd.OutOrStdout()), bufio.NewWriter(cmd.OutOrStdout())
-			defer buffered.Flush()
-			if !query.Follow {
-				out.Writer = buffered
-			}
-			for event, err := range client.Events(cmd.Context(), query) {
-				switch {
-				case cmd.Context().Err() != nil: // interrupting is how --follow ends
-					return nil
-				case err != nil:
-					return err
-				case !asJSON:
-					out.Event(event)
-				default:
-					if err := printJSON(out, event); err != nil {
-						return err
-					}
-				}
-			}
-			return nil
-		}),
+		PreRunE: c.completeQuery,
+		RunE:    g.withClient(c.run),
 	}
-	cmd.Flags().StringVar(&query.Since, "since", "", "only events since a `time`, or a duration such as 15m ago")
-	cmd.Flags().IntVar(&query.Limit, "limit", 0, "only the newest so many; 0 for all")
-	cmd.Flags().BoolVarP(&query.Follow, "follow", "f", false, "go on with new events as they come")
-	jsonFlag(cmd, &asJSON)
+	cmd.Flags().StringVar(&c.query.Since, "since", "", "only events since a `time`, or a duration such as 15m ago")
+	cmd.Flags().IntVar(&c.query.Limit, "limit", 0, "only the newest so many; 0 for all")
+	cmd.Flags().BoolVarP(&c.query.Follow, "follow", "f", false, "go on with new events as they come")
+	jsonFlag(cmd, &c.asJSON)
 	return cmd
 }
 
-func checkLimit(limit int) error {
-	if limit < 0 {
-		return usagef("--limit must be 0 or more")
+// completeQuery checks the flags, and fills in what they leave open.
+func (c *eventsCommand) completeQuery(cmd *cobra.Command, args []string) error {
+	c.query.Tag = argOr(args, 0, "*")
+	if c.query.Since != "" {
+		if err := checkSince(c.query.Since); err != nil {
+			return err
+		}
+	}
+
+	bounded := cmd.Flags().Changed("limit") || c.query.Since != ""
+	switch {
+	case bounded:
+		return checkLimit(c.query.Limit)
+	case c.query.Follow:
+		c.query.Limit = followTail
+	case !c.asJSON:
+		c.query.Limit = pageSize
+	}
+	return nil
+}
+
+func (c *eventsCommand) run(cmd *cobra.Command, client *api.Client, _ []string) error {
+	out := display.New(cmd.OutOrStdout())
+	if !c.query.Follow {
+		buffered := bufio.NewWriter(out.Writer)
+		defer buffered.Flush()
+		out.Writer = buffered
+	}
+
+	ctx := cmd.Context()
+	for e, err := range client.Events(ctx, c.query) {
+		switch {
+		case ctx.Err() != nil: // interrupting is how --follow ends
+			return nil
+		case err != nil:
+			return err
+		case c.asJSON:
+			if err := printJSON(out, e); err != nil {
+				return err
+			}
+		default:
+			out.Event(e)
+		}
 	}
 	return nil
 }

@@ -1,9 +1,8 @@
 // Natron is a reactor for SaltStack that keeps its events, waits for its jobs
 // and says when something fails.
 //
-// Each command has a file here, and this is the only place where the parts are
-// wired together: project.go turns a config into sinks and rules, and service.go
-// runs them.
+// Each command has a file here, with its flags and what it prints. The parts are
+// wired together in internal/service.
 package main
 
 import (
@@ -22,6 +21,7 @@ func main() { os.Exit(run(os.Args[1:])) }
 
 // Exit codes.
 const (
+	exitOK     = 0
 	exitFailed = 1
 	exitUsage  = 2
 )
@@ -34,9 +34,6 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// globals are the flags that every command has.
-type globals struct{ config string }
-
 func run(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -44,20 +41,23 @@ func run(args []string) int {
 
 	root := newRoot()
 	root.SetArgs(args)
-	begun := false
-	root.PersistentPreRun = func(*cobra.Command, []string) { begun = true }
+	parsed := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+
 	cmd, err := root.ExecuteContextC(ctx)
 	_, misused := errors.AsType[usageError](err)
 	switch {
 	case err == nil:
-		return 0
-	case misused || !begun:
+		return exitOK
+	case misused || !parsed:
 		fmt.Fprintf(os.Stderr, "natron: %v\nRun '%s --help' for usage.\n", err, cmd.CommandPath())
 		return exitUsage
-	case !errors.Is(err, errReported):
+	case errors.Is(err, errReported):
+		return exitFailed
+	default:
 		fmt.Fprintf(os.Stderr, "natron: %v\n", err)
+		return exitFailed
 	}
-	return exitFailed
 }
 
 func newRoot() *cobra.Command {
@@ -84,8 +84,8 @@ func newRoot() *cobra.Command {
 		newSchema(g),
 		newTest(g),
 		newBacktest(g),
-		newDemo(g),
-		newInit(g),
+		newDemo(),
+		newInit(),
 		newVersion(),
 	)
 	return root

@@ -3,13 +3,18 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/offline/plan"
 	"github.com/natron/natron/internal/ui/display"
 )
 
+type planCommand struct {
+	*globals
+	connect bool
+	asJSON  bool
+}
+
 func newPlan(g *globals) *cobra.Command {
-	var asJSON, connect bool
+	c := &planCommand{globals: g}
 	cmd := &cobra.Command{
 		Use:   "plan FILE",
 		Short: "Show what the rules would do with the events in a file",
@@ -20,38 +25,49 @@ FILE holds JSON Lines or a JSON array of {"tag", "data"}, or the output of
 salt-run state.event. A dash is standard input.`,
 		Example: "  natron events --json 'reclass/*' | natron plan -",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			p := openProject(g, quiet)
-			if connect {
-				if err := report(cmd.ErrOrStderr(), nil, p.absent); err != nil {
-					return err
-				}
-				p.connect()
-			}
-			set, failure := p.offlineRules(cmd.ErrOrStderr())
-			if failure != nil {
-				return failure
-			}
-			out, scrubber := display.New(cmd.OutOrStdout()), mask.NewScrubber(p.creds.Scrub)
-			for event, err := range readEvents(cmd, args[0]) {
-				if err != nil {
-					failure = report(cmd.ErrOrStderr(), nil, err)
-					continue
-				}
-				result := plan.Make(cmd.Context(), set, scrubber, event)
-				if result.Fails() {
-					failure = errReported
-				}
-				if !asJSON {
-					out.Plan(result)
-				} else if err := printJSON(out, result); err != nil {
-					return err
-				}
-			}
-			return failure
-		},
+		RunE:    c.run,
 	}
-	jsonFlag(cmd, &asJSON)
-	cmd.Flags().BoolVar(&connect, "connect", false, "let the master fetch and render the reactor files that need it")
+	jsonFlag(cmd, &c.asJSON)
+	cmd.Flags().BoolVar(&c.connect, "connect", false, "let the master fetch and render the reactor files that need it")
 	return cmd
+}
+
+func (c *planCommand) run(cmd *cobra.Command, args []string) error {
+	project := c.project()
+	if c.connect {
+		if err := report(cmd, project.Missing()); err != nil {
+			return err
+		}
+		project.Connect()
+	}
+	set, mistakes := project.OfflineRules(project.RulePaths())
+	if err := report(cmd, mistakes); err != nil {
+		return err
+	}
+
+	out := display.New(cmd.OutOrStdout())
+	scrubber := project.Scrubber()
+	var failure error
+	for e, err := range readEvents(cmd, args[0]) {
+		if err != nil {
+			failure = reportError(cmd, err)
+			continue
+		}
+		result := plan.Make(cmd.Context(), set, scrubber, e)
+		if result.Fails() {
+			failure = errReported
+		}
+		if err := c.print(out, result); err != nil {
+			return err
+		}
+	}
+	return failure
+}
+
+func (c *planCommand) print(out *display.Printer, result plan.Plan) error {
+	if c.asJSON {
+		return printJSON(out, result)
+	}
+	out.Plan(result)
+	return nil
 }

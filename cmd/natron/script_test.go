@@ -37,7 +37,7 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"serve": serveCommand, "halt": haltCommand, "awaitlog": awaitLogCommand, "exits": exitsCommand,
+			"serve": startCommand, "halt": haltCommand, "awaitlog": awaitLogCommand, "exits": exitsCommand,
 			"hangup": func(ts *testscript.TestScript, _ bool, _ []string) {
 				ts.Check(serviceOf(ts).Process.Signal(syscall.SIGHUP))
 			},
@@ -57,7 +57,7 @@ func serviceOf(ts *testscript.TestScript) *scriptService {
 	return ts.Value(serviceKey{}).(*scriptService)
 }
 
-func serveCommand(ts *testscript.TestScript, _ bool, args []string) {
+func startCommand(ts *testscript.TestScript, _ bool, args []string) {
 	log, err := os.Create(ts.MkAbs("serve.log"))
 	ts.Check(err)
 	defer log.Close()

@@ -2,100 +2,120 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"iter"
 
 	"github.com/spf13/cobra"
 
-	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/ui/api"
 	"github.com/natron/natron/internal/ui/display"
+	"github.com/natron/natron/reactor"
 )
 
+type sendCommand struct {
+	*globals
+	file   string
+	wait   bool
+	asJSON bool
+}
+
 func newSend(g *globals) *cobra.Command {
-	var file string
-	var wait, asJSON bool
+	c := &sendCommand{globals: g}
 	cmd := &cobra.Command{
 		Use:   "send TAG [DATA] | send --file FILE",
 		Short: "Send events, and print their ids once they are stored",
 		Example: `  natron send app/deployed '{"id": "web01", "version": "1.4"}' --wait
   natron send --file events.jsonl`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if (file == "") == (len(args) == 0) {
-				return usagef("give a TAG or --file, and not both")
-			}
-			return cobra.MaximumNArgs(2)(cmd, args)
-		},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			events := readEvents(cmd, file)
-			if file == "" {
-				event, err := bus.NewEvent(bus.SourceAPI, args[0], []byte(append(args, "")[1]))
-				if err != nil {
-					return err
-				}
-				events = func(yield func(bus.Event, error) bool) { yield(event, nil) }
-			}
-			client, err := newClient(g)
-			if err != nil {
-				return err
-			}
-			s := &sending{cmd: cmd, client: client, out: display.New(cmd.OutOrStdout()), asJSON: asJSON, wait: wait}
-			return s.send(cmd.Context(), events)
-		},
+		Args: c.checkArgs,
+		RunE: c.run,
 	}
-	cmd.Flags().StringVarP(&file, "file", "f", "", "send the events in this `file`; - is standard input")
-	cmd.Flags().BoolVar(&wait, "wait", false, "wait for the events' runs, print them, and exit 1 if one failed")
-	jsonFlag(cmd, &asJSON)
+	cmd.Flags().StringVarP(&c.file, "file", "f", "", "send the events in this `file`; - is standard input")
+	cmd.Flags().BoolVar(&c.wait, "wait", false, "wait for the events' runs, print them, and exit 1 if one failed")
+	jsonFlag(cmd, &c.asJSON)
 	return cmd
 }
 
-type sending struct {
-	cmd          *cobra.Command
-	client       *api.Client
-	out          *display.Printer
-	asJSON, wait bool
-	failure      error
+func (c *sendCommand) checkArgs(cmd *cobra.Command, args []string) error {
+	hasTag := len(args) > 0
+	hasFile := c.file != ""
+	if hasTag == hasFile {
+		return usagef("give a TAG or --file, and not both")
+	}
+	return cobra.MaximumNArgs(2)(cmd, args)
 }
 
-func (s *sending) send(ctx context.Context, events iter.Seq2[bus.Event, error]) error {
+func (c *sendCommand) run(cmd *cobra.Command, args []string) error {
+	events, err := c.events(cmd, args)
+	if err != nil {
+		return err
+	}
+	client, err := c.client()
+	if err != nil {
+		return err
+	}
+
+	out := display.New(cmd.OutOrStdout())
 	var awaited []string
-	for sent, err := range s.client.SendAll(ctx, events) {
+	var failure error
+	for sent, err := range client.SendAll(cmd.Context(), events) {
 		switch {
 		case err != nil:
-			s.failure = report(s.cmd.ErrOrStderr(), nil, err)
-		case s.wait:
+			failure = reportError(cmd, err)
+		case c.wait:
 			awaited = append(awaited, sent.ID)
-		case s.asJSON:
-			s.failure = cmp.Or(printJSON(s.out, sent), s.failure)
+		case c.asJSON:
+			failure = cmp.Or(printJSON(out, sent), failure)
 		default:
-			s.out.Linef("%s", sent.ID)
+			out.Linef("%s", sent.ID)
 		}
 	}
-	if len(awaited) > 0 {
-		return cmp.Or(s.await(ctx, awaited), s.failure)
+	if len(awaited) == 0 {
+		return failure
 	}
-	return s.failure
+	return cmp.Or(c.await(cmd, client, awaited), failure)
 }
 
-func (s *sending) await(ctx context.Context, ids []string) error {
-	runs, err := s.client.WaitAll(ctx, ids)
-	switch {
-	case err != nil:
-		return err
-	case s.asJSON:
-		for _, run := range runs {
-			err = cmp.Or(err, printJSON(s.out, run))
-		}
-	case len(runs) == 0:
-		s.out.Linef("%s stored; no rule made a run, and `natron plan` shows why", display.Count(len(ids), "event"))
-	default:
-		s.out.Runs(runs)
+// events returns what is to be sent: the file's events, or the one on the command line.
+func (c *sendCommand) events(cmd *cobra.Command, args []string) (iter.Seq2[event.Event, error], error) {
+	if c.file != "" {
+		return readEvents(cmd, c.file), nil
 	}
+	data := argOr(args, 1, "")
+	e, err := event.New(event.SourceAPI, args[0], []byte(data))
+	if err != nil {
+		return nil, err
+	}
+	return func(yield func(event.Event, error) bool) { yield(e, nil) }, nil
+}
+
+// await prints the runs of the events once they have ended, and fails if one did.
+func (c *sendCommand) await(cmd *cobra.Command, client *api.Client, eventIDs []string) error {
+	runs, err := client.WaitAll(cmd.Context(), eventIDs)
+	if err != nil {
+		return err
+	}
+	failure := c.printRuns(display.New(cmd.OutOrStdout()), runs, len(eventIDs))
 	for _, run := range runs {
 		if run.Status == "failed" {
-			err = report(s.cmd.ErrOrStderr(), nil, fmt.Errorf("run %s of %s failed: %s", run.ID, run.Rule, display.Safe(run.Reason)))
+			failure = reportError(cmd, fmt.Errorf("run %s of %s failed: %s", run.ID, run.Rule, display.Safe(run.Reason)))
 		}
 	}
-	return err
+	return failure
+}
+
+func (c *sendCommand) printRuns(out *display.Printer, runs []reactor.Run, events int) error {
+	switch {
+	case c.asJSON:
+		for _, run := range runs {
+			if err := printJSON(out, run); err != nil {
+				return err
+			}
+		}
+	case len(runs) == 0:
+		out.Linef("%s stored; no rule made a run, and `natron plan` shows why", display.Count(events, "event"))
+	default:
+		out.Runs(runs)
+	}
+	return nil
 }

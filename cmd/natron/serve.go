@@ -1,61 +1,62 @@
 package main
 
 import (
-	"errors"
 	"io"
 	"log/slog"
 
 	"github.com/spf13/cobra"
 
-	"github.com/natron/natron/internal/engine/standin"
+	"github.com/natron/natron/internal/service"
 )
 
+type serveCommand struct {
+	*globals
+	dryRun    bool
+	logLevel  string
+	logFormat string
+}
+
 func newServe(g *globals) *cobra.Command {
-	var dryRun bool
-	var level, format string
+	c := &serveCommand{globals: g}
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the service",
 		Long: `Run the service. Rules are reloaded when their files change, or on SIGHUP; a
 broken edit leaves the last good rules in use.`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			log, err := newLogger(cmd.ErrOrStderr(), level, format)
-			if err != nil {
-				return err
-			}
-			s := &service{project: openProject(g, log), dryRun: dryRun}
-			if dryRun {
-				s.standIn(standin.Unknown)
-			}
-			s.serving = true
-			s.connect()
-			book := s.loadRules(s.Config)
-			if err := report(cmd.ErrOrStderr(), nil, errors.Join(s.mistakes, s.absent, s.refusal(book))); err != nil {
-				return err
-			}
-			return s.run(cmd.Context(), book)
-		},
+		RunE: c.run,
 	}
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "record runs without acting, in a store of their own")
-	cmd.Flags().StringVar(&level, "log-level", "info", "debug, info, warn or error")
-	cmd.Flags().StringVar(&format, "log-format", "text", "text or json")
+	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "record runs without acting, in a store of their own")
+	cmd.Flags().StringVar(&c.logLevel, "log-level", "info", "debug, info, warn or error")
+	cmd.Flags().StringVar(&c.logFormat, "log-format", "text", "text or json")
 	return cmd
 }
 
-func newLogger(w io.Writer, levelName, format string) (*slog.Logger, error) {
-	var level slog.Level
-	if level.UnmarshalText([]byte(levelName)) != nil {
-		return nil, usagef("--log-level must be debug, info, warn or error, not %q", levelName)
+func (c *serveCommand) run(cmd *cobra.Command, _ []string) error {
+	log, err := c.newLogger(cmd.ErrOrStderr())
+	if err != nil {
+		return err
 	}
-	switch opts := (&slog.HandlerOptions{Level: level}); format {
+	project := service.Open(c.config, log)
+	svc, mistakes := service.New(project, service.Options{Version: version(), DryRun: c.dryRun})
+	if err := report(cmd, mistakes); err != nil {
+		return err
+	}
+	return svc.Run(cmd.Context())
+}
+
+func (c *serveCommand) newLogger(w io.Writer) (*slog.Logger, error) {
+	var level slog.Level
+	if err := level.UnmarshalText([]byte(c.logLevel)); err != nil {
+		return nil, usagef("--log-level must be debug, info, warn or error, not %q", c.logLevel)
+	}
+	opts := &slog.HandlerOptions{Level: level}
+	switch c.logFormat {
 	case "text":
 		return slog.New(slog.NewTextHandler(w, opts)), nil
 	case "json":
 		return slog.New(slog.NewJSONHandler(w, opts)), nil
+	default:
+		return nil, usagef("--log-format must be text or json, not %q", c.logFormat)
 	}
-	return nil, usagef("--log-format must be text or json, not %q", format)
 }
-
-// quiet is the logger of commands that print their own results.
-var quiet = slog.New(slog.DiscardHandler)

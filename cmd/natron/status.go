@@ -1,8 +1,6 @@
 package main
 
 import (
-	"slices"
-
 	"github.com/spf13/cobra"
 
 	"github.com/natron/natron/internal/ui/api"
@@ -10,31 +8,39 @@ import (
 	"github.com/natron/natron/reactor"
 )
 
+type statusCommand struct{ asJSON bool }
+
 func newStatus(g *globals) *cobra.Command {
-	var asJSON bool
+	c := &statusCommand{}
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show whether the service is ready, what it holds, and its instances",
 		Long:  "Show the state of the service. It exits with 1 if that is not ready, or if the last reload failed.",
 		Args:  cobra.NoArgs,
-		RunE: withClient(g, func(cmd *cobra.Command, client *api.Client, _ []string) error {
-			s, err := client.Status(cmd.Context())
-			if err != nil || asJSON {
-				err = printUnless(err, cmd, s)
-			} else {
-				printStatus(display.New(cmd.OutOrStdout()), s)
-			}
-			if err == nil && s.NotReady+s.ReloadError != "" {
-				return errReported
-			}
-			return err
-		}),
+		RunE:  g.withClient(c.run),
 	}
-	jsonFlag(cmd, &asJSON)
+	jsonFlag(cmd, &c.asJSON)
 	return cmd
 }
 
-func printStatus(out *display.Printer, s api.Status) {
+func (c *statusCommand) run(cmd *cobra.Command, client *api.Client, _ []string) error {
+	status, err := client.Status(cmd.Context())
+	if err != nil {
+		return err
+	}
+	if err := c.print(display.New(cmd.OutOrStdout()), status); err != nil {
+		return err
+	}
+	if status.NotReady != "" || status.ReloadError != "" {
+		return errReported
+	}
+	return nil
+}
+
+func (c *statusCommand) print(out *display.Printer, s api.Status) error {
+	if c.asJSON {
+		return printJSON(out, s)
+	}
 	if s.NotReady == "" {
 		out.Linef("natron %s: ready", s.Version)
 	} else {
@@ -49,19 +55,38 @@ func printStatus(out *display.Printer, s api.Status) {
 	}
 	out.Linef("events:  %d not yet matched", s.Lag)
 	out.Linef("runs:    %d queued, %d under way, %d failed", s.Queued, s.Active, s.Failed)
-	out.Linef("storage: %.1f MiB of events, %.1f MiB of history", float64(s.Storage["events"])/(1<<20), float64(s.Storage["history"])/(1<<20))
-	inForce := s.Instances[max(slices.IndexFunc(s.Instances, func(i reactor.Instance) bool { return i.Owner }), 0)].Rules
-	var rows [][]string
-	for _, instance := range s.Instances {
-		row := []string{instance.Name, "standby", instance.Rules}
-		if instance.Owner {
-			row[1] = "owner"
-		}
-		if instance.Rules != inForce {
-			row[2] += " (these rules differ from the owner's)"
-		}
-		rows = append(rows, row)
-	}
+	out.Linef("storage: %.1f MiB of events, %.1f MiB of history", mebibytes(s.Storage["events"]), mebibytes(s.Storage["history"]))
 	out.Linef("")
+	printInstances(out, s.Instances)
+	return nil
+}
+
+func mebibytes(bytes int64) float64 { return float64(bytes) / (1 << 20) }
+
+func printInstances(out *display.Printer, instances []reactor.Instance) {
+	inForce := rulesInForce(instances)
+	var rows [][]string
+	for _, instance := range instances {
+		role := "standby"
+		if instance.Owner {
+			role = "owner"
+		}
+		rules := instance.Rules
+		if rules != inForce {
+			rules += " (these rules differ from the owner's)"
+		}
+		rows = append(rows, []string{instance.Name, role, rules})
+	}
 	out.Table([]string{"INSTANCE", "ROLE", "RULES"}, rows)
+}
+
+// rulesInForce returns the digest of the owner's rules or, while there is no
+// owner, of the instance that answered, which comes first.
+func rulesInForce(instances []reactor.Instance) string {
+	for _, instance := range instances {
+		if instance.Owner {
+			return instance.Rules
+		}
+	}
+	return instances[0].Rules
 }

@@ -7,14 +7,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/natron/natron/internal/engine/standin"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/offline/ruletest"
 	"github.com/natron/natron/internal/ui/display"
 )
 
+type testCommand struct {
+	*globals
+	asJSON bool
+}
+
 func newTest(g *globals) *cobra.Command {
-	var asJSON bool
+	c := &testCommand{globals: g}
 	cmd := &cobra.Command{
 		Use:   "test [FILE...]",
 		Short: "Run the tests of the rules",
@@ -22,73 +26,90 @@ func newTest(g *globals) *cobra.Command {
 gives events to the real engine on a fake clock, and says which runs must come of
 them. No step is carried out, so it needs no server, secret, master or Slack.`,
 		Example: "  natron test\n  natron test rules/restart_test.yaml",
-		RunE: func(cmd *cobra.Command, paths []string) error {
-			p := openProject(g, quiet)
-			p.standIn(standin.Unknown)
-			set, err := p.offlineRules(cmd.ErrOrStderr())
-			if err != nil {
-				return err
-			}
-			files, err := ruletest.Named(paths)
-			if len(paths) == 0 {
-				paths = p.Rules
-				files, err = ruletest.Find(paths)
-			}
-			if err != nil {
-				return err
-			}
-			tests, problems := ruletest.Read(files, set)
-			if err := report(cmd.ErrOrStderr(), problems.Warnings().Strings(), problems.Err()); err != nil {
-				return err
-			}
-			if len(paths) == 0 {
-				return errors.New("there are no rules, and so no tests: `natron init` writes some to start from")
-			} else if len(tests) == 0 {
-				return fmt.Errorf("no tests in %s: write them in files named *_test.yaml", strings.Join(paths, ", "))
-			}
-			out, scrubber, failed := display.New(cmd.OutOrStdout()), mask.NewScrubber(p.creds.Scrub), 0
-			for _, test := range tests {
-				result := test.Run(scrubber)
-				if !result.Passed {
-					failed++
-				}
-				if !asJSON {
-					printTestResult(out, result)
-				} else if err := printJSON(out, result); err != nil {
-					return err
-				}
-			}
-			if !asJSON {
-				out.Linef("\n%s: %d passed, %d failed", display.Count(len(tests), "test"), len(tests)-failed, failed)
-			}
-			if failed > 0 {
-				return errReported
-			}
-			return nil
-		},
+		RunE:    c.run,
 	}
-	jsonFlag(cmd, &asJSON)
+	jsonFlag(cmd, &c.asJSON)
 	return cmd
 }
 
-func printTestResult(out *display.Printer, r ruletest.Result) {
-	status := out.Status("ok") + "    "
-	if !r.Passed {
-		status = out.Status("failed")
+func (c *testCommand) run(cmd *cobra.Command, args []string) error {
+	project := c.project()
+	project.Rehearse()
+	set, mistakes := project.OfflineRules(project.RulePaths())
+	if err := report(cmd, mistakes); err != nil {
+		return err
 	}
-	out.Linef("%s  %s  %s", status, display.Safe(r.Name), out.Dim(fmt.Sprintf("%s:%d", r.File, r.Line)))
-	labelled := func(label, text string) {
-		for line := range strings.SplitSeq(text, "\n") {
-			out.Linef("    %-5s %s", label, display.Safe(line))
-			label = ""
+
+	paths := args
+	find := ruletest.Named
+	if len(args) == 0 {
+		paths = project.RulePaths()
+		find = ruletest.Find
+	}
+	if len(paths) == 0 {
+		return errors.New("there are no rules, and so no tests: `natron init` writes some to start from")
+	}
+	files, err := find(paths)
+	if err != nil {
+		return err
+	}
+
+	tests, problems := ruletest.Read(files, set)
+	if err := report(cmd, problems); err != nil {
+		return err
+	}
+	if len(tests) == 0 {
+		return fmt.Errorf("no tests in %s: write them in files named *_test.yaml", strings.Join(paths, ", "))
+	}
+	return c.runTests(display.New(cmd.OutOrStdout()), tests, project.Scrubber())
+}
+
+func (c *testCommand) runTests(out *display.Printer, tests []*ruletest.Test, scrubber *mask.Scrubber) error {
+	failed := 0
+	for _, test := range tests {
+		result := test.Run(scrubber)
+		if !result.Passed {
+			failed++
+		}
+		if err := c.print(out, result); err != nil {
+			return err
 		}
 	}
-	for _, f := range r.Failures {
-		out.Linef("  %s: %s", f.At, display.Safe(f.What))
-		labelled("want:", f.Want)
-		labelled("got:", f.Got)
+	if !c.asJSON {
+		out.Linef("\n%s: %d passed, %d failed", display.Count(len(tests), "test"), len(tests)-failed, failed)
 	}
-	for _, note := range r.Notes {
+	if failed > 0 {
+		return errReported
+	}
+	return nil
+}
+
+func (c *testCommand) print(out *display.Printer, result ruletest.Result) error {
+	if c.asJSON {
+		return printJSON(out, result)
+	}
+	status := out.Status("ok") + "    " // as wide as "failed"
+	if !result.Passed {
+		status = out.Status("failed")
+	}
+	position := fmt.Sprintf("%s:%d", result.File, result.Line)
+	out.Linef("%s  %s  %s", status, display.Safe(result.Name), out.Dim(position))
+
+	for _, failure := range result.Failures {
+		out.Linef("  %s: %s", failure.At, display.Safe(failure.What))
+		printLabelled(out, "want:", failure.Want)
+		printLabelled(out, "got:", failure.Got)
+	}
+	for _, note := range result.Notes {
 		out.Linef("  note: %s", display.Safe(note))
+	}
+	return nil
+}
+
+// printLabelled writes text with label before its first line, and the others below that one.
+func printLabelled(out *display.Printer, label, text string) {
+	for line := range strings.SplitSeq(text, "\n") {
+		out.Linef("    %-5s %s", label, display.Safe(line))
+		label = ""
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/service"
 )
 
 // release is set by the linker when packages are built.
@@ -17,10 +17,11 @@ func version() string {
 	if release != "" {
 		return release
 	}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
-		return info.Main.Version
+	info, ok := debug.ReadBuildInfo()
+	if !ok || info.Main.Version == "" || info.Main.Version == "(devel)" {
+		return "devel"
 	}
-	return "devel"
+	return info.Main.Version
 }
 
 func newVersion() *cobra.Command {
@@ -28,8 +29,11 @@ func newVersion() *cobra.Command {
 		Use:   "version",
 		Short: "Print the version and build",
 		Args:  cobra.NoArgs,
-		Run: func(cmd *cobra.Command, _ []string) {
-			fmt.Fprintf(cmd.OutOrStdout(), "natron %s (%s, %s/%s, data format %d)\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH, store.Format)
-		},
+		Run:   printVersion,
 	}
+}
+
+func printVersion(cmd *cobra.Command, _ []string) {
+	build := fmt.Sprintf("%s, %s/%s", runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	fmt.Fprintf(cmd.OutOrStdout(), "natron %s (%s, data format %d)\n", version(), build, service.DataFormat)
 }

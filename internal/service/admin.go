@@ -1,13 +1,56 @@
-package main
+package service
 
 import (
-	"net/http"
+	"context"
+	"fmt"
 
+	"github.com/natron/natron/internal/service/listener"
 	"github.com/natron/natron/internal/ui/api"
 	"github.com/natron/natron/internal/ui/console"
 	"github.com/natron/natron/internal/ui/metrics"
 	"github.com/natron/natron/reactor"
 )
+
+// ensureAdminToken returns the config's admin token, or else the one in the data
+// folder, which it generates on the first start.
+func (p *Project) ensureAdminToken() (string, error) {
+	if p.creds.AdminToken != "" {
+		return p.creds.AdminToken, nil
+	}
+	token, err := p.dataDir().EnsureToken()
+	if err != nil {
+		return "", fmt.Errorf("admin token: %w", err)
+	}
+	return token, nil
+}
+
+// listenForAdmin opens the admin port, and records its URL for local commands.
+func (p *Project) listenForAdmin() (*listener.Listener, error) {
+	admin := p.config.Admin
+	l, err := listener.Listen(admin.Listen, admin.TLS.Cert, admin.TLS.Key, p.log)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", p.config.At("admin.listen"), err)
+	}
+	if err := p.dataDir().SetURL(l.URL()); err != nil {
+		l.Close()
+		return nil, err
+	}
+	return l, nil
+}
+
+// openAdmin returns the part that serves the API, the metrics and the console on l.
+func (s *Service) openAdmin(l *listener.Listener) (part, error) {
+	api := &api.Server{
+		Bus: s.bus, Reactor: s.reactor, Token: s.token, Version: s.opts.Version, DryRun: s.opts.DryRun,
+		Ready: s.ready, ReloadError: s.lastReloadError,
+	}
+	api.Metrics = s.metrics.Handler(metrics.Service{
+		Reactor: s.reactor, Feed: s.feed, Version: s.opts.Version, Ready: s.ready, ReloadError: s.lastReloadError,
+	})
+	var err error
+	api.Console, err = console.New(console.Config{API: api, Activity: s.activity, URL: s.project.config.Admin.URL, Logger: s.log})
+	return func(ctx context.Context) { l.Serve(ctx, api.Handler()) }, err
+}
 
 // observers passes what runs do to the metrics, and to the console's charts.
 type observers struct {
@@ -18,17 +61,4 @@ type observers struct {
 func (o observers) RunEnded(run reactor.Run) {
 	o.Metrics.RunEnded(run)
 	o.activity.RunEnded(run)
-}
-
-// adminHandler returns all that the admin listener serves: the API, the metrics and the console.
-func (s *service) adminHandler() (handler http.Handler, err error) {
-	api := &api.Server{
-		Bus: s.bus, Reactor: s.reactor, Token: s.token, Version: version(), DryRun: s.dryRun,
-		Ready: s.ready, ReloadError: s.lastReloadError,
-	}
-	api.Metrics = s.metrics.Handler(metrics.Service{
-		Reactor: s.reactor, Feed: s.feed, Version: version(), Ready: s.ready, ReloadError: s.lastReloadError,
-	})
-	api.Console, err = console.New(console.Config{API: api, Activity: &s.activity, URL: s.Admin.URL, Logger: s.log})
-	return api.Handler(), err
 }

@@ -1,108 +1,125 @@
-package main
+package service
 
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"strings"
-	"time"
-
-	"github.com/nats-io/nats.go"
 
 	"github.com/natron/natron/bus"
-	"github.com/natron/natron/bus/webhook"
 	"github.com/natron/natron/embedded"
 	"github.com/natron/natron/internal/service/datadir"
 )
 
-// openBus opens s.bus on the embedded server or on the cluster, adding the config's settings to opts.
+// Folders of the embedded server, within the data folder.
+const (
+	busFolder    = "bus"
+	dryRunFolder = "dry-run"
+)
+
+const defaultReplicas = 3
+
+// A connectedBus is a bus, with the connection and the server that it is on.
+type connectedBus struct {
+	*bus.Bus
+	// disconnect closes the connection, and stops the server if that is embedded.
+	disconnect func()
+}
+
+func (b connectedBus) close() {
+	b.Close()
+	b.disconnect()
+}
+
+// openBus opens the bus of a service, which takes in events.
 //
 // A dry run always has an embedded store of its own. Otherwise it would use up
 // the real service's queued runs, or leave it runs to carry out a second time.
-func (s *service) openBus(ctx context.Context, opts bus.Options) (closeBus func(), err error) {
-	opts.Clients = len(s.Bus.URL) > 0 && !s.dryRun || s.Bus.Listen != ""
-	go limitMemory(ctx)
-	return s.openStore(ctx, opts)
+func (s *Service) openBus(ctx context.Context) (connectedBus, error) {
+	p := s.project
+	opts := p.busOptions()
+	opts.Observe = s.metrics.EventStored
+
+	if p.config.Bus.IsExternal() && !s.opts.DryRun {
+		opts.Clients = true
+		return p.openClusterBus(ctx, opts)
+	}
+
+	server := p.embeddedConfig(busFolder)
+	if s.opts.DryRun {
+		server = p.embeddedConfig(dryRunFolder)
+	}
+	server.Listen = p.config.Bus.Listen
+	opts.Clients = server.Listen != ""
+	return openEmbeddedBus(ctx, server, opts)
 }
 
-// openStore is openBus for a process that takes in no events.
-func (s *service) openStore(ctx context.Context, opts bus.Options) (closeBus func(), err error) {
-	opts.Retain, opts.MaxSize, opts.Logger = s.Bus.Retain, s.Bus.MaxSize, s.log
-	opts.Reserved, opts.Secrets = webhook.ReservedTags(s.creds.Endpoints), s.creds.Scrub
-	opts.Shared = len(s.Bus.URL) > 0 && !s.dryRun
-
-	var conn *nats.Conn
-	stopServer := func() {}
-	if opts.Shared {
-		conn, err = s.dialCluster()
-		if err == nil && conn.ConnectedClusterName() != "" {
-			opts.Replicas = cmp.Or(s.Bus.Replicas, 3)
-		}
-	} else {
-		conn, stopServer, err = s.startEmbedded(&opts)
+// openPrivateBus opens the bus for a command, and lets no NATS client in.
+func (p *Project) openPrivateBus(ctx context.Context) (connectedBus, error) {
+	if p.config.Bus.IsExternal() {
+		return p.openClusterBus(ctx, p.busOptions())
 	}
-	if err != nil {
-		return nil, err
-	}
-	if s.bus, err = bus.Open(ctx, conn, opts); err != nil {
-		conn.Close()
-		stopServer()
-		return nil, err
-	}
-	return func() {
-		s.bus.Close()
-		conn.Close()
-		stopServer()
-	}, nil
+	return openEmbeddedBus(ctx, p.embeddedConfig(busFolder), p.busOptions())
 }
 
-func (s *service) startEmbedded(opts *bus.Options) (conn *nats.Conn, stop func(), err error) {
-	folder := "bus"
-	if s.dryRun {
-		folder = "dry-run"
+func (p *Project) busOptions() bus.Options {
+	return bus.Options{
+		Retain:   p.config.Bus.Retain,
+		MaxSize:  p.config.Bus.MaxSize,
+		Reserved: p.reservedTags(),
+		Secrets:  p.creds.Scrub,
+		Logger:   p.log,
 	}
-	server, err := embedded.Start(embedded.Config{
-		Dir: datadir.Dir(s.DataDir).Path(folder), Listen: s.Bus.Listen, Token: s.creds.BusToken, Logger: s.log,
-		Publish: []string{bus.SendSubject}, Subscribe: []string{bus.FollowSubject},
-	})
+}
+
+func (p *Project) embeddedConfig(folder string) embedded.Config {
+	return embedded.Config{
+		Dir:       p.dataDir().Path(folder),
+		Token:     p.creds.BusToken,
+		Publish:   []string{bus.SendSubject},
+		Subscribe: []string{bus.FollowSubject},
+		Logger:    p.log,
+	}
+}
+
+func (p *Project) dataDir() datadir.Dir { return datadir.Dir(p.config.DataDir) }
+
+func (p *Project) openClusterBus(ctx context.Context, opts bus.Options) (connectedBus, error) {
+	conn, err := p.dialCluster()
 	if err != nil {
-		return nil, nil, err
+		return connectedBus{}, err
 	}
-	if conn, err = server.Connect(); err != nil {
+	opts.Shared = true
+	if conn.ConnectedClusterName() != "" { // a lone server can hold only one copy
+		opts.Replicas = cmp.Or(p.config.Bus.Replicas, defaultReplicas)
+	}
+
+	b, err := bus.Open(ctx, conn, opts)
+	if err != nil {
+		conn.Close()
+		return connectedBus{}, err
+	}
+	return connectedBus{Bus: b, disconnect: conn.Close}, nil
+}
+
+func openEmbeddedBus(ctx context.Context, cfg embedded.Config, opts bus.Options) (connectedBus, error) {
+	server, err := embedded.Start(cfg)
+	if err != nil {
+		return connectedBus{}, err
+	}
+	conn, err := server.Connect()
+	if err != nil {
 		server.Close()
-		return nil, nil, err
+		return connectedBus{}, err
 	}
-	opts.Fault = server.Fault
-	return conn, server.Close, nil
-}
+	disconnect := func() {
+		conn.Close()
+		server.Close()
+	}
 
-func (p *project) dialCluster() (*nats.Conn, error) {
-	opts := []nats.Option{
-		nats.Name("natron"), nats.Token(p.creds.BusToken), nats.CustomInboxPrefix("_NATRON"),
-		// A server that has paused keeps its sockets open. Only pings show it, and they
-		// must do so well within the time that a failover may take.
-		nats.PingInterval(500 * time.Millisecond), nats.MaxPingsOutstanding(3), nats.Timeout(time.Second),
-		nats.MaxReconnects(-1), nats.ReconnectWait(200 * time.Millisecond), nats.IgnoreAuthErrorAbort(),
-		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
-			if err != nil {
-				p.log.Warn("lost the connection to NATS", "error", err)
-			}
-		}),
-		nats.ReconnectHandler(func(c *nats.Conn) { p.log.Info("connected to NATS again", "server", c.ConnectedUrlRedacted()) }),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { p.log.Warn("nats: " + err.Error()) }),
-	}
-	if p.Bus.Creds != "" {
-		opts = append(opts, nats.UserCredentials(p.Bus.Creds))
-	}
-	if p.Bus.TLS.CA != "" {
-		opts = append(opts, nats.RootCAs(p.Bus.TLS.CA))
-	}
-	if p.Bus.TLS.Cert != "" {
-		opts = append(opts, nats.ClientCert(p.Bus.TLS.Cert, p.Bus.TLS.Key))
-	}
-	conn, err := nats.Connect(strings.Join(p.Bus.URL, ","), opts...)
+	opts.Fault = server.Fault
+	b, err := bus.Open(ctx, conn, opts)
 	if err != nil {
-		return nil, fmt.Errorf("%s: connect to NATS: %w", p.At("bus.url"), err)
+		disconnect()
+		return connectedBus{}, err
 	}
-	return conn, nil
+	return connectedBus{Bus: b, disconnect: disconnect}, nil
 }

@@ -1,4 +1,4 @@
-package main
+package service
 
 import (
 	"context"
@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"github.com/natron/natron/internal/retry"
 )
 
 const (
@@ -22,15 +24,25 @@ func limitMemory(ctx context.Context) {
 	if os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
-	for tick := time.Tick(time.Second); ; {
-		metrics.Read(live)
-		used := int64(live[0].Value.Uint64() + live[1].Value.Uint64())
+	for {
+		used := memoryInUse()
 		debug.SetMemoryLimit(max(softMemory, used+used/8+headroom))
-		select {
-		case <-ctx.Done():
+		if !retry.Sleep(ctx, time.Second) {
 			return
-		case <-tick:
 		}
 	}
+}
+
+func memoryInUse() int64 {
+	samples := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"},
+		{Name: "/memory/classes/heap/stacks:bytes"},
+	}
+	metrics.Read(samples)
+
+	var used uint64
+	for _, sample := range samples {
+		used += sample.Value.Uint64()
+	}
+	return int64(used)
 }

@@ -1,108 +1,86 @@
-package main
+package service
 
 import (
-	"errors"
-	"fmt"
-	"io"
 	"log/slog"
 	"slices"
 
-	"github.com/natron/natron/internal/engine/standin"
-	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/bus/webhook"
+	"github.com/natron/natron/internal/lang/diagnostic"
+	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/service/config"
 	"github.com/natron/natron/sinks"
-	"github.com/natron/natron/sinks/exec"
-	"github.com/natron/natron/sinks/http"
-	"github.com/natron/natron/sinks/reclass"
-	"github.com/natron/natron/sinks/salt"
-	"github.com/natron/natron/sinks/slack"
 )
 
-// A project is a config, and the sinks and rules that come of it. Opening one
-// reads files and connects to nothing.
-type project struct {
-	*config.Config
-	log   *slog.Logger
-	creds config.Credentials
-	sinks []sinks.Sink
-	relay sinks.Sink
-	// master is nil without salt.config. client is nil until connect.
-	master *wire.Config
-	client *wire.Client
-	// serving says that this process holds the data folder.
-	serving bool
+// A Project is a config, and the sinks and rules that come of it.
+type Project struct {
+	config *config.Config
+	creds  config.Credentials
+	log    *slog.Logger
 
-	// mistakes are in the config. absent is what this machine lacks, such as a
-	// secret or the master's config; commands that act on nothing can do without.
-	mistakes, absent error
-	warnings         []string
+	sinks []sinks.Sink
+	// relay fires the events of emit steps on the master's bus.
+	relay sinks.Sink
+
+	master       *wire.Config // nil without salt.config
+	masterClient *wire.Client // nil until Connect
+	// cacheDir keeps reactor files that were fetched. It is empty unless this
+	// process is to hold the data folder.
+	cacheDir string
+
+	// mistakes are in the config.
+	mistakes diagnostic.List
+	// missing is what this machine lacks, such as a secret or the master's
+	// config. Commands that act on nothing can do without it.
+	missing  diagnostic.List
+	warnings diagnostic.List
 }
 
-func openProject(g *globals, log *slog.Logger) *project {
-	p := &project{log: log}
-	p.Config, p.mistakes = config.Load(config.Find(g.config))
-	p.creds, p.absent = p.ReadCredentials()
-	p.warnings = p.Warnings
-
-	master := p.openSalt()
-	p.relay = master.Relay()
-	p.sinks = slices.Concat(master.Sinks(), p.openReclass().Sinks(), []sinks.Sink{
-		slack.New(p.slackConfig()),
-		http.New(),
-		exec.New(p.Dir),
-	})
+// Open reads the config at path, or the one that config.Find gives if that is
+// empty. It connects to nothing. It cannot fail: what is wrong is kept, so that
+// each command can report the mistakes that matter to it, and all at once.
+func Open(path string, log *slog.Logger) *Project {
+	cfg, configErr := config.Load(config.Find(path))
+	creds, credsErr := cfg.ReadCredentials()
+	p := &Project{
+		config:   cfg,
+		creds:    creds,
+		log:      log,
+		mistakes: diagnosticsOf(configErr),
+		missing:  diagnosticsOf(credsErr),
+		warnings: slices.Clone(cfg.Warnings),
+	}
+	p.openSinks()
 	return p
 }
 
-func (p *project) openSalt() *salt.Master {
-	master, err := salt.Open(p.Salt.Config)
-	if err == nil && p.Salt.Config != "" {
-		p.master, err = wire.LoadConfig(p.Salt.Config)
-	}
-	if err != nil {
-		p.absent = errors.Join(p.absent, fmt.Errorf("%s: %w", p.At("salt.config"), err))
-		master, _ = salt.Open("") // it gives the kinds of step, so that rules can still be checked
-	}
-	return master
-}
+// Path returns the path of the config. It is empty if there is none.
+func (p *Project) Path() string { return p.config.Path }
 
-func (p *project) openReclass() *reclass.Inventory {
-	inventory, err := reclass.Open(reclass.Config{Inventory: p.Reclass.Inventory, ClassMapping: p.Reclass.ClassMapping, Logger: p.log})
-	if err != nil {
-		p.absent = errors.Join(p.absent, located(p.At("reclass.inventory"), err))
-		inventory, _ = reclass.Open(reclass.Config{}) // as for Salt
-	}
-	p.warnings = append(p.warnings, inventory.Warnings()...)
-	return inventory
-}
+// RulePaths returns the rule files and folders that the config names.
+func (p *Project) RulePaths() []string { return p.config.Rules }
 
-func (p *project) slackConfig() slack.Config {
-	return slack.Config{Token: p.creds.SlackToken, WebhookURL: p.creds.SlackWebhook, APIURL: p.Slack.APIURL, Channel: p.Slack.Channel, Logger: p.log}
-}
+// Mistakes returns the mistakes in the config.
+func (p *Project) Mistakes() diagnostic.List { return p.mistakes }
 
-// connect lets reactor files be fetched and rendered by the master.
-func (p *project) connect() {
+// Missing returns what the config names and this machine lacks.
+func (p *Project) Missing() diagnostic.List { return p.missing }
+
+// Scrubber returns what removes the config's secrets from output.
+func (p *Project) Scrubber() *mask.Scrubber { return mask.NewScrubber(p.creds.Scrub) }
+
+// Connect lets the master fetch and render the reactor files of rules that are
+// loaded from now on.
+func (p *Project) Connect() {
 	if p.master != nil {
-		p.client = wire.NewClient(p.master)
+		p.masterClient = wire.NewClient(p.master)
 	}
 }
 
-// standIn has answer take the calls of the given kinds of step, or with none
-// given, of all that act on anything outside Natron.
-func (p *project) standIn(answer standin.Answer, kinds ...string) {
-	for i, sink := range p.sinks {
-		if len(kinds) == 0 || slices.Contains(kinds, sink.Kind().Name) {
-			p.sinks[i] = standin.For(sink, answer)
-		}
-	}
-	if len(kinds) == 0 || slices.Contains(kinds, ruleset.KindEmit) {
-		p.relay = standin.For(p.relay, answer)
-	}
-}
+// reservedTags returns the tags that only webhooks may use. The bus and every
+// load of the rules take them from here, so that a test sees what production
+// does. They do not depend on whether the endpoints' secrets could be read.
+func (p *Project) reservedTags() []string { return webhook.ReservedTags(p.creds.Endpoints) }
 
-// offlineRules loads the rules for a command that acts on nothing. It writes any mistakes to w.
-func (p *project) offlineRules(w io.Writer) (*ruleset.Set, error) {
-	book := p.loadRules(p.Config)
-	return ruleset.Of(book.set), report(w, nil, errors.Join(p.mistakes, book.mistakes))
-}
+// diagnosticsOf returns the mistakes in err, which name their own positions if they have any.
+func diagnosticsOf(err error) diagnostic.List { return diagnostic.From(err, diagnostic.Pos{}) }

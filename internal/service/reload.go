@@ -1,8 +1,8 @@
-package main
+package service
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"slices"
@@ -14,87 +14,104 @@ import (
 	"github.com/natron/natron/rules"
 )
 
-// reloadOnChange keeps the rules, the vars and the reactor map in step with their files.
-func (s *service) reloadOnChange(ctx context.Context, watcher *watch.Watcher, hangups <-chan os.Signal) {
-	for watcher.Wait(ctx, hangups) {
-		cfg, err := config.Load(s.Path)
-		book := s.loadRules(cfg)
-		s.watch(watcher, book)
-		err = errors.Join(err, s.refusal(book))
-		if s.reloadError.Store(&err); err != nil {
-			for line := range strings.SplitSeq(err.Error(), "\n") {
-				s.log.Error("reload failed; the last good rules stay in use", "error", line)
-			}
-			s.log.Warn("natron will not start again until that is mended")
-			continue
+// A reloader keeps the rules, the vars and the reactor map in step with their files.
+type reloader struct {
+	*Service
+	watcher *watch.Watcher
+	hangups chan os.Signal
+}
+
+// openReloader starts watching at once, before the service says that it runs,
+// so that no change is missed.
+func (s *Service) openReloader() (part, error) {
+	watcher, err := watch.New(s.project.config.DataDir)
+	if err != nil {
+		return nil, fmt.Errorf("watch the rules: %w", err)
+	}
+	r := &reloader{
+		Service: s,
+		watcher: watcher,
+		hangups: make(chan os.Signal, 1),
+	}
+	r.watch(s.firstRules)
+	signal.Notify(r.hangups, syscall.SIGHUP)
+	return r.reloadOnChange, nil
+}
+
+func (r *reloader) reloadOnChange(ctx context.Context) {
+	defer r.watcher.Close()
+	r.prefetch(ctx, r.firstRules)
+	for r.watcher.Wait(ctx, r.hangups) {
+		r.reload(ctx)
+	}
+}
+
+func (r *reloader) reload(ctx context.Context) {
+	cfg, configErr := config.Load(r.project.Path())
+	book := r.project.loadRules(cfg)
+	r.watch(book) // even a broken load, so that its mending is seen
+
+	mistakes := slices.Concat(diagnosticsOf(configErr), r.objectionsTo(book))
+	err := mistakes.Err()
+	r.reloadError.Store(&err)
+	if err != nil {
+		for _, mistake := range mistakes {
+			r.log.Error("reload failed; the last good rules stay in use", "error", mistake.Text())
 		}
-		for _, was := range s.reactor.Rules().Rules() {
-			if !slices.ContainsFunc(book.set.Rules(), func(r *rules.Rule) bool { return r.Name == was.Name }) {
-				s.log.Warn("a rule is gone, and new events no longer reach it", "rule", was.Name, "file", was.File)
-			}
+		r.log.Warn("natron will not start again until that is mended")
+		return
+	}
+
+	r.warnOfRemovedRules(book.set)
+	r.reactor.SetRules(book.set)
+	r.warnOf(book.warnings, book.brokenFiles)
+	r.log.Info("rules reloaded", "rules", len(book.set.Rules()))
+	if keys := r.project.config.NeedsRestart(cfg); len(keys) > 0 {
+		r.log.Warn("these settings take effect only after a restart", "keys", strings.Join(keys, ", "))
+	}
+	r.prefetch(ctx, book)
+}
+
+func (r *reloader) warnOfRemovedRules(next *rules.Set) {
+	kept := map[string]bool{}
+	for _, rule := range next.Rules() {
+		kept[rule.Name] = true
+	}
+	for _, rule := range r.reactor.Rules().Rules() {
+		if !kept[rule.Name] {
+			r.log.Warn("a rule is gone, and new events no longer reach it", "rule", rule.Name, "file", rule.File)
 		}
-		s.reactor.SetRules(book.set)
-		s.warn(book.warnings, book.broken)
-		s.log.Info("rules reloaded", "rules", len(book.set.Rules()))
-		if changed := s.NeedsRestart(cfg); changed != nil {
-			s.log.Warn("these settings take effect only after a restart", "keys", strings.Join(changed, ", "))
-		}
-		s.prefetch(ctx, book)
+	}
+}
+
+func (r *reloader) watch(book *rulebook) {
+	paths := slices.Clone(book.watched)
+	if configPath := r.project.Path(); configPath != "" {
+		paths = append(paths, configPath)
+	}
+	if err := r.watcher.Set(paths); err != nil {
+		r.log.Warn("changes may go unnoticed; send SIGHUP to reload", "error", err)
 	}
 }
 
 // prefetch gets the reactor files that only the master has, so that a copy is
 // at hand when an event needs it.
-func (s *service) prefetch(ctx context.Context, book *rulebook) {
-	if book.files == nil || s.client == nil {
+func (r *reloader) prefetch(ctx context.Context, book *rulebook) {
+	if book.reactorFiles == nil || r.project.masterClient == nil {
 		return
 	}
 	go func() {
-		if err := book.files.Fetch(ctx); err != nil && ctx.Err() == nil {
-			s.log.Warn("cannot fetch reactor files yet; each is tried again when an event needs it", "error", err)
+		err := book.reactorFiles.Fetch(ctx)
+		if err != nil && ctx.Err() == nil {
+			r.log.Warn("cannot fetch reactor files yet; each is tried again when an event needs it", "error", err)
 		}
 	}()
 }
 
-// startWatching comes before the service says that it runs, so that no change is missed.
-func (s *service) startWatching(book *rulebook) (reload func(context.Context), err error) {
-	watcher, err := watch.New(s.DataDir)
-	if err != nil {
-		return nil, err
-	}
-	s.watch(watcher, book)
-	hangups := make(chan os.Signal, 1)
-	signal.Notify(hangups, syscall.SIGHUP)
-	return func(ctx context.Context) {
-		defer watcher.Close()
-		s.prefetch(ctx, book)
-		s.reloadOnChange(ctx, watcher, hangups)
-	}, nil
-}
-
-func (s *service) watch(watcher *watch.Watcher, book *rulebook) {
-	paths := slices.Clone(book.watched)
-	if s.Path != "" {
-		paths = append(paths, s.Path)
-	}
-	if err := watcher.Set(paths); err != nil {
-		s.log.Warn("changes may go unnoticed; send SIGHUP to reload", "error", err)
-	}
-}
-
-func (s *service) lastReloadError() error {
+// lastReloadError returns why the rules on disk are not the ones in use, or nil.
+func (s *Service) lastReloadError() error {
 	if err := s.reloadError.Load(); err != nil {
 		return *err
 	}
 	return nil
-}
-
-// warn logs what `natron check` would print, and the service can run with.
-func (s *service) warn(warnings []string, tolerated error) {
-	if tolerated != nil {
-		warnings = slices.Concat(warnings, strings.Split(tolerated.Error(), "\n"))
-	}
-	for _, warning := range warnings {
-		s.log.Warn(strings.Replace(warning, "warning: ", "", 1))
-	}
 }

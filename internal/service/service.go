@@ -1,155 +1,199 @@
-package main
+// Package service wires Natron's parts together, as a config says. It is the
+// only package that knows them all, and it prints nothing.
+//
+// A Project is a config with its sinks and rules, which is all that the commands
+// that act on nothing need. A Service runs one: sources feed the bus, the reactor
+// reads it, and the admin listener shows both.
+package service
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/bus/saltfeed"
-	"github.com/natron/natron/bus/webhook"
-	"github.com/natron/natron/internal/service/datadir"
-	"github.com/natron/natron/internal/service/listener"
+	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/ui/console"
 	"github.com/natron/natron/internal/ui/metrics"
 	"github.com/natron/natron/reactor"
 )
 
-// A service is a running project: sources feed the bus, and the reactor reads it.
-type service struct {
-	*project
-	dryRun bool
-	// started, if set, is called once all parts run.
-	started func(ctx context.Context)
+// Options are what a Service takes from outside the config.
+type Options struct {
+	Version string
+	// DryRun has runs recorded in a store of their own, and not carried out.
+	DryRun bool
+}
 
+// A Service is a Project at work. It runs once.
+type Service struct {
+	project *Project
+	opts    Options
+	log     *slog.Logger
+	// firstRules are those that the service starts with.
+	firstRules *rulebook
+
+	metrics  *metrics.Metrics
+	activity *console.Activity
+	// reloadError points to the outcome of the last reload.
+	reloadError atomic.Pointer[error]
+
+	// These are set while the service starts.
+	url     string // of the admin listener, from this machine
+	token   string
 	bus     *bus.Bus
 	reactor *reactor.Reactor
 	feed    *saltfeed.Feed // nil without a master
-	url     string         // of the admin listener, from this machine
-	token   string
-
-	metrics     *metrics.Metrics
-	activity    console.Activity
-	reloadError atomic.Pointer[error]
 }
 
-// refusal returns why the service must not use book.
-func (s *service) refusal(book *rulebook) error {
-	if s.dryRun {
+// A part of a service runs until its context ends.
+type part func(context.Context)
+
+// New loads the project's rules, and returns a Service that is ready to run, or
+// else the mistakes that forbid it. The project is the service's from then on.
+func New(p *Project, opts Options) (*Service, diagnostic.List) {
+	if opts.DryRun {
+		p.Rehearse()
+	}
+	p.cacheDir = p.dataDir().Path("reactor-files")
+	p.Connect()
+
+	s := &Service{
+		project:    p,
+		opts:       opts,
+		log:        p.log,
+		firstRules: p.loadRules(p.config),
+		metrics:    metrics.New(),
+		activity:   &console.Activity{},
+	}
+	mistakes := slices.Concat(p.mistakes, p.missing, s.objectionsTo(s.firstRules))
+	if len(mistakes) > 0 {
+		return nil, mistakes
+	}
+	return s, nil
+}
+
+// objectionsTo returns the mistakes for which the service must not use book.
+func (s *Service) objectionsTo(book *rulebook) diagnostic.List {
+	if s.opts.DryRun {
 		return book.mistakes
 	}
-	return errors.Join(book.mistakes, book.conflicts)
+	return slices.Concat(book.mistakes, book.conflicts)
 }
 
-func (s *service) run(ctx context.Context, book *rulebook) error {
-	dir := datadir.Dir(s.DataDir)
-	unlock, err := dir.Lock()
+// Run serves until ctx ends.
+func (s *Service) Run(ctx context.Context) error { return s.run(ctx) }
+
+// RunWhile calls work once all parts run, and serves until that returns or ctx ends.
+func (s *Service) RunWhile(ctx context.Context, work func(context.Context) error) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+
+	var workErr error // run waits for its parts to return
+	runErr := s.run(ctx, func(ctx context.Context) {
+		workErr = work(ctx)
+		stop()
+	})
+	return cmp.Or(runErr, workErr)
+}
+
+func (s *Service) run(ctx context.Context, extra ...part) error {
+	unlock, err := s.project.dataDir().Lock()
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	if s.token = s.creds.AdminToken; s.token == "" {
-		if s.token, err = dir.EnsureToken(); err != nil {
-			return fmt.Errorf("admin token: %w", err)
-		}
-	}
-	adminListener, err := listener.Listen(s.Admin.Listen, s.Admin.TLS.Cert, s.Admin.TLS.Key, s.log)
+
+	s.token, err = s.project.ensureAdminToken()
 	if err != nil {
-		return fmt.Errorf("%s: %w", s.At("admin.listen"), err)
+		return err
+	}
+	adminListener, err := s.project.listenForAdmin()
+	if err != nil {
+		return err
 	}
 	defer adminListener.Close()
 	s.url = adminListener.URL()
-	if err := dir.SetURL(s.url); err != nil {
-		return err
-	}
-	s.metrics = metrics.New()
-	closeBus, err := s.openBus(ctx, bus.Options{Observe: s.metrics.EventStored})
+
+	go limitMemory(ctx)
+	connected, err := s.openBus(ctx)
 	if err != nil {
 		return err
 	}
-	defer closeBus()
+	defer connected.close()
+	s.bus = connected.Bus
+	s.reactor = s.newReactor(adminListener.Port())
 
-	host, _ := os.Hostname() // a name is only for people
-	s.reactor = reactor.New(reactor.Config{
-		Bus: s.bus, Rules: book.set, Relay: s.relay, Observer: observers{s.metrics, &s.activity}, Logger: s.log,
-		URL: cmp.Or(s.Admin.URL, s.url), Name: fmt.Sprintf("%s:%d", host, adminListener.Port()),
-	})
 	sources, err := s.openSources(ctx)
 	if err != nil {
 		return err
 	}
-	handler, err := s.adminHandler()
+	admin, err := s.openAdmin(adminListener)
 	if err != nil {
 		return err
 	}
-	reload, err := s.startWatching(book)
+	reloader, err := s.openReloader()
 	if err != nil {
-		return fmt.Errorf("watch the rules: %w", err)
+		return err
 	}
-	s.warn(s.warnings, nil)
-	s.warn(book.warnings, errors.Join(book.broken, book.conflicts))
-	s.log.Info("natron is running", "version", version(), "rules", len(book.set.Rules()), "admin", s.url, "dry_run", s.dryRun)
 
-	ctx, stop := context.WithCancel(ctx)
-	var parts sync.WaitGroup
-	defer parts.Wait()
-	defer stop()
-	for _, source := range sources {
-		parts.Go(func() { source(ctx) })
+	s.announce()
+	return s.runParts(ctx, slices.Concat(sources, []part{admin, reloader}, extra))
+}
+
+func (s *Service) newReactor(adminPort int) *reactor.Reactor {
+	host, _ := os.Hostname() // a name is only for people
+	return reactor.New(reactor.Config{
+		Bus:      s.bus,
+		Rules:    s.firstRules.set,
+		Relay:    s.project.relay,
+		URL:      cmp.Or(s.project.config.Admin.URL, s.url),
+		Name:     fmt.Sprintf("%s:%d", host, adminPort),
+		Observer: observers{Metrics: s.metrics, activity: s.activity},
+		Logger:   s.log,
+	})
+}
+
+func (s *Service) announce() {
+	book := s.firstRules
+	s.warnOf(s.project.warnings, book.warnings, book.brokenFiles, book.conflicts)
+	s.log.Info("natron is running",
+		"version", s.opts.Version,
+		"rules", len(book.set.Rules()),
+		"admin", s.url,
+		"dry_run", s.opts.DryRun,
+	)
+}
+
+// warnOf logs what `natron check` would print, and the service can run with.
+func (s *Service) warnOf(lists ...diagnostic.List) {
+	for _, d := range slices.Concat(lists...) {
+		s.log.Warn(d.Text())
 	}
-	parts.Go(func() { adminListener.Serve(ctx, handler) })
-	parts.Go(func() { reload(ctx) })
-	if s.started != nil {
-		parts.Go(func() { s.started(ctx) })
+}
+
+// runParts runs the reactor, and the other parts for as long as that does.
+func (s *Service) runParts(ctx context.Context, parts []part) error {
+	ctx, stop := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stop()
+
+	for _, run := range parts {
+		running.Go(func() { run(ctx) })
 	}
 	return s.reactor.Run(ctx)
 }
 
-// openSources returns what takes events in, each to be run until its context ends.
-func (s *service) openSources(ctx context.Context) (sources []func(context.Context), err error) {
-	if s.master != nil {
-		since, err := s.lastHeardFromSalt(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if s.feed, err = saltfeed.New(saltfeed.Config{MasterConfig: s.Salt.Config, Publisher: s.bus, Logger: s.log, Since: since}); err != nil {
-			return nil, err
-		}
-		sources = append(sources, s.feed.Run)
-	}
-	if len(s.creds.Endpoints) > 0 {
-		handler, err := webhook.New(s.creds.Endpoints, s.bus, s.log)
-		if err != nil {
-			return nil, err
-		}
-		hooks, err := listener.Listen(s.Webhooks.Listen, s.Webhooks.TLS.Cert, s.Webhooks.TLS.Key, s.log)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", s.At("webhooks.listen"), err)
-		}
-		s.log.Info("receiving webhooks", "url", hooks.URL()+"/hook/")
-		sources = append(sources, func(ctx context.Context) { hooks.Serve(ctx, s.metrics.CountWebhooks(handler)) })
-	}
-	return sources, nil
-}
-
-// lastHeardFromSalt gives the start of the gap that this start ends. It looks
-// only so far back, so that starting never scans the bus.
-func (s *service) lastHeardFromSalt(ctx context.Context) (since time.Time, err error) {
-	looked := 0
-	for e, err := range s.bus.Backward(ctx, 0) {
-		if since, looked = e.Time, looked+1; err != nil || e.Source == bus.SourceSalt || looked == 1000 {
-			return since, err
-		}
-	}
-	return since, nil
-}
-
-func (s *service) ready() error {
+// ready returns nil once events are accepted, rules run and Salt is connected.
+func (s *Service) ready() error {
 	if s.feed != nil && !s.feed.Connected() {
 		return errors.New("the Salt master's event socket is not connected")
 	}

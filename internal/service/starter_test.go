@@ -1,20 +1,18 @@
-package main
+package service
 
 import (
-	"io"
 	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/natron/natron/internal/service/config"
-	"github.com/natron/natron/internal/ui/display"
 )
 
 func TestInitFindsAMaster(t *testing.T) {
 	master := filepath.Join(t.TempDir(), "master")
 	for _, want := range []string{"", master} {
 		dir := t.TempDir()
-		if err := writeStarter(display.New(io.Discard), dir, master); err != nil {
+		if _, err := WriteStarter(dir, master); err != nil {
 			t.Fatal(err)
 		}
 		if cfg, err := config.Load(filepath.Join(dir, "natron.yaml")); err != nil || cfg.Salt.Config != want {

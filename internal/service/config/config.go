@@ -40,7 +40,7 @@ type Config struct {
 	Slack    Slack
 	Webhooks Webhooks
 
-	Warnings []string
+	Warnings diagnostic.List
 	places   map[string]diagnostic.Pos
 }
 
@@ -65,6 +65,9 @@ type Bus struct {
 	TLS      TLS
 	Replicas int
 }
+
+// IsExternal reports whether events are stored on a cluster, and not by the embedded server.
+func (b Bus) IsExternal() bool { return len(b.URL) > 0 }
 
 // Salt names the master's config, and a reactor map.
 type Salt struct{ Config, Reactor string }
@@ -134,13 +137,13 @@ func Load(path string) (*Config, error) {
 		}
 	}
 	c.read(top)
-	c.Warnings = problems.Sorted().Warnings().Strings()
+	c.Warnings = problems.Sorted().Warnings()
 	return c, problems.Sorted().Err()
 }
 
-// At returns where a key such as salt.config is set, as file:line:col.
-func (c *Config) At(key string) string {
-	return cmp.Or(c.places[key], diagnostic.Pos{File: c.Path}).String()
+// At returns where a key such as salt.config is set, or else the start of the file.
+func (c *Config) At(key string) diagnostic.Pos {
+	return cmp.Or(c.places[key], diagnostic.Pos{File: c.Path})
 }
 
 // NeedsRestart lists the keys that differ in newer, and that a reload does not take up.

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -57,13 +56,13 @@ func (s Secret) Read() (string, error) {
 	case s.file != "":
 		content, err := os.ReadFile(s.file)
 		if err != nil {
-			return "", fmt.Errorf("%s: read the secret: %w", s.at, err)
+			return "", diagnostic.Errorf(s.at, "read the secret: %v", err)
 		}
 		text, _, _ = transform.String(unicode.BOMOverride(transform.Nop), string(content))
 		text, source = strings.TrimSpace(text), "the file "+s.file
 	}
 	if text == "" {
-		return "", fmt.Errorf("%s: %s is empty or not set", s.at, source)
+		return "", diagnostic.Errorf(s.at, "%s is empty or not set", source)
 	}
 	return text, nil
 }
@@ -107,7 +106,7 @@ func (c *Config) ReadCredentials() (Credentials, error) {
 		endpoint, before := c.Webhooks.Endpoints[name], len(errs)
 		if endpoint.Secret = read(endpoint.Source); len(errs) == before && endpoint.Source.IsSet() {
 			if err := endpoint.Validate(name); err != nil {
-				errs = append(errs, fmt.Errorf("%s: %w", c.At("webhooks.endpoints."+name), err))
+				errs = append(errs, diagnostic.Errorf(c.At("webhooks.endpoints."+name), "%v", err))
 			}
 		}
 		creds.Endpoints[name] = endpoint.Endpoint

@@ -1,0 +1,95 @@
+package service
+
+import (
+	"slices"
+
+	"github.com/natron/natron/internal/engine/standin"
+	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/salt/wire"
+	"github.com/natron/natron/sinks"
+	"github.com/natron/natron/sinks/exec"
+	"github.com/natron/natron/sinks/http"
+	"github.com/natron/natron/sinks/reclass"
+	"github.com/natron/natron/sinks/salt"
+	"github.com/natron/natron/sinks/slack"
+)
+
+// openSinks lists the kinds of step that ship with Natron. A new sink is one more line here.
+func (p *Project) openSinks() {
+	master := p.openSalt()
+	p.relay = master.Relay()
+
+	p.addSinks(master.Sinks()...)
+	p.addSinks(p.openReclass().Sinks()...)
+	p.addSinks(slack.New(p.slackConfig()))
+	p.addSinks(http.New())
+	p.addSinks(exec.New(p.config.Dir))
+}
+
+func (p *Project) addSinks(more ...sinks.Sink) { p.sinks = append(p.sinks, more...) }
+
+// openSalt falls back on a Master that is not configured. That still gives the
+// kinds of step, so rules can be checked on a machine with no Salt.
+func (p *Project) openSalt() *salt.Master {
+	master, err := salt.Open(p.config.Salt.Config)
+	if err == nil && p.config.Salt.Config != "" {
+		p.master, err = wire.LoadConfig(p.config.Salt.Config)
+	}
+	if err != nil {
+		p.missing.Errorf(p.config.At("salt.config"), "%v", err)
+		master, _ = salt.Open("") // with nothing to read, it cannot fail
+	}
+	return master
+}
+
+// openReclass falls back on an Inventory that is not configured, as openSalt does.
+func (p *Project) openReclass() *reclass.Inventory {
+	inventory, err := reclass.Open(reclass.Config{
+		Inventory:    p.config.Reclass.Inventory,
+		ClassMapping: p.config.Reclass.ClassMapping,
+		Logger:       p.log,
+	})
+	if err != nil {
+		p.missing = append(p.missing, interimErr(err, p.config.At("reclass.inventory"))...)
+		inventory, _ = reclass.Open(reclass.Config{}) // with nothing to read, it cannot fail
+	}
+	p.warnings = append(p.warnings, interim(inventory.Warnings()).AsWarnings()...)
+	return inventory
+}
+
+func (p *Project) slackConfig() slack.Config {
+	return slack.Config{
+		Token:      p.creds.SlackToken,
+		WebhookURL: p.creds.SlackWebhook,
+		APIURL:     p.config.Slack.APIURL,
+		Channel:    p.config.Slack.Channel,
+		Logger:     p.log,
+	}
+}
+
+// Rehearse replaces every sink with one that acts on nothing, and whose steps
+// succeed. It holds for rules that are loaded from now on.
+func (p *Project) Rehearse() {
+	for i, sink := range p.sinks {
+		p.sinks[i] = standin.For(sink, standin.Unknown)
+	}
+	p.relay = standin.For(p.relay, standin.Unknown)
+}
+
+// standInFor has answer take the calls of the given kinds of step.
+func (p *Project) standInFor(kinds []string, answer standin.Answer) {
+	for i, sink := range p.sinks {
+		if slices.Contains(kinds, sink.Kind().Name) {
+			p.sinks[i] = standin.For(sink, answer)
+		}
+	}
+}
+
+// Kinds returns every kind of step by name. They are the same under any config, even a broken one.
+func (p *Project) Kinds() (map[string]sinks.Kind, error) {
+	set, err := ruleset.Load(nil, ruleset.Options{Sinks: p.sinks})
+	if err != nil {
+		return nil, err
+	}
+	return set.Kinds(), nil
+}

@@ -1,0 +1,83 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/natron/natron/bus/saltfeed"
+	"github.com/natron/natron/bus/webhook"
+	"github.com/natron/natron/internal/event"
+	"github.com/natron/natron/internal/service/listener"
+)
+
+// maxLookBack bounds the events that a start reads, so that it never scans the bus.
+const maxLookBack = 1000
+
+// openSources returns the parts that take events in.
+func (s *Service) openSources(ctx context.Context) ([]part, error) {
+	var sources []part
+	if s.project.master != nil {
+		feed, err := s.openSaltFeed(ctx)
+		if err != nil {
+			return nil, err
+		}
+		s.feed = feed
+		sources = append(sources, feed.Run)
+	}
+	if len(s.project.creds.Endpoints) > 0 {
+		webhooks, err := s.openWebhooks()
+		if err != nil {
+			return nil, err
+		}
+		sources = append(sources, webhooks)
+	}
+	return sources, nil
+}
+
+func (s *Service) openSaltFeed(ctx context.Context) (*saltfeed.Feed, error) {
+	since, err := s.lastHeardFromSalt(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return saltfeed.New(saltfeed.Config{
+		MasterConfig: s.project.config.Salt.Config,
+		Publisher:    s.bus,
+		Since:        since,
+		Logger:       s.log,
+	})
+}
+
+// lastHeardFromSalt gives the start of the gap that this start ends. If no recent
+// event is Salt's, that is the time of the oldest one that it has looked at.
+func (s *Service) lastHeardFromSalt(ctx context.Context) (time.Time, error) {
+	var since time.Time
+	looked := 0
+	for e, err := range s.bus.Backward(ctx, 0) {
+		if err != nil {
+			return time.Time{}, err
+		}
+		since = e.Time
+		looked++
+		if e.Source == event.SourceSalt || looked == maxLookBack {
+			break
+		}
+	}
+	return since, nil
+}
+
+func (s *Service) openWebhooks() (part, error) {
+	handler, err := webhook.New(s.project.creds.Endpoints, s.bus, s.log)
+	if err != nil {
+		return nil, err
+	}
+	cfg := s.project.config
+	hooks, err := listener.Listen(cfg.Webhooks.Listen, cfg.Webhooks.TLS.Cert, cfg.Webhooks.TLS.Key, s.log)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", cfg.At("webhooks.listen"), err)
+	}
+	s.log.Info("receiving webhooks", "url", hooks.URL()+"/hook/")
+
+	counted := s.metrics.CountWebhooks(handler)
+	return func(ctx context.Context) { hooks.Serve(ctx, counted) }, nil
+}
