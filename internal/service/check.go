@@ -27,7 +27,7 @@ type ReactorFile struct {
 
 // Check finds all that is wrong with the config and the rules. It connects to nothing.
 func (p *Project) Check() Report {
-	return p.report(p.loadRules(p.config), nil)
+	return p.report(p.loadRules(), nil)
 }
 
 // CheckConnected is Check, and also tries each server that the config names. It
@@ -36,7 +36,7 @@ func (p *Project) Check() Report {
 func (p *Project) CheckConnected(ctx context.Context, progress func(Connection)) Report {
 	p.Connect()
 	unreached := p.tryConnections(ctx, progress)
-	book := p.loadRules(p.config)
+	book := p.loadRules()
 	if p.masterClient != nil && len(unreached) == 0 {
 		unreached = diagnosticsOf(book.fetchReactorFiles(ctx))
 	}

@@ -48,7 +48,7 @@ func (r *reloader) reloadOnChange(ctx context.Context) {
 
 func (r *reloader) reload(ctx context.Context) {
 	cfg, configErr := config.Load(r.project.Path())
-	book := r.project.loadRules(cfg)
+	book := r.project.reloadRules(cfg)
 	r.watch(book) // even a broken load, so that its mending is seen
 
 	mistakes := slices.Concat(diagnosticsOf(configErr), r.objectionsTo(book))

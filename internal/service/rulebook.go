@@ -5,6 +5,7 @@ import (
 
 	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/service/config"
 	"github.com/natron/natron/rules"
 	"github.com/natron/natron/rules/sls"
@@ -28,8 +29,16 @@ type rulebook struct {
 	warnings    diagnostic.List
 }
 
-// loadRules loads the rules that cfg names. On a reload, cfg is newer than the project's own.
-func (p *Project) loadRules(cfg *config.Config) *rulebook {
+// loadRules loads the rules of the configs that the project was opened with.
+func (p *Project) loadRules() *rulebook { return p.load(p.config, p.master) }
+
+// reloadRules loads the rules of a newer config. The reactor files get the
+// master's config as that is now, so that a conflict mended there is seen to be.
+func (p *Project) reloadRules(newer *config.Config) *rulebook { return p.load(newer, nil) }
+
+// load loads the rules that cfg names. If master is nil and the reactor map needs
+// the master's config, that is read again.
+func (p *Project) load(cfg *config.Config, master *wire.Config) *rulebook {
 	book := &rulebook{watched: slices.Clone(cfg.Rules)}
 	opts := rules.Options{
 		Sinks:    slices.Clone(p.sinks),
@@ -38,11 +47,11 @@ func (p *Project) loadRules(cfg *config.Config) *rulebook {
 		Reserved: p.reservedTags(),
 	}
 	if cfg.Salt.Reactor != "" {
-		p.openReactorMap(cfg, book)
+		p.openReactorMap(cfg, master, book)
 	}
 	if book.reactorFiles != nil {
 		opts.Scripts = scriptsOf(book.entries)
-		opts.Sinks = append(opts.Sinks, detached{book.reactorFiles.Sink()})
+		opts.Sinks = append(opts.Sinks, book.reactorFiles.DetachedSink())
 	}
 
 	set, err := rules.Load(cfg.Rules, opts)
@@ -64,6 +73,6 @@ func (p *Project) loadRules(cfg *config.Config) *rulebook {
 func (p *Project) OfflineRules(paths []string) (*ruleset.Set, diagnostic.List) {
 	cfg := *p.config
 	cfg.Rules = paths
-	book := p.loadRules(&cfg)
+	book := p.load(&cfg, p.master)
 	return ruleset.Of(book.set), slices.Concat(p.mistakes, book.mistakes)
 }

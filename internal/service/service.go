@@ -69,7 +69,7 @@ func New(p *Project, opts Options) (*Service, diagnostic.List) {
 		project:    p,
 		opts:       opts,
 		log:        p.log,
-		firstRules: p.loadRules(p.config),
+		firstRules: p.loadRules(),
 		metrics:    metrics.New(),
 		activity:   &console.Activity{},
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/natron/natron/internal/engine/standin"
+	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/sinks"
@@ -17,6 +18,7 @@ import (
 // openSinks lists the kinds of step that ship with Natron. A new sink is one more line here.
 func (p *Project) openSinks() {
 	master := p.openSalt()
+	p.master = wire.ConfigOf(master)
 	p.relay = master.Relay()
 
 	p.addSinks(master.Sinks()...)
@@ -32,9 +34,6 @@ func (p *Project) addSinks(more ...sinks.Sink) { p.sinks = append(p.sinks, more.
 // kinds of step, so rules can be checked on a machine with no Salt.
 func (p *Project) openSalt() *salt.Master {
 	master, err := salt.Open(p.config.Salt.Config)
-	if err == nil && p.config.Salt.Config != "" {
-		p.master, err = wire.LoadConfig(p.config.Salt.Config)
-	}
 	if err != nil {
 		p.missing.Errorf(p.config.At("salt.config"), "%v", err)
 		master, _ = salt.Open("") // with nothing to read, it cannot fail
@@ -50,10 +49,10 @@ func (p *Project) openReclass() *reclass.Inventory {
 		Logger:       p.log,
 	})
 	if err != nil {
-		p.missing = append(p.missing, interimErr(err, p.config.At("reclass.inventory"))...)
+		p.missing = append(p.missing, diagnostic.From(err, p.config.At("reclass.inventory"))...)
 		inventory, _ = reclass.Open(reclass.Config{}) // with nothing to read, it cannot fail
 	}
-	p.warnings = append(p.warnings, interim(inventory.Warnings()).AsWarnings()...)
+	p.warnings = append(p.warnings, diagnostic.Of(inventory)...)
 	return inventory
 }
 

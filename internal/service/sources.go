@@ -8,6 +8,7 @@ import (
 	"github.com/natron/natron/bus/saltfeed"
 	"github.com/natron/natron/bus/webhook"
 	"github.com/natron/natron/internal/event"
+	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/service/listener"
 )
 
@@ -40,12 +41,13 @@ func (s *Service) openSaltFeed(ctx context.Context) (*saltfeed.Feed, error) {
 	if err != nil {
 		return nil, err
 	}
-	return saltfeed.New(saltfeed.Config{
-		MasterConfig: s.project.config.Salt.Config,
-		Publisher:    s.bus,
-		Since:        since,
-		Logger:       s.log,
-	})
+	cfg := saltfeed.Config{
+		Publisher: s.bus,
+		Since:     since,
+		Logger:    s.log,
+	}
+	wire.Attach(&cfg, s.project.master)
+	return saltfeed.New(cfg)
 }
 
 // lastHeardFromSalt gives the start of the gap that this start ends. If no recent

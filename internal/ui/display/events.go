@@ -1,13 +1,13 @@
 package display
 
 import (
-	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/offline/plan"
 )
 
 // Event writes an event as one line. The columns are fixed, since more may follow at any time.
-func (p *Printer) Event(e bus.Event) {
+func (p *Printer) Event(e event.Event) {
 	mark := ""
 	if e.Reserved {
 		mark = " (reserved tag: matches nothing)"

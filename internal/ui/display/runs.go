@@ -9,9 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/duration"
-	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/reactor"
@@ -170,14 +169,15 @@ func Minions(s reactor.Step) []Minion {
 	return lines
 }
 
-func returns(events []bus.Event) map[string]verdict.Verdict {
+func returns(events []event.Event) map[string]verdict.Verdict {
 	verdicts := map[string]verdict.Verdict{}
 	for _, e := range events {
+		if !verdict.IsReturnTag(e.Tag) {
+			continue
+		}
 		data, _ := value.Decode(e.Data) // the bus holds only JSON objects
 		fields, _ := data.(map[string]any)
-		if glob.Match("salt/job/*/ret/*", e.Tag) || glob.Match("salt/run/*/ret", e.Tag) {
-			verdicts[cmp.Or(e.Minion, "master")] = verdict.FromReturn(fields)
-		}
+		verdicts[cmp.Or(e.Minion, "master")] = verdict.FromReturn(fields)
 	}
 	return verdicts
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/reactor"
 )
 
@@ -51,7 +51,7 @@ func New() *Metrics {
 }
 
 // EventStored is for bus.Options.Observe.
-func (m *Metrics) EventStored(e bus.Event) {
+func (m *Metrics) EventStored(e event.Event) {
 	m.events.WithLabelValues(string(e.Source)).Inc()
 	if e.Reserved {
 		m.reserved.WithLabelValues(string(e.Source)).Inc()
@@ -97,7 +97,7 @@ func (m *Metrics) Handler(service Service) http.Handler {
 // startAtZero makes series exist before their first count. Prometheus sees no
 // increase in one that appears at 1, so a rule's first failure would raise no alert.
 func (m *Metrics) startAtZero(r *reactor.Reactor) {
-	for _, source := range []bus.Source{bus.SourceSalt, bus.SourceWebhook, bus.SourceAPI, bus.SourceNATS, bus.SourceNatron} {
+	for _, source := range []event.Source{event.SourceSalt, event.SourceWebhook, event.SourceAPI, event.SourceNATS, event.SourceNatron} {
 		m.events.WithLabelValues(string(source))
 		m.reserved.WithLabelValues(string(source))
 	}

@@ -16,7 +16,7 @@ type Service struct {
 	Reactor *reactor.Reactor
 	Feed    *saltfeed.Feed // nil without a master
 	Version string
-	// Ready and ReloadError are as in admin.Server.
+	// Ready and ReloadError are as in control.Config.
 	Ready, ReloadError func() error
 }
 
