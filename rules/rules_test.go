@@ -294,3 +294,21 @@ func FuzzRules(f *testing.F) {
 		}
 	})
 }
+
+func TestRetryPausesDoubleUpToTheLimit(t *testing.T) {
+	for _, tc := range []struct {
+		retry rules.Retry
+		want  []time.Duration
+	}{
+		{rules.Retry{Backoff: 5, MaxBackoff: 30}, []time.Duration{5, 10, 20, 30, 30}},
+		{rules.Retry{Backoff: 5, MaxBackoff: 5}, []time.Duration{5, 5}},
+		{rules.Retry{Backoff: 60, MaxBackoff: 30}, []time.Duration{30, 30}},
+		{rules.Retry{}, []time.Duration{0, 0}},
+	} {
+		for i, want := range tc.want {
+			if got := tc.retry.After(i + 1); got != want {
+				t.Errorf("%+v: the pause after attempt %d is %d, want %d", tc.retry, i+1, got, want)
+			}
+		}
+	}
+}

@@ -3,13 +3,8 @@ package ruleset
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
 
-	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/lang/expression"
-	"github.com/natron/natron/internal/lang/suggest"
 	"github.com/natron/natron/internal/lang/yamlfile"
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/sinks"
@@ -34,19 +29,23 @@ type filler struct {
 	unresolved bool
 }
 
-func (c constant) fill(*filler) (any, error) {
-	return value.Rewrite(c.value, func(leaf any) any {
+func (c constant) fill(*filler) (any, error) { return asAuthored(c.value), nil }
+
+// asAuthored turns the strings in v into Text that the rule's author wrote.
+func asAuthored(v any) any {
+	return value.Rewrite(v, func(leaf any) any {
 		if s, ok := leaf.(string); ok {
 			return sinks.Text{{Text: s}}
 		}
 		return leaf
-	}), nil
+	})
 }
 
 func (t template) fill(f *filler) (any, error) {
 	v, err := t.Fill(f.scope, f.secrets)
 	if errors.Is(err, ErrUnresolved) {
-		f.unresolved, err = true, nil
+		f.unresolved = true
+		return v, nil
 	}
 	return v, err
 }
@@ -122,7 +121,8 @@ func (l *loader) argument(n yamlfile.Node, scope expression.Names) argument {
 	case n.IsNull():
 		return constant{}
 	}
-	if t := l.template(n, scope, names(l.opts.Secrets)); expression.IsTemplate(n.Text()) {
+	t := l.template(n, scope, names(l.opts.Secrets)) // plain text gets its warnings too
+	if expression.IsTemplate(n.Text()) {
 		return template{t}
 	}
 	return constant{n.Value()}
@@ -130,94 +130,45 @@ func (l *loader) argument(n yamlfile.Node, scope expression.Names) argument {
 
 // typed reads the argument of key, and checks its type if that is known at load.
 func (l *loader) typed(key sinks.Key, n yamlfile.Node, scope expression.Names) argument {
-	switch plain := n.IsScalar() && !n.IsNull() && !expression.IsTemplate(n.Text()); {
-	case n.IsNull() && key.Type != 0:
+	fixed := isFixedScalar(n)
+	switch {
+	case n.IsNull() && key.Type != anyType:
 		n.Want(describeType(key.Type))
 		return constant{}
-	case plain && key.Type == sinks.Bool:
+	case fixed && key.Type == sinks.Bool:
 		return constant{n.Bool()}
-	case plain && key.Type&sinks.String != 0 && key.Type&(sinks.Int|sinks.Bool) == 0:
-		l.template(n, scope, nil) // for its warnings
+	case fixed && takesScalarAsText(key):
+		l.lintTemplate(n)
 		n.RefuseOctal()
 		if key.OneOf != nil {
 			n.OneOf(key.OneOf...)
 		}
 		return constant{n.Text()} // as written: 1.10 is not 1.1
 	}
-	a := l.argument(n, scope)
-	if _, later := a.(template); !later {
-		v, _ := constant{literal(a)}.fill(nil)
-		if _, err := conform(key, v); err != nil {
-			n.Errorf("%s: %v", key.Name, err)
-		}
+	arg := l.argument(n, scope)
+	if _, isTemplate := arg.(template); isTemplate {
+		return arg // its type is known only once it is filled in
 	}
-	return a
+	if _, err := conform(key, asAuthored(literal(arg))); err != nil {
+		n.Errorf("%s: %v", key.Name, err)
+	}
+	return arg
 }
+
+// hasScalar reports whether n is one value, and not null.
+func hasScalar(n yamlfile.Node) bool { return n.IsScalar() && !n.IsNull() }
+
+// isFixedScalar reports whether n is one value with nothing to fill in.
+func isFixedScalar(n yamlfile.Node) bool { return hasScalar(n) && !expression.IsTemplate(n.Text()) }
 
 func defaultArgument(v any, scope expression.Names) argument {
-	if text, ok := v.(string); ok && expression.IsTemplate(text) {
-		if t, err := expression.CompileTemplate(text, scope, nil); err == nil {
-			return template{t}
-		}
+	text, isText := v.(string)
+	if !isText || !expression.IsTemplate(text) {
+		return constant{v}
 	}
-	return constant{v}
-}
-
-// conform checks a filled-in value against its key's type, converting where no meaning is lost.
-func conform(key sinks.Key, v any) (any, error) {
-	allows := func(t sinks.Type) bool { return key.Type == 0 || key.Type&t != 0 }
-	switch v := v.(type) {
-	case nil:
-		if key.Type == 0 {
-			return nil, nil
-		}
-	case []any:
-		if allows(sinks.List) {
-			return v, nil
-		}
-	case map[string]any:
-		if allows(sinks.Map) {
-			return v, nil
-		}
-	case sinks.Text:
-		return conformText(key, v)
-	default:
-		_, isBool := v.(bool)
-		_, isInt := v.(int)
-		if key.Type == 0 || isBool && allows(sinks.Bool) || isInt && allows(sinks.Int) {
-			return v, nil
-		}
-		return conformText(key, sinks.Text{{Text: expression.AsText(v), Filled: true}})
+	t, err := expression.CompileTemplate(text, scope, nil)
+	if err != nil {
+		return constant{v}
 	}
-	if key.Type == sinks.String && v != nil {
-		return conformText(key, sinks.Text{{Text: expression.AsText(v), Filled: true}})
-	}
-	return nil, fmt.Errorf("want %s, not %s", describeType(key.Type), expression.Describe(v))
-}
-
-func conformText(key sinks.Key, t sinks.Text) (any, error) {
-	s := t.String()
-	n, notInt := strconv.Atoi(s)
-	switch {
-	case key.OneOf != nil && !slices.Contains(key.OneOf, s):
-		return nil, fmt.Errorf("unknown value %q: %s", s, suggest.Instead(s, key.OneOf))
-	case key.Type == 0 || key.Type&(sinks.String|sinks.StepID) != 0:
-		return t, nil
-	case key.Type&sinks.Duration != 0:
-		_, err := duration.Parse(s)
-		return t, err
-	case key.Type&sinks.Int != 0 && notInt == nil:
-		return n, nil
-	}
-	return nil, fmt.Errorf("want %s, not %q", describeType(key.Type), s)
-}
-
-func describeType(t sinks.Type) string {
-	var words []string
-	for i, word := range []string{"text", "true or false", "a whole number", "a duration", "a list", "a mapping", "a step's id"} {
-		if t&(1<<i) != 0 {
-			words = append(words, word)
-		}
-	}
-	return strings.Join(words, " or ")
+	return template{t}
 }

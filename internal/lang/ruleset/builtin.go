@@ -24,21 +24,41 @@ func (s *Set) Kinds() map[string]sinks.Kind { return newLoader(s.opts).kinds }
 
 func builtinKinds() map[string]sinks.Kind {
 	return map[string]sinks.Kind{
-		KindEmit: {Name: KindEmit, Doc: "Sends an event.", Result: []string{"id"}, Keys: []sinks.Key{
-			{Name: "tag", Doc: "The event's tag.", Type: sinks.String, Required: true},
-			{Name: "data", Doc: "The event's data.", Type: sinks.Map, Default: map[string]any{}},
-			{Name: "salt", Doc: "Fire it on the master's bus.", Type: sinks.Bool},
-		}},
-		KindWait: {Name: KindWait, Doc: "Waits for an event.", Prepare: prepareWait, Keys: []sinks.Key{
-			{Name: "on", Doc: "A tag glob, or a list of them.", Type: sinks.String | sinks.List, Required: true},
-			{Name: "if", Doc: "A condition, which sees the awaited event as next.", Type: sinks.String},
-		}},
-		KindSleep: {Name: KindSleep, Doc: "Waits for a duration.", Keys: []sinks.Key{
-			{Name: sleepKey, Type: sinks.Duration, Required: true},
-		}},
-		KindApprove: {Name: KindApprove, Doc: "Waits until someone approves or denies the run.", Shown: true, Result: []string{"by"}, Keys: []sinks.Key{
-			{Name: "text", Doc: "The question.", Type: sinks.String},
-		}},
+		KindEmit: {
+			Name: KindEmit,
+			Doc:  "Sends an event.",
+			Keys: []sinks.Key{
+				{Name: "tag", Doc: "The event's tag.", Type: sinks.String, Required: true},
+				{Name: "data", Doc: "The event's data.", Type: sinks.Map, Default: map[string]any{}},
+				{Name: "salt", Doc: "Fire it on the master's bus.", Type: sinks.Bool},
+			},
+			Result: []string{"id"},
+		},
+		KindWait: {
+			Name: KindWait,
+			Doc:  "Waits for an event.",
+			Keys: []sinks.Key{
+				{Name: "on", Doc: "A tag glob, or a list of them.", Type: sinks.String | sinks.List, Required: true},
+				{Name: "if", Doc: "A condition, which sees the awaited event as next.", Type: sinks.String},
+			},
+			Prepare: prepareWait,
+		},
+		KindSleep: {
+			Name: KindSleep,
+			Doc:  "Waits for a duration.",
+			Keys: []sinks.Key{
+				{Name: sleepKey, Type: sinks.Duration, Required: true},
+			},
+		},
+		KindApprove: {
+			Name: KindApprove,
+			Doc:  "Waits until someone approves or denies the run.",
+			Keys: []sinks.Key{
+				{Name: "text", Doc: "The question.", Type: sinks.String},
+			},
+			Result: []string{"by"},
+			Shown:  true,
+		},
 	}
 }
 

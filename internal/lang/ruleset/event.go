@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/event"
-	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/value"
@@ -22,8 +21,11 @@ type Event struct {
 
 // decoded is what has been worked out from an event's data.
 type decoded struct {
-	decode, hide sync.Once
-	data, masked map[string]any
+	decodeOnce sync.Once
+	data       map[string]any
+
+	maskOnce sync.Once
+	masked   map[string]any
 
 	mu    sync.Mutex
 	items map[*Rule][]any // what for_each gave
@@ -39,7 +41,7 @@ func (e *Event) WithEnvelope(envelope event.Event) *Event {
 
 // Fields returns the event's data, which must not be changed.
 func (e *Event) Fields() map[string]any {
-	e.decode.Do(func() {
+	e.decodeOnce.Do(func() {
 		v, _ := value.Decode(e.Data) // the bus holds only JSON objects
 		e.data, _ = v.(map[string]any)
 	})
@@ -47,14 +49,35 @@ func (e *Event) Fields() map[string]any {
 }
 
 func (e *Event) maskedFields() map[string]any {
-	e.hide.Do(func() { e.masked, _ = mask.Value(e.Fields()).(map[string]any) })
+	e.maskOnce.Do(func() {
+		e.masked, _ = mask.Value(e.Fields()).(map[string]any)
+	})
 	return e.masked
 }
+
+func (d *decoded) cachedItems(r *Rule) (items []any, known bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	items, known = d.items[r]
+	return items, known
+}
+
+func (d *decoded) cacheItems(r *Rule, items []any) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.items == nil {
+		d.items = map[*Rule][]any{}
+	}
+	d.items[r] = items
+}
+
+// A fieldsFunc gives the data of an event, as it is or masked.
+type fieldsFunc func(*Event) map[string]any
 
 // Names returns all that expressions know of the event. It is the result of a wait step.
 func (e *Event) Names() map[string]any { return e.names((*Event).Fields) }
 
-func (e *Event) names(fields func(*Event) map[string]any) map[string]any {
+func (e *Event) names(fields fieldsFunc) map[string]any {
 	all := map[string]any{}
 	for _, name := range []string{"tag", "parts", "data", "event", "payload", "minion", "job"} {
 		all[name] = e.lookup(name, fields)
@@ -64,57 +87,51 @@ func (e *Event) names(fields func(*Event) map[string]any) map[string]any {
 	return all
 }
 
-func (e *Event) lookup(name string, fields func(*Event) map[string]any) any {
+func (e *Event) lookup(name string, fields fieldsFunc) any {
 	switch name {
 	case "tag":
 		return e.Tag
 	case "minion":
 		return e.Minion
 	case "parts":
-		var parts []any
-		for part := range strings.SplitSeq(e.Tag, "/") {
-			parts = append(parts, part)
-		}
-		return parts
+		return e.parts()
 	case "data":
 		return fields(e)
 	case "payload":
 		return e.payload(fields(e))
-	case "job":
-		if glob.Match("salt/job/*/ret/*", e.Tag) || glob.Match("salt/run/*/ret", e.Tag) {
-			return verdict.FromReturn(fields(e)).Value()
-		}
 	case "event":
-		var cause any
-		if c := e.Cause; c != nil {
-			cause = map[string]any{"run": c.Run, "rule": c.Rule, "depth": c.Depth}
-		}
-		return map[string]any{
-			"id": e.ID, "tag": e.Tag, "data": fields(e), "time": e.Time.Format(time.RFC3339Nano),
-			"source": string(e.Source), "cause": cause,
+		return e.envelope(fields(e))
+	case "job":
+		if verdict.IsReturnTag(e.Tag) {
+			return verdict.FromReturn(fields(e)).Value()
 		}
 	}
 	return nil
 }
 
-// payload unwraps what the sender sent. An event from the API has no real
-// sender, so its shape tells what it stands for.
-func (e *Event) payload(data map[string]any) any {
-	post, hasPost := data["post"]
-	sent, hasData := data["data"]
-	fields, sentMap := sent.(map[string]any)
-	byHand := e.Source == event.SourceAPI
-	switch {
-	case e.Source == event.SourceWebhook,
-		hasPost && strings.HasPrefix(e.Tag, "salt/netapi/hook"),
-		hasPost && byHand && (strings.HasPrefix(e.Tag, "webhook/") || data["headers"] != nil):
-		return post
-	case !hasData || data["cmd"] != "_minion_event" && (!byHand || !sentMap || e.Minion == ""):
-		return data
-	case !sentMap:
-		return sent
+func (e *Event) parts() []any {
+	var parts []any
+	for part := range strings.SplitSeq(e.Tag, "/") {
+		parts = append(parts, part)
 	}
-	fields = maps.Clone(fields)
-	maps.DeleteFunc(fields, func(key string, _ any) bool { return strings.HasPrefix(key, "__pub_") })
-	return fields
+	return parts
+}
+
+func (e *Event) envelope(data map[string]any) map[string]any {
+	var cause any
+	if e.Cause != nil {
+		cause = map[string]any{
+			"run":   e.Cause.Run,
+			"rule":  e.Cause.Rule,
+			"depth": e.Cause.Depth,
+		}
+	}
+	return map[string]any{
+		"id":     e.ID,
+		"tag":    e.Tag,
+		"data":   data,
+		"time":   e.Time.Format(time.RFC3339Nano),
+		"source": string(e.Source),
+		"cause":  cause,
+	}
 }

@@ -22,39 +22,64 @@ func (s *Step) Applies(scope *Scope) (bool, error) {
 // Fill returns the step's keys, filled in and escaped. With ErrUnresolved it
 // returns them too, with what is unresolved left as it was written.
 func (s *Step) Fill(scope *Scope) (sinks.Args, error) {
-	f := &filler{scope: view{Scope: scope, masked: s.kind.Shown}, secrets: scope.Rule.secrets}
+	f := &filler{
+		scope:   view{Scope: scope, masked: s.kind.Shown},
+		secrets: scope.Rule.secrets,
+	}
+	args, err := s.fillWithDefaults(f)
+	if err != nil {
+		return nil, err
+	}
+	if f.unresolved {
+		return s.prepareUnresolved(args), ErrUnresolved
+	}
+	prepared, err := s.prepare(args)
+	if err != nil {
+		return nil, err
+	}
+	return flatten(prepared), nil
+}
+
+func (s *Step) fillWithDefaults(f *filler) (sinks.Args, error) {
 	args, err := s.args.fillMap(f)
 	if err != nil {
 		return nil, err
 	}
 	for name, fallback := range s.defaults {
-		if _, given := args[name]; !given {
-			if args[name], err = fallback.fill(f); err != nil {
-				return nil, fmt.Errorf("%s: %w", name, err)
-			}
+		if _, given := args[name]; given {
+			continue
 		}
-	}
-	if f.unresolved {
-		asWritten := flatten(args)
-		if args, err = s.prepare(args); err != nil { // the stand-in text may be what was refused
-			return asWritten, ErrUnresolved
+		v, err := fallback.fill(f)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		return flatten(args), ErrUnresolved
+		args[name] = v
 	}
-	if args, err = s.prepare(args); err != nil {
-		return nil, err
-	}
-	return flatten(args), nil
+	return args, nil
 }
 
-func (s *Step) prepare(args sinks.Args) (_ sinks.Args, err error) {
+// prepareUnresolved never fails, since what is refused may be just the text that
+// stands in for an unknown value.
+func (s *Step) prepareUnresolved(args sinks.Args) sinks.Args {
+	asWritten := flatten(args) // a copy, as prepare changes args
+	prepared, err := s.prepare(args)
+	if err != nil {
+		return asWritten
+	}
+	return flatten(prepared)
+}
+
+// prepare checks args against the keys of the step's kind, and lets the kind escape them.
+func (s *Step) prepare(args sinks.Args) (sinks.Args, error) {
 	for _, key := range s.kind.Keys {
 		v, present := args[key.Name]
 		switch {
 		case present:
-			if args[key.Name], err = conform(key, v); err != nil {
+			conformed, err := conform(key, v)
+			if err != nil {
 				return nil, fmt.Errorf("%s: %w", key.Name, err)
 			}
+			args[key.Name] = conformed
 		case key.Required:
 			return nil, fmt.Errorf("%s is required, so it cannot be omitted", key.Name)
 		}
@@ -79,7 +104,7 @@ func (s *Step) Expect(scope *Scope, result func() (any, error)) error {
 	if err != nil {
 		return err
 	}
-	holds, err := s.expect.Holds(view{Scope: scope, extra: map[string]any{"result": v}})
+	holds, err := s.expect.Holds(view{Scope: scope, result: v})
 	if err != nil {
 		return fmt.Errorf("expect: %w", err)
 	}
@@ -94,7 +119,7 @@ func (s *Step) Accepts(scope *Scope, next *Event) (bool, error) {
 	if s.accepts == nil {
 		return true, nil
 	}
-	holds, err := s.accepts.Holds(view{Scope: scope, extra: map[string]any{"next": next.Names()}})
+	holds, err := s.accepts.Holds(view{Scope: scope, next: next.Names()})
 	if err != nil {
 		return false, fmt.Errorf("if: %w", err)
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/natron/natron/internal/lang/expression"
 	"github.com/natron/natron/internal/lang/suggest"
 	"github.com/natron/natron/internal/lang/yamlfile"
 )
@@ -42,7 +41,7 @@ func (l *loader) lintTemplate(n yamlfile.Node) {
 
 // lintBareName catches the habit of if and for_each, which take an expression as it is.
 func lintBareName(n yamlfile.Node) {
-	if n.IsScalar() && !n.IsNull() && bareName.MatchString(n.Text()) && !expression.IsTemplate(n.Text()) {
+	if isFixedScalar(n) && bareName.MatchString(n.Text()) {
 		n.Warnf("this is the fixed text %q: to fill in its value, write ${{ %[1]s }}", n.Text())
 	}
 }
@@ -50,8 +49,11 @@ func lintBareName(n yamlfile.Node) {
 // lintResults catches a mistyped field of a result, which would be nil without a word.
 func (l *loader) lintResults(n yamlfile.Node, source string) {
 	for _, use := range resultUse.FindAllStringSubmatch(source, -1) {
-		if fields := l.results[use[1]]; fields != nil && !slices.Contains(fields, use[2]) {
-			n.Warnf("%s has no field %q, so this is always nil: %s", use[1], use[2], suggest.Instead(use[2], fields))
+		result := use[1]
+		field := use[2]
+		known := l.results[result]
+		if known != nil && !slices.Contains(known, field) {
+			n.Warnf("%s has no field %q, so this is always nil: %s", result, field, suggest.Instead(field, known))
 		}
 	}
 }

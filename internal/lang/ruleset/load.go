@@ -1,22 +1,13 @@
 package ruleset
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/lang/yamlfile"
-	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/sinks"
 )
 
@@ -79,36 +70,24 @@ type loader struct {
 func newLoader(opts Options) *loader {
 	l := &loader{opts: opts, kinds: builtinKinds()}
 	for _, sink := range opts.Sinks {
-		if kind := sink.Kind(); kind.Name != KindRender {
+		if kind := sink.Kind(); kind.Name != KindRender { // only a Script may render
 			l.kinds[kind.Name] = kind
 		}
 	}
 	return l
 }
 
+// find returns the rule files below root, or root itself if it is no folder.
 func (l *loader) find(root string) []string {
-	if info, err := os.Stat(root); err != nil || !info.IsDir() {
-		return []string{root}
+	info, err := os.Stat(root)
+	if err != nil || !info.IsDir() {
+		return []string{root} // reading it reports the error
 	}
-	var files []string
-	err := fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || path == "." {
-			return err
-		}
-		// Editors' lock files and Kubernetes' copies of a volume start with a dot.
-		hidden := strings.HasPrefix(entry.Name(), ".")
-		stem, isYAML := yamlfile.Stem(entry.Name())
-		if hidden && entry.IsDir() {
-			return fs.SkipDir
-		} else if !hidden && !entry.IsDir() && isYAML && !strings.HasSuffix(stem, "_test") {
-			files = append(files, filepath.Join(root, path))
-		}
-		return nil
-	})
+	files, err := yamlfile.Find(root)
 	if err != nil {
 		l.problems.Errorf(diagnostic.Pos{File: root}, "cannot read the folder: %v", err)
 	}
-	return files
+	return slices.DeleteFunc(files, yamlfile.IsTest)
 }
 
 func (l *loader) documents(docs []yamlfile.Node) {
@@ -117,7 +96,8 @@ func (l *loader) documents(docs []yamlfile.Node) {
 			doc.Errorf(`a rule file starts with "rules:", and the list goes below that`)
 			continue
 		}
-		for _, n := range doc.Fields("rules")["rules"].Items() {
+		fields := doc.Fields("rules")
+		for _, n := range fields["rules"].Items() {
 			l.rules = append(l.rules, l.rule(n))
 		}
 	}
@@ -125,70 +105,56 @@ func (l *loader) documents(docs []yamlfile.Node) {
 
 func (l *loader) finish() (*Set, error) {
 	for _, script := range l.opts.Scripts {
-		// Nobody chose a script's name, so it gives way.
-		for slices.ContainsFunc(l.rules, func(r *Rule) bool { return r.Name == script.Name }) {
-			script.Name += ".sls"
-		}
-		r := l.script(saved{Name: script.Name, Ref: script.Ref, File: script.File, Line: script.Line})
-		r.On, r.ignores = []string{script.Tag}, script.Ignores
-		l.rules = append(l.rules, r)
+		l.addScript(script)
 	}
-	set := &Set{rules: l.rules, opts: l.opts}
-	named := map[string]*Rule{}
+	l.checkNamesDiffer()
+
+	set := &Set{
+		rules:       l.rules,
+		opts:        l.opts,
+		diagnostics: l.problems.Sorted(),
+	}
 	for i, r := range l.rules {
-		if first := named[r.Name]; first != nil && r.Name != "" {
-			l.problems.Errorf(diagnostic.Pos{File: r.File, Line: r.Line}, "a rule named %q is already at %s:%d", r.Name, first.File, first.Line)
-		}
-		r.position, named[r.Name] = i, r
+		r.position = i
 		for _, pattern := range r.On {
-			set.byTag.Put(pattern, append(set.byTag.Get(pattern), r))
+			listeners := set.byTag.Get(pattern)
+			set.byTag.Put(pattern, append(listeners, r))
 		}
 	}
-	set.diagnostics = l.problems.Sorted()
 	return set, set.diagnostics.Err()
 }
 
-// saved is all that is needed to load one rule again. It is stored.
-type saved struct {
-	Name string          `json:"name"`
-	YAML string          `json:"yaml,omitempty"`
-	Vars json.RawMessage `json:"vars,omitempty"`
-	Ref  string          `json:"ref,omitempty"` // of a Script, in place of YAML
-	File string          `json:"file"`
-	Line int             `json:"line"`
+func (l *loader) addScript(script Script) {
+	// Nobody chose a script's name, so it gives way.
+	name := script.Name
+	for l.hasRule(name) {
+		name += ".sls"
+	}
+	r := scriptRule(saved{
+		Name: name,
+		Ref:  script.Ref,
+		File: script.File,
+		Line: script.Line,
+	})
+	r.On = []string{script.Tag}
+	r.ignores = script.Ignores
+	l.rules = append(l.rules, r)
 }
 
-func (r *Rule) identify(s saved) {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", s.Name, s.YAML, s.Vars, s.Ref))
-	r.saved, r.Name, r.File, r.Line, r.Hash = s, s.Name, s.File, s.Line, hex.EncodeToString(sum[:8])
+func (l *loader) hasRule(name string) bool {
+	return slices.ContainsFunc(l.rules, func(r *Rule) bool { return r.Name == name })
 }
 
-// Save returns the rule as JSON that Set.Restore reads. It holds no secret.
-func (r *Rule) Save() json.RawMessage {
-	text, _ := json.Marshal(r.saved) // strings and valid JSON always encode
-	return text
-}
-
-// Restore loads a saved rule, so that a run can finish as it began after the
-// rule's file has changed. It uses the sinks and secrets of s.
-func (s *Set) Restore(text json.RawMessage) (*Rule, error) {
-	var was saved
-	if err := json.Unmarshal(text, &was); err != nil {
-		return nil, fmt.Errorf("saved rule: %w", err)
+func (l *loader) checkNamesDiffer() {
+	byName := map[string]*Rule{}
+	for _, r := range l.rules {
+		earlier := byName[r.Name]
+		if earlier != nil && r.Name != "" {
+			pos := diagnostic.Pos{File: r.File, Line: r.Line}
+			l.problems.Errorf(pos, "a rule named %q is already at %s:%d", r.Name, earlier.File, earlier.Line)
+		}
+		byName[r.Name] = r
 	}
-	l := newLoader(s.opts)
-	if was.Ref != "" {
-		return l.script(was), nil
-	}
-	vars, _ := value.Decode(was.Vars) // absent if the rule uses none
-	l.opts.Vars, _ = vars.(map[string]any)
-	docs := yamlfile.Parse("saved rule "+was.Name, []byte(was.YAML), &l.problems)
-	if len(docs) != 1 {
-		return nil, errors.Join(fmt.Errorf("saved rule %s is damaged", was.Name), l.problems.Sorted().Err())
-	}
-	r := l.rule(docs[0])
-	r.identify(was)
-	return r, l.problems.Sorted().Err()
 }
 
 // names returns the sorted keys of m, and never nil.

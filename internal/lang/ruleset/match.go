@@ -51,7 +51,12 @@ func (r *Rule) Match(e *Event) []Match {
 }
 
 func (r *Rule) view(e *Event, item int) view {
-	return view{Scope: &Scope{Rule: r, Triggers: []Trigger{{e, item}}, Now: e.Time}}
+	scope := &Scope{
+		Rule:     r,
+		Triggers: []Trigger{{Event: e, Item: item}},
+		Now:      e.Time,
+	}
+	return view{Scope: scope}
 }
 
 func (r *Rule) matchItem(e *Event, item int) Match {
@@ -80,31 +85,35 @@ func (r *Rule) matchItem(e *Event, item int) Match {
 	return m
 }
 
-// items evaluates for_each. Each of the event's runs asks again, so the event remembers.
+// items returns what for_each gives. Each of the event's runs asks again, so the event remembers.
 func (r *Rule) items(e *Event) ([]any, error) {
-	e.mu.Lock()
-	items, known := e.items[r]
-	e.mu.Unlock()
-	if known || r.forEach == nil {
+	if r.forEach == nil {
+		return nil, nil
+	}
+	if items, known := e.cachedItems(r); known {
 		return items, nil
 	}
-	bare := &Rule{vars: r.vars} // in which events have no item yet
-	v, err := r.forEach.Eval(bare.view(e, 0))
+	items, err := r.evalForEach(e)
 	if err != nil {
 		return nil, err
 	}
-	items, ok := v.([]any)
-	if !ok && v != nil {
+	e.cacheItems(r, items)
+	return items, nil
+}
+
+func (r *Rule) evalForEach(e *Event) ([]any, error) {
+	// In a rule with for_each, each of events has an item. Those are not known yet.
+	withoutForEach := &Rule{vars: r.vars}
+	v, err := r.forEach.Eval(withoutForEach.view(e, 0))
+	if err != nil {
+		return nil, err
+	}
+	items, isList := v.([]any)
+	if !isList && v != nil {
 		return nil, fmt.Errorf("%s is %s, not a list", r.forEach.Source, expression.Describe(v))
 	}
 	if len(items) > maxItems {
 		return nil, fmt.Errorf("%s has %d items, past the limit of %d", r.forEach.Source, len(items), maxItems)
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.items == nil {
-		e.items = map[*Rule][]any{}
-	}
-	e.items[r] = items
 	return items, nil
 }

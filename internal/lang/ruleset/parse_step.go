@@ -30,7 +30,8 @@ func (l *loader) steps(list yamlfile.Node, scope expression.Names, earlier []*St
 	all := slices.Clone(earlier)
 	for _, n := range list.Items() {
 		s := l.step(n, scope, all)
-		all, scope["steps"] = append(all, s), append(scope["steps"], s.ID)
+		all = append(all, s)
+		scope["steps"] = append(scope["steps"], s.ID)
 	}
 	return all[len(earlier):]
 }
@@ -38,27 +39,41 @@ func (l *loader) steps(list yamlfile.Node, scope expression.Names, earlier []*St
 func (l *loader) step(n yamlfile.Node, scope expression.Names, earlier []*Step) *Step {
 	s := &Step{}
 	f, body := l.splitStep(n, s)
-	s.ID = cmp.Or(f["id"].Text(), fmt.Sprintf("%s_%d", s.Kind, len(earlier)+1))
-	if f["id"].IsScalar() && !identifier.MatchString(s.ID) {
+
+	defaultID := fmt.Sprintf("%s_%d", s.Kind, len(earlier)+1)
+	s.ID = cmp.Or(f["id"].Text(), defaultID)
+	_, taken := l.results["steps."+s.ID]
+	switch {
+	case f["id"].IsScalar() && !identifier.MatchString(s.ID):
 		f["id"].Want("an id of letters, digits and _, so that steps.<id> can name it")
-	} else if _, taken := l.results["steps."+s.ID]; taken {
+	case taken:
 		n.Errorf("an earlier step has the id %q too", s.ID)
 	}
-	l.results["result"], l.results["steps."+s.ID] = s.kind.Result, s.kind.Result
+	l.results["result"] = s.kind.Result
+	l.results["steps."+s.ID] = s.kind.Result
+
 	s.condition = l.expression(f["if"], scope)
 	s.expect = l.expression(f["expect"], with(scope, "result"))
 	s.Timeout = cmp.Or(f["timeout"].Duration(), DefaultTimeout)
 	s.ContinueOnError = f["continue_on_error"].Bool()
-	if s.Retry.Attempts = 1; f["retry"].Present() {
-		retry := f["retry"].Fields("attempts", "backoff", "max_backoff")
-		s.Retry.Attempts = cmp.Or(retry["attempts"].Count(), defaultAttempts)
-		s.Retry.Backoff = cmp.Or(retry["backoff"].Duration(), defaultBackoff)
-		s.Retry.MaxBackoff = cmp.Or(retry["max_backoff"].Duration(), max(s.Retry.Backoff, defaultMaxBackoff))
-	}
+	s.Retry = parseRetry(f["retry"])
 	if body.Present() {
-		l.arguments(s, body, scope, earlier)
+		l.readBody(s, body, scope, earlier)
 	}
 	return s
+}
+
+func parseRetry(n yamlfile.Node) Retry {
+	if !n.Present() {
+		return Retry{Attempts: 1}
+	}
+	f := n.Fields("attempts", "backoff", "max_backoff")
+	backoff := cmp.Or(f["backoff"].Duration(), defaultBackoff)
+	return Retry{
+		Attempts:   cmp.Or(f["attempts"].Count(), defaultAttempts),
+		Backoff:    backoff,
+		MaxBackoff: cmp.Or(f["max_backoff"].Duration(), max(backoff, defaultMaxBackoff)),
+	}
 }
 
 // splitStep finds the step's kind, and returns the common keys and the kind's own.
@@ -67,7 +82,8 @@ func (l *loader) splitStep(n yamlfile.Node, s *Step) (common yamlfile.Fields, bo
 	var strays []yamlfile.Node
 	for key, val := range n.Pairs() {
 		name := key.Text()
-		switch kind, isKind := l.kinds[name]; {
+		kind, isKind := l.kinds[name]
+		switch {
 		case slices.Contains(stepKeys, name):
 			common[name] = val
 		case !isKind:
@@ -75,75 +91,100 @@ func (l *loader) splitStep(n yamlfile.Node, s *Step) (common yamlfile.Fields, bo
 		case s.Kind != "":
 			key.Errorf(`this step is a %s step already: start the %s step with "- "`, s.Kind, name)
 		default:
-			s.Kind, s.kind, body = name, kind, val
+			s.Kind = name
+			s.kind = kind
+			body = val
 			if kind.Unavailable != "" {
 				key.Warnf("this step will fail: %s", kind.Unavailable)
 			}
 		}
 	}
 	for _, key := range strays {
-		if name := key.Text(); slices.Contains(keyNames(s.kind), name) {
-			key.Errorf("%q is a key of the %s step: indent it under %[2]s", name, s.Kind)
-		} else {
-			key.Errorf("unknown key %q: %s", name, suggest.Instead(name, append(names(l.kinds), stepKeys...)))
-		}
+		l.reportStray(key, s)
 	}
-	if s.Kind == "" && strays == nil && (n.IsMap() || n.IsNull()) {
+	// Anything else has had its mistake reported.
+	looksLikeStep := strays == nil && (n.IsMap() || n.IsNull())
+	if s.Kind == "" && looksLikeStep {
 		n.Errorf("the step does nothing: %s", suggest.Instead("", names(l.kinds)))
 	}
 	return common, body
 }
 
-func (l *loader) arguments(s *Step, body yamlfile.Node, scope expression.Names, earlier []*Step) {
-	f := yamlfile.Fields{sleepKey: body}
-	if s.Kind != KindSleep {
-		f = l.ownKeys(s, body)
+// reportStray reports a key of a step that is neither a common one nor a kind.
+func (l *loader) reportStray(key yamlfile.Node, s *Step) {
+	name := key.Text()
+	if slices.Contains(keyNames(s.kind), name) {
+		key.Errorf("%q is a key of the %s step: indent it under %[2]s", name, s.Kind)
+		return
 	}
-	if s.Kind == KindEmit {
+	known := slices.Concat(names(l.kinds), stepKeys)
+	key.Errorf("unknown key %q: %s", name, suggest.Instead(name, known))
+}
+
+// readBody reads what stands under the step's kind.
+func (l *loader) readBody(s *Step, body yamlfile.Node, scope expression.Names, earlier []*Step) {
+	f := ownKeys(s, body)
+	switch s.Kind {
+	case KindEmit:
 		l.lintEmit(f["tag"])
+	case KindWait:
+		l.readWaitCondition(s, f["if"], scope)
+		delete(f, "if") // it is tested on each awaited event, and never filled in
 	}
-	if s.Kind == KindWait {
-		s.accepts = l.expression(f["if"], with(scope, "next"))
-		delete(f, "if")
-	}
-	if s.accepts != nil {
-		if source, ok := s.accepts.Pins("next", "minion"); ok {
-			s.minion, _ = expression.Compile(source, scope) // nil if it depends on next itself
-		}
-	}
-	s.args, s.defaults = mapping{}, mapping{}
+
+	s.args = mapping{}
+	s.defaults = mapping{}
 	written := sinks.Args{}
 	for _, key := range s.kind.Keys {
-		switch n := f[key.Name]; {
-		case n.Present():
-			if key.FromEvent {
-				lintBareName(n)
-			}
-			s.args[key.Name] = l.typed(key, n, scope)
-			written[key.Name] = literal(s.args[key.Name])
-			if key.Type == sinks.StepID {
-				checkStepID(n, s.Kind, earlier)
-			}
-		case key.Required:
-			body.Require(f, key.Name)
-		}
 		if key.Default != nil {
 			s.defaults[key.Name] = defaultArgument(key.Default, scope)
 		}
-	}
-	if s.kind.Check != nil {
-		if err := s.kind.Check(written); err != nil {
-			body.Errorf("%v", err)
+		n := f[key.Name]
+		if !n.Present() {
+			if key.Required {
+				body.Require(f, key.Name)
+			}
+			continue
 		}
+		if key.FromEvent {
+			lintBareName(n)
+		}
+		if key.Type == sinks.StepID {
+			checkStepID(n, s.Kind, earlier)
+		}
+		arg := l.typed(key, n, scope)
+		s.args[key.Name] = arg
+		written[key.Name] = literal(arg)
+	}
+
+	if s.kind.Check == nil {
+		return
+	}
+	if err := s.kind.Check(written); err != nil {
+		body.Errorf("%v", err)
+	}
+}
+
+func (l *loader) readWaitCondition(s *Step, n yamlfile.Node, scope expression.Names) {
+	s.accepts = l.expression(n, with(scope, "next"))
+	if s.accepts == nil {
+		return
+	}
+	if source, ok := s.accepts.Pins("next", "minion"); ok {
+		s.minion, _ = expression.Compile(source, scope) // nil if it depends on next itself
 	}
 }
 
 // ownKeys reads the keys of the step's kind, with a word for a common key that slipped among them.
-func (l *loader) ownKeys(s *Step, body yamlfile.Node) yamlfile.Fields {
+func ownKeys(s *Step, body yamlfile.Node) yamlfile.Fields {
+	if s.Kind == KindSleep {
+		return yamlfile.Fields{sleepKey: body} // it is written as sleep: 5m
+	}
 	own := keyNames(s.kind)
 	f := yamlfile.Fields{}
 	for key, val := range body.Pairs() {
-		switch name := key.Text(); {
+		name := key.Text()
+		switch {
 		case slices.Contains(own, name):
 			f[name] = val
 		case slices.Contains(stepKeys, name):
@@ -162,7 +203,8 @@ func checkStepID(n yamlfile.Node, kind string, earlier []*Step) {
 			ids = append(ids, s.ID)
 		}
 	}
-	if id := n.Text(); n.IsScalar() && !slices.Contains(ids, id) {
+	id := n.Text()
+	if n.IsScalar() && !slices.Contains(ids, id) {
 		n.Errorf("no earlier %s step has the id %q: %s", kind, id, suggest.Instead(id, ids))
 	}
 }
@@ -175,6 +217,7 @@ func keyNames(kind sinks.Kind) []string {
 	return keys
 }
 
+// with returns a copy of scope that also has name.
 func with(scope expression.Names, name string) expression.Names {
 	wider := maps.Clone(scope)
 	wider[name] = nil

@@ -15,6 +15,7 @@ import (
 	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/lang/expression"
+	"github.com/natron/natron/internal/retry"
 	"github.com/natron/natron/sinks"
 )
 
@@ -129,9 +130,7 @@ type Retry struct {
 
 // After returns the pause that follows the given failed attempt, counted from 1.
 func (r Retry) After(attempt int) time.Duration {
-	pause := r.Backoff
-	for ; attempt > 1 && pause < r.MaxBackoff; attempt-- {
-		pause *= 2
-	}
-	return min(pause, r.MaxBackoff)
+	policy := retry.Policy{Pause: r.Backoff, MaxPause: r.MaxBackoff}
+	// Unlike a Policy, max_backoff cuts the first pause too.
+	return min(policy.After(attempt), r.MaxBackoff)
 }

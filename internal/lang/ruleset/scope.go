@@ -36,7 +36,8 @@ type Scope struct {
 type view struct {
 	*Scope
 	masked bool
-	extra  map[string]any // result or next
+	result any // for expect
+	next   any // for the if of a wait step
 }
 
 func (v view) Now() time.Time { return v.Scope.Now }
@@ -44,12 +45,19 @@ func (v view) Now() time.Time { return v.Scope.Now }
 func (v view) Lookup(name string, members []string) (any, error) {
 	last := v.Triggers[len(v.Triggers)-1]
 	switch name {
-	case "result", "next":
-		return v.extra[name], nil
+	case "result":
+		return v.result, nil
+	case "next":
+		return v.next, nil
 	case "vars":
 		return v.Rule.vars, nil
 	case "run":
-		return map[string]any{"id": v.Run.ID, "rule": v.Run.Rule, "key": v.Run.Key, "url": v.Run.URL}, nil
+		return map[string]any{
+			"id":   v.Run.ID,
+			"rule": v.Run.Rule,
+			"key":  v.Run.Key,
+			"url":  v.Run.URL,
+		}, nil
 	case "failure":
 		return map[string]any{"step": v.FailedStep, "error": v.Failure}, nil
 	case "item":
@@ -78,8 +86,11 @@ func (v view) hide(data any) any {
 
 func (v view) item(t Trigger) (any, error) {
 	items, err := v.Rule.items(t.Event)
-	if err != nil || t.Item >= len(items) {
+	if err != nil {
 		return nil, err
+	}
+	if t.Item >= len(items) {
+		return nil, nil
 	}
 	return v.hide(items[t.Item]), nil
 }
@@ -104,10 +115,11 @@ func (v view) events() (any, error) {
 	for i, t := range v.Triggers {
 		names := t.Event.names(v.fields)
 		if v.Rule.forEach != nil {
-			var err error
-			if names["item"], err = v.item(t); err != nil {
+			item, err := v.item(t)
+			if err != nil {
 				return nil, err
 			}
+			names["item"] = item
 		}
 		group[i] = names
 	}

@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -136,10 +135,4 @@ func (f *file) firstBadLine(from int) int {
 		}
 	}
 	return low
-}
-
-// Stem returns name less its extension, and whether that is YAML's.
-func Stem(name string) (string, bool) {
-	ext := filepath.Ext(name)
-	return strings.TrimSuffix(name, ext), strings.EqualFold(ext, ".yaml") || strings.EqualFold(ext, ".yml")
 }

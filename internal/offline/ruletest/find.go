@@ -3,7 +3,6 @@ package ruletest
 import (
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -27,29 +26,18 @@ func Find(paths []string) (files []string, err error) {
 			}
 			continue
 		}
-		err = fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || path == "." {
-				return err
-			}
-			hidden := strings.HasPrefix(entry.Name(), ".")
-			if hidden && entry.IsDir() {
-				return fs.SkipDir
-			} else if !hidden && !entry.IsDir() && isTestFile(path) {
-				files = append(files, filepath.Join(root, path))
-			}
-			return nil
-		})
+		below, err := yamlfile.Find(root)
 		if err != nil {
 			return nil, &fs.PathError{Op: "find tests in", Path: root, Err: err}
+		}
+		for _, path := range below {
+			if yamlfile.IsTest(path) {
+				files = append(files, path)
+			}
 		}
 	}
 	slices.Sort(files)
 	return slices.Compact(files), nil
-}
-
-func isTestFile(path string) bool {
-	stem, isYAML := yamlfile.Stem(path)
-	return isYAML && strings.HasSuffix(stem, "_test")
 }
 
 // Named is Find for paths that a user gave. A file among them that has no tests
@@ -60,7 +48,9 @@ func Named(paths []string) (files []string, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if _, isYAML := yamlfile.Stem(path); isTestFile(path) || found == nil && isYAML {
+		_, isYAML := yamlfile.Stem(path)
+		standsAlone := isYAML && found == nil
+		if standsAlone || yamlfile.IsTest(path) {
 			found = []string{path}
 		}
 		files = append(files, found...)

@@ -1,0 +1,83 @@
+package ruleset
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/natron/natron/internal/lang/yamlfile"
+	"github.com/natron/natron/internal/value"
+)
+
+const hashSize = 8 // bytes, before they are written as hex
+
+// saved is all that is needed to load one rule again. It is stored.
+type saved struct {
+	Name string          `json:"name"`
+	YAML string          `json:"yaml,omitempty"`
+	Vars json.RawMessage `json:"vars,omitempty"`
+	Ref  string          `json:"ref,omitempty"` // of a Script, in place of YAML
+	File string          `json:"file"`
+	Line int             `json:"line"`
+}
+
+// identify gives the rule its name, its position and its hash. Runs are stored
+// with the hash, so what goes into it must not change.
+func (r *Rule) identify(s saved) {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", s.Name, s.YAML, s.Vars, s.Ref))
+	r.Hash = hex.EncodeToString(sum[:hashSize])
+	r.Name = s.Name
+	r.File = s.File
+	r.Line = s.Line
+	r.saved = s
+}
+
+// Save returns the rule as JSON that Set.Restore reads. It holds no secret.
+func (r *Rule) Save() json.RawMessage {
+	text, _ := json.Marshal(r.saved) // strings and valid JSON always encode
+	return text
+}
+
+// Restore loads a saved rule, so that a run can finish as it began after the
+// rule's file has changed. It uses the sinks and secrets of s.
+func (s *Set) Restore(text json.RawMessage) (*Rule, error) {
+	var was saved
+	if err := json.Unmarshal(text, &was); err != nil {
+		return nil, fmt.Errorf("saved rule: %w", err)
+	}
+	if was.Ref != "" {
+		return scriptRule(was), nil
+	}
+	l := newLoader(s.opts)
+	vars, _ := value.Decode(was.Vars) // absent if the rule uses none
+	l.opts.Vars, _ = vars.(map[string]any)
+	docs := yamlfile.Parse("saved rule "+was.Name, []byte(was.YAML), &l.problems)
+	if len(docs) != 1 {
+		damaged := fmt.Errorf("saved rule %s is damaged", was.Name)
+		return nil, errors.Join(damaged, l.problems.Sorted().Err())
+	}
+	r := l.rule(docs[0])
+	r.identify(was)
+	return r, l.problems.Sorted().Err()
+}
+
+func (l *loader) save(n yamlfile.Node, name string) saved {
+	text, err := n.Marshal()
+	s := saved{
+		Name: name,
+		YAML: string(text),
+		File: n.Pos().File,
+		Line: n.Pos().Line,
+	}
+	mayUseVars := strings.Contains(s.YAML, "vars")
+	if err == nil && mayUseVars {
+		s.Vars, err = value.Encode(l.opts.Vars)
+	}
+	if err != nil {
+		n.Errorf("cannot store the rule: %v", err)
+	}
+	return s
+}
