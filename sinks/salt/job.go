@@ -3,33 +3,32 @@ package salt
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/natron/natron/internal/retry"
 	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/salt/wire"
 )
 
-const (
-	// resendAfter is the pause before a later job of a step is offered to an absent master again.
-	resendAfter = 5 * time.Second
-	// A busy minion is tried again after a pause that doubles between these.
-	minBusyPause, maxBusyPause = 2 * time.Second, 30 * time.Second
-)
+// resendAfter is the pause before a later job of a step is offered to an absent master again.
+const resendAfter = 5 * time.Second
+
+// busyBackoff paces the new tries for a minion that another state run holds.
+var busyBackoff = retry.Policy{Pause: 2 * time.Second, MaxPause: 30 * time.Second}
 
 // A job is one jid that a step awaits.
 type job struct {
 	JID string `json:"jid"`
 	// Minions are those still awaited, sorted. Until the job is sent they are whom
-	// to send it to, where none means the step's own target.
+	// to send it to; see hasWholeTarget.
 	Minions []string `json:"minions,omitempty"`
 	Sent    bool     `json:"sent,omitempty"`
-	// At is when to act next: to send the job, or to plan, send or judge its probe.
-	At time.Time `json:"at,omitzero"`
+	// Due is when to act next: to send the job, or to plan, send or judge its probe.
+	Due time.Time `json:"at,omitzero"`
 	// Tries counts the earlier jobs that found these minions busy.
 	Tries int `json:"tries,omitempty"`
-	// Trouble is why the last attempt to send got no answer. It may have taken effect.
-	Trouble string `json:"trouble,omitempty"`
+	// SendError is why the last attempt to send got no answer. It may have taken effect.
+	SendError string `json:"trouble,omitempty"`
 	// Stale says that returns may have been missed, so the job cache is to be read.
 	Stale bool `json:"stale,omitempty"`
 
@@ -40,163 +39,169 @@ type job struct {
 	busy []string // those found busy in this call
 }
 
-// adopt finds out whether a job was published without that being recorded. The
-// master would publish it twice, and a minion may have forgotten it.
-func (r *rollout) adopt(ctx context.Context, j *job) error {
-	if j.Sent || !r.call.Repeat && j.Trouble == "" {
-		return nil
-	}
-	cached, err := r.master.client.LookUp(ctx, j.JID, func(string) bool { return false })
-	switch {
-	case err != nil && j.JID == r.JID:
-		return err
-	case err != nil:
-		j.Trouble, j.At = err.Error(), r.now.Add(resendAfter)
-	case len(cached.Minions) > 0:
-		r.sent(j, cached.Minions)
-		j.Stale = true
-	}
-	return nil
-}
+// hasWholeTarget reports whether a job that is yet to be sent goes to the step's target as it is.
+func (j *job) hasWholeTarget() bool { return j.Minions == nil }
 
-func (r *rollout) send(ctx context.Context, j *job) error {
-	if r.now.Before(j.At) {
-		return nil
-	}
-	target := r.target()
-	if j.Tries > 0 {
-		target = wire.Target{Type: "list", Expr: j.Minions}
-	} else if j.Minions != nil {
-		target = target.Within(j.Minions)
-	}
-	published, err := r.publish(ctx, wire.Job{Call: callOf(r.call.Args), Target: target, JID: j.JID, Ret: r.call.Args.String("ret")})
-	switch {
-	case err == nil:
-		r.sent(j, published.Minions)
-	case j.JID == r.JID:
-		return err
-	// Later on, an error from here would lose the verdicts so far.
-	case isUnreachable(err):
-		j.Trouble, j.At = err.Error(), r.now.Add(resendAfter)
-	default:
-		r.Stopped = err.Error()
-		r.giveUp(j, verdict.Skipped, "")
-	}
-	return nil
-}
+// isRetry reports whether the job is a new try for minions that were busy.
+func (j *job) isRetry() bool { return j.Tries > 0 }
 
-func (r *rollout) sent(j *job, minions []string) {
-	if j.Minions != nil {
-		for _, id := range without(j.Minions, minions) {
-			r.settle(id, verdict.Verdict{Status: verdict.Skipped}, "no longer matches the target", 0)
-		}
-	} else if len(minions) > 0 {
-		r.noKey(without(r.target().Named(), minions))
-	}
-	j.Minions = slices.DeleteFunc(slices.Sorted(slices.Values(minions)), func(id string) bool { return r.Verdicts[id].JID == j.JID })
-	j.Sent, j.Trouble, j.At = true, "", r.now.Add(r.silentAfter())
-}
-
-// noKey settles minions that a list names but the master does not know.
-func (r *rollout) noKey(minions []string) {
-	for _, id := range minions {
-		r.settle(id, verdict.Verdict{Status: verdict.Silent}, "the master has no accepted key for it", 0)
-	}
-}
-
-// absorb takes in the events that the step was woken with.
-func (r *rollout) absorb() {
-	for _, e := range r.call.Events {
-		if isGap(e) {
-			r.afterGap()
-			continue
-		}
-		jid, minion, _ := strings.Cut(strings.TrimPrefix(e.Tag, "salt/job/"), "/ret/")
-		data, genuine := returned(e)
-		if !genuine || data["id"] != minion {
-			continue
-		}
-		r.master.hear(minion, e.Time)
-		for _, j := range r.Jobs {
-			if jid == j.JID {
-				r.take(j, minion, data, e.Seq)
-			} else if j.Probe != nil && jid == j.Probe.JID {
-				j.Probe.answer(minion, data)
-			}
-		}
-	}
-}
-
-// afterGap also calls off a probe: minions take a while to find a restarted master.
-func (r *rollout) afterGap() {
-	for _, j := range r.Jobs {
-		if j.Stale = j.Sent; j.Sent && !r.Overtime {
-			j.Probe, j.At = nil, r.now.Add(r.silentAfter())
-		}
-	}
-}
-
-// take records a minion's return, from event seq or, if that is 0, from the job cache.
-func (r *rollout) take(j *job, minion string, data map[string]any, seq uint64) {
-	i, awaited := slices.BinarySearch(j.Minions, minion)
-	// A minion that the master did not expect, or one taken for silent, counts after all.
-	if earlier, known := r.Verdicts[minion]; !awaited && (known && earlier.Status != verdict.Silent || !known && r.following) {
-		return
-	}
-	if awaited && j.Sent {
-		j.Minions = slices.Delete(j.Minions, i, i+1)
-	}
-	v := verdict.FromReturn(data)
-	v.JID = j.JID
-	why := v.Why()
-	if seq == 0 || v.Return == nil {
-		seq, v.Return = 0, fit(v.Return, max(maxInline/(len(r.Verdicts)+len(r.Queue)+len(j.Minions)+1), minInline))
-	}
-	r.settle(minion, v, why, seq)
-	if v.Status == verdict.Busy {
-		j.busy = append(j.busy, minion)
-	}
-}
-
-// fetch takes the awaited returns that the job cache has.
-func (r *rollout) fetch(ctx context.Context, j *job) error {
-	j.Stale = false
-	if len(j.Minions) == 0 {
-		return nil
-	}
-	cached, err := r.master.client.LookUp(ctx, j.JID, j.awaits)
-	for minion, text := range cached.Returns {
-		r.take(j, minion, wire.Fields(text), 0)
-	}
-	return err
-}
+func (j *job) isFinished() bool { return j.Sent && len(j.Minions) == 0 }
 
 func (j *job) awaits(minion string) bool {
 	_, found := slices.BinarySearch(j.Minions, minion)
 	return found
 }
 
-// retryBusy plans new jobs, since a minion ignores a jid that it has seen.
-func (r *rollout) retryBusy() {
-	if r.following || r.Overtime || !waits(r.call.Args) {
-		return
-	}
-	for _, j := range r.Jobs {
-		if len(j.busy) > 0 {
-			slices.Sort(j.busy)
-			r.plan(&job{Minions: j.busy, Tries: j.Tries + 1, At: r.now.Add(min(minBusyPause<<min(j.Tries, 8), maxBusyPause))})
-		}
+func (j *job) stopAwaiting(minion string) {
+	if i, found := slices.BinarySearch(j.Minions, minion); found {
+		j.Minions = slices.Delete(j.Minions, i, i+1)
 	}
 }
 
-// giveUp ends a job, with one status for all that it still awaits.
-func (r *rollout) giveUp(j *job, status verdict.Status, why string) {
-	for _, id := range j.Minions {
-		v := verdict.Verdict{Status: status}
-		if j.Sent {
-			v.JID = j.JID
-		}
-		r.settle(id, v, why, 0)
+// close finishes the job, whether it was sent or not.
+func (j *job) close() {
+	j.Sent = true
+	j.Minions = nil
+	j.Probe = nil
+}
+
+// abandon finishes a job, with one status for all the minions that it still awaits.
+func (r *rollout) abandon(j *job, status verdict.Status, why string) {
+	v := verdict.Verdict{Status: status}
+	if j.Sent {
+		v.JID = j.JID
 	}
-	j.Sent, j.Minions, j.Probe = true, nil, nil
+	for _, minion := range j.Minions {
+		r.record(minion, v, why)
+	}
+	j.close()
+}
+
+// isFirst reports whether j is the step's first job. Only its errors are returned
+// from the call: later on, that would lose the verdicts so far.
+func (r *rollout) isFirst(j *job) bool { return j.JID == r.JID }
+
+// reconcile finds out whether a job was published without that being recorded:
+//
+//  1. A call sends the job, and the master publishes it.
+//  2. Natron crashes, or the master's answer is lost, so the job is still saved as unsent.
+//  3. The next call would send it again. The master would publish it twice, and a
+//     minion that has forgotten the jid would run it twice.
+//
+// So a job that is in the job cache counts as sent.
+func (r *rollout) reconcile(ctx context.Context, j *job) error {
+	mayHaveBeenSent := r.call.Repeat || j.SendError != ""
+	if j.Sent || !mayHaveBeenSent {
+		return nil
+	}
+	noReturns := func(string) bool { return false }
+	cached, err := r.master.client.LookUp(ctx, j.JID, noReturns)
+	switch {
+	case err != nil && r.isFirst(j):
+		return err
+	case err != nil:
+		r.postponeSend(j, err)
+	case len(cached.Minions) > 0:
+		r.markSent(j, cached.Minions)
+		j.Stale = true
+	}
+	return nil
+}
+
+func (r *rollout) sendIfDue(ctx context.Context, j *job) error {
+	if r.now.Before(j.Due) {
+		return nil
+	}
+	published, err := r.publish(ctx, wire.Job{
+		Call:   r.args.function,
+		Target: r.targetOf(j),
+		JID:    j.JID,
+		Ret:    r.args.returners,
+	})
+	switch {
+	case err == nil:
+		r.markSent(j, published.Minions)
+	case r.isFirst(j):
+		return err
+	case isUnreachable(err):
+		r.postponeSend(j, err)
+	default:
+		r.Stopped = err.Error()
+		r.abandon(j, verdict.Skipped, "")
+	}
+	return nil
+}
+
+func (r *rollout) targetOf(j *job) wire.Target {
+	switch {
+	case j.isRetry():
+		return listTarget(j.Minions)
+	case j.hasWholeTarget():
+		return r.args.target
+	default:
+		return r.args.target.Within(j.Minions)
+	}
+}
+
+func (r *rollout) postponeSend(j *job, err error) {
+	j.SendError = err.Error()
+	j.Due = r.now.Add(resendAfter)
+}
+
+// markSent has j await the minions that the master has matched, except any whose
+// return from it is already in.
+func (r *rollout) markSent(j *job, matched []string) {
+	switch {
+	case !j.hasWholeTarget():
+		for _, minion := range without(j.Minions, matched) {
+			r.record(minion, verdict.Verdict{Status: verdict.Skipped}, "no longer matches the target")
+		}
+	case len(matched) > 0:
+		r.recordUnknownMinions(matched)
+	}
+	hasReturned := func(minion string) bool { return r.Verdicts[minion].JID == j.JID }
+	j.Minions = slices.DeleteFunc(sorted(matched), hasReturned)
+	j.Sent = true
+	j.SendError = ""
+	j.Due = r.now.Add(r.args.silentAfter)
+}
+
+// recordUnknownMinions judges the minions that a list names but the master has not matched.
+func (r *rollout) recordUnknownMinions(matched []string) {
+	for _, minion := range without(r.args.target.Named(), matched) {
+		r.record(minion, verdict.Verdict{Status: verdict.Silent}, "the master has no accepted key for it")
+	}
+}
+
+// planRetriesOfBusy plans new jobs, since a minion ignores a jid that it has seen.
+func (r *rollout) planRetriesOfBusy() {
+	if r.following || r.Overtime || !r.args.wait {
+		return
+	}
+	for _, j := range r.Jobs {
+		if len(j.busy) == 0 {
+			continue
+		}
+		tries := j.Tries + 1
+		r.planJob(&job{
+			Minions: sorted(j.busy),
+			Tries:   tries,
+			Due:     r.now.Add(busyBackoff.After(tries)),
+		})
+	}
+}
+
+// sorted returns a sorted copy of minions.
+func sorted(minions []string) []string { return slices.Sorted(slices.Values(minions)) }
+
+// without returns the minions that are not in others.
+func without(minions, others []string) []string {
+	others = sorted(others)
+	var rest []string
+	for _, minion := range minions {
+		if _, found := slices.BinarySearch(others, minion); !found {
+			rest = append(rest, minion)
+		}
+	}
+	return rest
 }

@@ -16,25 +16,43 @@ import (
 // keywordMarker makes a minion take a map for keyword arguments.
 const keywordMarker = "__kwarg__"
 
-// keywordText matches what a minion takes for name=value. It errs towards a match
-// where Python's idea of a word may be wider than Go's.
-var keywordText = regexp.MustCompile(`^([\pL\pM\p{Nl}\p{No}_][\pL\pM\pN_.-]*)=(?:[^=\n].*)?\n?$`)
+// yamlOpeners are the characters with which a value that is meant as YAML starts.
+const yamlOpeners = `{["' `
 
-func keyword(arg string) (name string) {
-	if match := keywordText.FindStringSubmatch(arg); match != nil {
-		return match[1]
+var (
+	jobID = regexp.MustCompile(`^[\w-]{1,64}$`)
+	// keywordText matches what a minion takes for name=value. It errs towards a match
+	// where Python's idea of a word may be wider than Go's.
+	keywordText = regexp.MustCompile(`^([\pL\pM\p{Nl}\p{No}_][\pL\pM\pN_.-]*)=(?:[^=\n].*)?\n?$`)
+)
+
+// keywordName returns the name of an argument that reads as name=value, or else "".
+func keywordName(arg string) string {
+	match := keywordText.FindStringSubmatch(arg)
+	if match == nil {
+		return ""
 	}
-	return ""
+	return match[1]
+}
+
+func hasKeywordMarker(argument any) bool {
+	_, marked := wire.Ordered(argument).Get(keywordMarker)
+	return marked
 }
 
 func prepareCall(args sinks.Args) (sinks.Args, error) {
-	call := callOf(args)
-	for _, m := range append([]any{call.Kwarg}, call.Arg...) {
-		if _, marked := wire.Ordered(m).Get(keywordMarker); marked {
-			return nil, errors.New("an argument has the key " + keywordMarker + ", which would turn it into keyword arguments: write those under kwarg")
-		}
+	call := decodeCallArgs(args).function
+	if hasKeywordMarker(call.Kwarg) || slices.ContainsFunc(call.Arg, hasKeywordMarker) {
+		return nil, errors.New("an argument has the key " + keywordMarker + ", which would turn it into keyword arguments: write those under kwarg")
 	}
 	return args, checkFun(args)
+}
+
+func prepareFollow(args sinks.Args) (sinks.Args, error) {
+	if jid := args.String("jid"); !jobID.MatchString(jid) {
+		return nil, fmt.Errorf("jid: %.100q is not a job id", jid)
+	}
+	return args, checkLimits(args)
 }
 
 func prepareJob(args sinks.Args) (sinks.Args, error) {
@@ -44,13 +62,19 @@ func prepareJob(args sinks.Args) (sinks.Args, error) {
 	if err := checkJob(args); err != nil {
 		return nil, err
 	}
-	args = maps.Clone(args)
-	var err error
-	if args["tgt"], err = escapeTarget(args.String("tgt_type"), args["tgt"]); err != nil {
+	target, err := escapeTarget(args.String("tgt_type"), args["tgt"])
+	if err != nil {
 		return nil, fmt.Errorf("tgt: %w", err)
 	}
-	args["arg"], args["kwarg"], err = separateKeywords(callOf(args))
-	return args, err
+	arg, kwarg, err := separateKeywords(decodeCallArgs(args).function)
+	if err != nil {
+		return nil, err
+	}
+	prepared := maps.Clone(args)
+	prepared["tgt"] = target
+	prepared["arg"] = arg
+	prepared["kwarg"] = kwarg
+	return prepared, nil
 }
 
 // separateKeywords deals with the one thing that a minion does to a string: it takes
@@ -58,36 +82,51 @@ func prepareJob(args sinks.Args) (sinks.Args, error) {
 // author wrote the name, the value moves to kwarg, where text stays text. If the name
 // was filled in there is no way to send the string, and it is refused.
 func separateKeywords(call wire.Call) (arg []any, kwarg map[string]any, err error) {
-	arg, kwarg = []any{}, plain(call.Kwarg)
+	arg = []any{}
+	kwarg = copyMap(call.Kwarg)
 	for i, item := range call.Arg {
 		text, _ := item.(sinks.Text)
-		name, filled := keyword(text.String()), slices.IndexFunc(text, isFilled)
-		if name == "" || filled < 0 {
+		name := keywordName(text.String())
+		written, hasFilled := writtenPrefix(text)
+		if name == "" || !hasFilled {
 			arg = append(arg, item)
 			continue
 		}
-		written, ok := strings.CutPrefix(text[:filled].String(), name+"=")
-		if !ok {
+		writtenValue, nameIsWritten := strings.CutPrefix(written, name+"=")
+		if !nameIsWritten {
 			return nil, nil, fmt.Errorf("arg %d: the minion would take the filled-in %q for a keyword argument: pass the text by name, under kwarg", i+1, name+"=…")
 		}
-		if written != "" && strings.ContainsAny(written[:1], `{["' `) {
+		if startsAsYAML(writtenValue) {
 			return nil, nil, fmt.Errorf("arg %d: the minion would parse filled-in text as YAML: write %s under kwarg", i+1, name)
 		}
-		if _, twice := kwarg[name]; twice {
+		if _, taken := kwarg[name]; taken {
 			return nil, nil, fmt.Errorf("arg %d: %s is also under kwarg", i+1, name)
 		}
-		kwarg[name] = text.String()[len(name)+1:]
+		kwarg[name] = strings.TrimPrefix(text.String(), name+"=")
 	}
 	return arg, kwarg, nil
 }
 
-func isFilled(span sinks.Span) bool { return span.Filled }
+func startsAsYAML(text string) bool {
+	return text != "" && strings.ContainsAny(text[:1], yamlOpeners)
+}
 
-// plain copies either kind of map.
-func plain(m any) map[string]any {
+// writtenPrefix returns what the author wrote before the first filled-in span, and
+// whether there is such a span.
+func writtenPrefix(text sinks.Text) (written string, hasFilled bool) {
+	for i, span := range text {
+		if span.Filled {
+			return text[:i].String(), true
+		}
+	}
+	return text.String(), false
+}
+
+// copyMap copies either kind of map.
+func copyMap(m any) map[string]any {
 	out := map[string]any{}
-	for _, p := range wire.Ordered(m) {
-		out[p.Key] = p.Value
+	for _, pair := range wire.Ordered(m) {
+		out[pair.Key] = pair.Value
 	}
 	return out
 }
@@ -97,27 +136,38 @@ func prepareWheel(args sinks.Args) (sinks.Args, error) {
 	if _, err := prepareCall(args); err != nil {
 		return nil, err
 	}
-	call := callOf(args)
-	arg, kwarg := append([]any{}, call.Arg...), plain(call.Kwarg)
+	call := decodeCallArgs(args).function
+	arg := append([]any{}, call.Arg...)
+	kwarg := copyMap(call.Kwarg)
+
 	var err error
-	if match, ok := kwarg["match"]; ok {
+	match, matchIsNamed := kwarg["match"]
+	switch {
+	case matchIsNamed:
 		kwarg["match"], err = escapeMatch(match)
-	} else if len(arg) > 0 && strings.HasPrefix(call.Fun, "key.") && !strings.HasPrefix(call.Fun, "key.gen") {
+	case len(arg) > 0 && takesMatchFirst(call.Fun):
 		arg[0], err = escapeMatch(arg[0])
 	}
 	if err != nil {
 		return nil, fmt.Errorf("match: %w", err)
 	}
-	args = maps.Clone(args)
-	args["arg"], args["kwarg"] = arg, kwarg
-	return args, nil
+
+	prepared := maps.Clone(args)
+	prepared["arg"] = arg
+	prepared["kwarg"] = kwarg
+	return prepared, nil
+}
+
+// takesMatchFirst reports whether a wheel function's first argument is `match`.
+func takesMatchFirst(fun string) bool {
+	return strings.HasPrefix(fun, "key.") && !strings.HasPrefix(fun, "key.gen")
 }
 
 func escapeMatch(match any) (any, error) {
-	// key.accept_dict and its like take exact names, and make paths of them.
 	escape := escapeGlob
 	if len(wire.Ordered(match)) > 0 {
-		escape = refusing("/")
+		// key.accept_dict and its like take exact names, and make paths of them.
+		escape = refuseChars("/")
 	}
 	var errs []error
 	match = value.Rewrite(match, func(leaf any) any {

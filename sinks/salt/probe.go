@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natron/natron/internal/retry"
 	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/salt/wire"
 )
@@ -20,112 +21,187 @@ type probe struct {
 	Running map[string]bool `json:"running"` // by the minions that have answered
 }
 
-func (p *probe) answer(minion string, data map[string]any) {
+func (p *probe) noteAnswer(minion string, data map[string]any) {
 	found, _ := data["return"].(map[string]any)
 	p.Running[minion] = len(found) > 0
 }
 
+// unanswered returns the awaited minions that have not answered j's probe.
 func (j *job) unanswered() []string {
-	return slices.DeleteFunc(slices.Clone(j.Minions), func(id string) bool {
-		_, answered := j.Probe.Running[id]
-		return answered
-	})
+	var minions []string
+	for _, minion := range j.Minions {
+		if _, answered := j.Probe.Running[minion]; !answered {
+			minions = append(minions, minion)
+		}
+	}
+	return minions
+}
+
+// scheduleProbe drops any probe that is under way, and sets the time for the next.
+func (j *job) scheduleProbe(at time.Time) {
+	j.Probe = nil
+	j.Due = at
 }
 
 // watch takes the next step in finding out what became of a job's minions.
 func (r *rollout) watch(ctx context.Context, j *job) {
 	if j.Stale {
-		_ = r.fetch(ctx, j) // every probe ends with another look
+		_ = r.readJobCache(ctx, j) // every probe ends with another look
 	}
-	due := !r.now.Before(j.At)
-	var err error
-	switch {
-	case len(j.Minions) == 0 || !waits(r.call.Args):
-	case j.Probe == nil && due:
-		r.planProbe(j)
-	case j.Probe == nil:
-	case j.Probe.Sent.IsZero():
-		_, err = r.publish(ctx, wire.Job{
-			Call: wire.Call{Fun: "saltutil.find_job", Arg: []any{j.JID}}, Target: wire.Target{Type: "list", Expr: j.Minions}, JID: j.Probe.JID,
-		})
-		j.Probe.Sent, j.At = r.now, r.now.Add(r.master.probeWait)
-	case due || len(j.unanswered()) == 0:
-		err = r.judge(ctx, j)
+	if len(j.Minions) == 0 || !r.args.wait {
+		return
+	}
+	err := r.advanceProbe(ctx, j)
+	if err == nil {
+		return
 	}
 	// Trouble with the master says nothing about a minion.
-	if err != nil && r.Overtime {
-		r.giveUp(j, verdict.Running, "has not returned, and could not be probed: "+err.Error())
-	} else if err != nil {
-		j.Probe, j.At = nil, r.now.Add(r.silentAfter())
+	if r.Overtime {
+		r.abandon(j, verdict.Running, "has not returned, and could not be probed: "+err.Error())
+	} else {
+		j.scheduleProbe(r.now.Add(r.args.silentAfter))
 	}
+}
+
+// advanceProbe plans, sends or judges j's probe. Each takes a call of its own.
+func (r *rollout) advanceProbe(ctx context.Context, j *job) error {
+	due := !r.now.Before(j.Due)
+	switch {
+	case j.Probe == nil:
+		if due {
+			r.planProbe(j)
+		}
+	case j.Probe.Sent.IsZero():
+		return r.sendProbe(ctx, j)
+	case due || len(j.unanswered()) == 0:
+		return r.judgeProbe(ctx, j)
+	}
+	return nil
 }
 
 func (r *rollout) planProbe(j *job) {
 	// Steps that began together come due together; those past the rate spread out.
 	if !r.Overtime && !r.master.probes.Allow() {
-		j.At = r.now.Add(rand.N(r.silentAfter()))
+		j.Due = r.now.Add(rand.N(r.args.silentAfter))
 		return
 	}
 	j.Probe = &probe{JID: wire.NewJID(), Running: map[string]bool{}}
 	r.planned = append(r.planned, j.Probe.JID)
 }
 
-// judge reads a probe's answers, and the job cache for what the bus did not bring.
-func (r *rollout) judge(ctx context.Context, j *job) error {
-	if len(j.unanswered()) > 0 {
-		if err := r.master.client.Ping(ctx); err != nil {
-			return err
-		}
-		answers, _ := r.master.client.LookUp(ctx, j.Probe.JID, j.awaits) // fetch meets the same error
-		for minion, text := range answers.Returns {
-			j.Probe.answer(minion, wire.Fields(text))
-		}
-	}
-	// A job cache that refuses is taken as empty, or nobody would ever be found silent.
-	if err := r.fetch(ctx, j); isUnreachable(err) {
+func (r *rollout) sendProbe(ctx context.Context, j *job) error {
+	_, err := r.publish(ctx, wire.Job{
+		Call:   wire.Call{Fun: "saltutil.find_job", Arg: []any{j.JID}},
+		Target: listTarget(j.Minions),
+		JID:    j.Probe.JID,
+	})
+	if err != nil {
 		return err
 	}
-	var idle []string
-	doubt := false
-	j.Minions = slices.DeleteFunc(j.Minions, func(id string) (settled bool) {
-		v, why := verdict.Verdict{Status: verdict.Silent, JID: j.JID}, ""
-		running, answered := j.Probe.Running[id]
-		switch {
-		case running && !r.Overtime:
-			return false
-		case running:
-			v.Status = verdict.Running
-		case answered && !slices.Contains(j.Idle, id): // its return may be on the way
-			idle, doubt = append(idle, id), true
-			return false
-		case answered:
-			why = "is up but is not running the job: it restarted, or was offline when the job was sent"
-		case r.master.heardSince(id, j.Probe.Sent): // it is working through other steps' jobs
-			doubt = true
-			return false
+	j.Probe.Sent = r.now
+	j.Due = r.now.Add(r.master.probeWait)
+	return nil
+}
+
+// judgeProbe gives a verdict to each minion that the probe leaves no hope of, and
+// schedules the next probe for the rest.
+func (r *rollout) judgeProbe(ctx context.Context, j *job) error {
+	if err := r.readMissedAnswers(ctx, j); err != nil {
+		return err
+	}
+	// A job cache that refuses is taken as empty, or nobody would ever be found silent.
+	if err := r.readJobCache(ctx, j); isUnreachable(err) {
+		return err
+	}
+
+	silent := verdict.Verdict{Status: verdict.Silent, JID: j.JID}
+	var awaited, idle []string
+	inDoubt := false
+	for _, minion := range j.Minions {
+		switch r.findingOf(j, minion) {
+		case foundRunning:
+			if r.Overtime {
+				r.record(minion, verdict.Verdict{Status: verdict.Running, JID: j.JID}, "")
+			} else {
+				awaited = append(awaited, minion)
+			}
+		case foundIdleOnce:
+			awaited = append(awaited, minion)
+			idle = append(idle, minion)
+			inDoubt = true
+		case foundIdleTwice:
+			r.record(minion, silent, "is up but is not running the job: it restarted, or was offline when the job was sent")
+		case foundBacklogged:
+			awaited = append(awaited, minion)
+			inDoubt = true
+		case foundSilent:
+			r.record(minion, silent, "")
 		}
-		r.settle(id, v, why, 0)
-		return true
-	})
-	j.Probe, j.Idle = nil, idle
-	if doubt {
-		j.At = r.now.Add(min(recheckAfter, r.silentAfter()))
-	} else {
-		j.At, j.Probes = r.now.Add(r.silentAfter()<<min(j.Probes, 2)), j.Probes+1
+	}
+	j.Minions = awaited
+	j.Idle = idle
+
+	if inDoubt {
+		j.scheduleProbe(r.now.Add(min(recheckAfter, r.args.silentAfter)))
+		return nil
+	}
+	j.Probes++
+	backoff := retry.Policy{Pause: r.args.silentAfter, MaxPause: 4 * r.args.silentAfter}
+	j.scheduleProbe(r.now.Add(backoff.After(j.Probes)))
+	return nil
+}
+
+// readMissedAnswers reads the job cache for answers to the probe that the bus did not
+// bring. It fails if the master is away, since no minion could then have answered.
+func (r *rollout) readMissedAnswers(ctx context.Context, j *job) error {
+	if len(j.unanswered()) == 0 {
+		return nil
+	}
+	if err := r.master.client.Ping(ctx); err != nil {
+		return err
+	}
+	answers, _ := r.master.client.LookUp(ctx, j.Probe.JID, j.awaits) // readJobCache meets the same error
+	for minion, text := range answers.Returns {
+		j.Probe.noteAnswer(minion, wire.Fields(text))
 	}
 	return nil
 }
 
-func (m *Master) hear(minion string, at time.Time) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if at.After(m.heard[minion]) {
-		m.heard[minion] = at
-	}
-}
+// A finding is what a probe says of a minion that has not returned.
+type finding int
 
-func (m *Master) heardSince(minion string, t time.Time) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.heard[minion].After(t)
+const (
+	foundRunning    finding = iota
+	foundIdleOnce           // it is not running the job
+	foundIdleTwice          // nor was it at the probe before
+	foundBacklogged         // it did not answer, but has returned from other jobs meanwhile
+	foundSilent             // it gave no sign at all
+)
+
+// findingOf tells a minion that is lost from two that only look it. One that is idle is
+// asked twice:
+//
+//  1. The minion finishes the job, and sends its return.
+//  2. It answers the probe: it is not running the job.
+//  3. Another of the master's workers handles the answer, which overtakes the return.
+//
+// One that does not answer is asked again if any step has heard from it:
+//
+//  1. Many steps send the minion jobs, and the probe queues behind them.
+//  2. The time for an answer runs out.
+//  3. Its returns from those jobs show that it is up.
+func (r *rollout) findingOf(j *job, minion string) finding {
+	running, answered := j.Probe.Running[minion]
+	switch {
+	case running:
+		return foundRunning
+	case answered && slices.Contains(j.Idle, minion):
+		return foundIdleTwice
+	case answered:
+		return foundIdleOnce
+	case r.master.activity.hasReturnedSince(minion, j.Probe.Sent):
+		return foundBacklogged
+	default:
+		return foundSilent
+	}
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/glob"
-	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/sinks"
@@ -19,6 +18,10 @@ import (
 // can get there without reaching the bus.
 const lookUpEvery = time.Minute
 
+// orchestrators are the names of the runner that carries out an orchestration.
+var orchestrators = []string{"state.orchestrate", "state.orch", "state.sls"}
+
+// runnerState is the saved state of a runner or caller step.
 type runnerState struct {
 	JID string `json:"jid,omitempty"`
 	// Orchestration is the id under which an orchestration announces its jobs.
@@ -26,123 +29,113 @@ type runnerState struct {
 	Orchestration string `json:"orchestration,omitempty"`
 }
 
-func (m *Master) runner(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
-	return m.run(ctx, call, callOf(call.Args))
+// A runnerStep is one call of a runner or caller step.
+type runnerStep struct {
+	client *wire.Client
+	call   sinks.Call
+	args   callArgs
+	runner wire.Call // what the master is asked to run
+	state  runnerState
 }
 
-// caller goes through the runner salt.cmd, so the master's host needs no minion.
-func (m *Master) caller(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
-	inner := callOf(call.Args)
-	return m.run(ctx, call, wire.Call{Fun: "salt.cmd", Arg: append([]any{inner.Fun}, inner.Arg...), Kwarg: inner.Kwarg})
+func (m *Master) doRunner(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
+	args := decodeCallArgs(call.Args)
+	step := runnerStep{client: m.client, call: call, args: args, runner: args.function}
+	return step.do(ctx)
 }
 
-func (m *Master) run(ctx context.Context, call sinks.Call, runner wire.Call) (sinks.Outcome, error) {
-	var state runnerState
-	if err := restore(call, &state); err != nil {
+// doCaller goes through the runner salt.cmd, so the master's host needs no minion.
+func (m *Master) doCaller(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
+	args := decodeCallArgs(call.Args)
+	runner := wire.Call{
+		Fun:   "salt.cmd",
+		Arg:   append([]any{args.function.Fun}, args.function.Arg...),
+		Kwarg: args.function.Kwarg,
+	}
+	step := runnerStep{client: m.client, call: call, args: args, runner: runner}
+	return step.do(ctx)
+}
+
+func (s *runnerStep) do(ctx context.Context) (sinks.Outcome, error) {
+	if err := restore(s.call, &s.state); err != nil {
 		return sinks.Outcome{}, err
 	}
-	kwarg := wire.Ordered(runner.Kwarg)
-	var names []string
-	if _, chosen := kwarg.Get("orchestration_jid"); !chosen && slices.Contains([]string{"state.orchestrate", "state.orch", "state.sls"}, runner.Fun) {
-		if call.State == nil {
-			state.Orchestration = wire.NewJID()
-		}
-		runner.Kwarg = append(kwarg, value.Pair{Key: "orchestration_jid", Value: state.Orchestration})
-		names = append(names, state.Orchestration)
-	}
+	s.nameOrchestration()
 	switch {
-	case call.State == nil:
-		return park(state, sinks.Park{Wake: call.Now}, append(names, wire.RunnerName(runner))...)
-	case state.JID != "":
-		return m.collect(ctx, call, state)
+	case isFirstCall(s.call):
+		return checkpoint(s.call, s.state, s.jobNames()...)
+	case s.state.JID == "":
+		return s.start(ctx)
+	default:
+		return s.collect(ctx)
 	}
-	var err error
-	if state.JID, err = m.client.StartRunner(ctx, runner); err != nil {
-		return noReturn("", err)
-	}
-	if !waits(call.Args) {
-		return sinks.Outcome{Result: map[string]any{"jid": state.JID, "ok": true, "return": nil}, Jobs: []string{state.JID}}, nil
-	}
-	return park(state, awaitRunner(call, state.JID), state.JID)
 }
 
-func awaitRunner(call sinks.Call, jid string) sinks.Park {
-	return sinks.Park{Await: []sinks.Await{{Tag: "salt/run/" + glob.Quote(jid) + "/ret"}, {Tag: wire.GapTag}}, Wake: call.Now.Add(lookUpEvery)}
+// nameOrchestration gives an orchestration its id, unless the rule has chosen one.
+func (s *runnerStep) nameOrchestration() {
+	const keyword = "orchestration_jid"
+	kwarg := wire.Ordered(s.runner.Kwarg)
+	_, chosen := kwarg.Get(keyword)
+	if chosen || !slices.Contains(orchestrators, s.runner.Fun) {
+		return
+	}
+	if isFirstCall(s.call) {
+		s.state.Orchestration = wire.NewJID()
+	}
+	s.runner.Kwarg = append(kwarg, value.Pair{Key: keyword, Value: s.state.Orchestration})
 }
 
-func (m *Master) collect(ctx context.Context, call sinks.Call, state runnerState) (sinks.Outcome, error) {
-	for _, e := range call.Events {
-		if data, genuine := returned(e); genuine && e.Tag == "salt/run/"+state.JID+"/ret" {
-			outcome, err := masterResult(call, data, nil)
-			outcome.Links = []sinks.Link{{Path: []string{"return"}, Seq: e.Seq, Field: "return"}}
-			return outcome, err
+// jobNames returns the names by which the runner's events are known before it has a jid.
+func (s *runnerStep) jobNames() []string {
+	var names []string
+	if s.state.Orchestration != "" {
+		names = append(names, s.state.Orchestration)
+	}
+	return append(names, wire.RunnerName(s.runner))
+}
+
+func (s *runnerStep) start(ctx context.Context) (sinks.Outcome, error) {
+	jid, err := s.client.StartRunner(ctx, s.runner)
+	if err != nil {
+		return failWithoutReturn("", err)
+	}
+	if !s.args.wait {
+		result := masterResult{jid: jid, ok: true}
+		return sinks.Outcome{Result: result.fields(), Jobs: []string{jid}}, nil
+	}
+	s.state.JID = jid
+	return park(s.state, s.awaitReturn(), jid)
+}
+
+func (s *runnerStep) awaitReturn() sinks.Park {
+	return sinks.Park{
+		Await: []sinks.Await{
+			{Tag: runnerReturnTag(glob.Quote(s.state.JID))},
+			{Tag: wire.GapTag},
+		},
+		Wake: s.call.Now.Add(lookUpEvery),
+	}
+}
+
+// collect looks for the runner's return among the awaited events, and then in the job cache.
+func (s *runnerStep) collect(ctx context.Context) (sinks.Outcome, error) {
+	fun := s.args.function.Fun
+	for _, e := range s.call.Events {
+		data, genuine := decodeReturn(e)
+		if genuine && e.Tag == runnerReturnTag(s.state.JID) {
+			return judgeStoredReturn(fun, data, e.Seq)
 		}
 	}
-	cached, err := m.client.LookUpRunner(ctx, state.JID)
+	cached, lookUpErr := s.client.LookUpRunner(ctx, s.state.JID)
 	if cached != nil {
-		data := wire.Fields(cached)
-		return masterResult(call, data, fit(data["return"], maxInline))
+		return judgeInlineReturn(fun, wire.Fields(cached))
 	}
-	if call.Now.Before(call.Deadline) {
-		return park(state, awaitRunner(call, state.JID))
+	if s.call.Now.Before(s.call.Deadline) {
+		return park(s.state, s.awaitReturn())
 	}
-	why := fmt.Sprintf("%s (job %s) has not returned after %s", call.Args.String("fun"), state.JID, duration.Format(call.Timeout))
-	if err != nil {
-		why += ", and " + err.Error()
+	why := fmt.Sprintf("%s (job %s) has not returned after %s", fun, s.state.JID, duration.Format(s.call.Timeout))
+	if lookUpErr != nil {
+		why += ", and " + lookUpErr.Error() // not wrapped, or the call would be made again
 	}
-	return noReturn(state.JID, errors.New(why))
-}
-
-// noReturn fails a step with the error as its return, which is where Salt puts its own.
-func noReturn(jid string, err error) (sinks.Outcome, error) {
-	return sinks.Outcome{Result: map[string]any{"jid": jid, "ok": false, "return": err.Error()}}, err
-}
-
-func (m *Master) wheel(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
-	wheel := callOf(call.Args)
-	if call.State == nil {
-		return park(struct{}{}, sinks.Park{Wake: call.Now}, wire.WheelName(wheel.Fun))
-	}
-	text, err := m.client.Wheel(ctx, wheel)
-	if err != nil {
-		return noReturn("", err)
-	}
-	data := wire.Fields(text)
-	outcome, err := masterResult(call, data, fit(data["return"], maxInline))
-	if jid, ok := data["jid"].(string); ok {
-		outcome.Jobs = []string{jid}
-	}
-	return outcome, err
-}
-
-// masterResult judges the data of a runner's or wheel's return event.
-func masterResult(call sinks.Call, data map[string]any, ret any) (sinks.Outcome, error) {
-	v := verdict.FromReturn(data)
-	outcome := sinks.Outcome{Result: map[string]any{"jid": v.JID, "ok": v.Status.Good(), "return": ret}}
-	if !v.Status.Good() {
-		return outcome, fmt.Errorf("%s failed: %s", call.Args.String("fun"), v.Why())
-	}
-	return outcome, nil
-}
-
-// relay keeps its stamp on record, so that a repeat has the same bytes and is stored once.
-func (m *Master) relay(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
-	state := struct {
-		Stamp time.Time `json:"stamp"`
-	}{wire.UniqueNow()}
-	if err := restore(call, &state); err != nil {
-		return sinks.Outcome{}, err
-	}
-	body, err := wire.EncodeEvent(call.Args.String("tag"), call.Args["data"], state.Stamp)
-	if err != nil {
-		return sinks.Outcome{}, err
-	}
-	id := wire.EventID(body)
-	if call.State == nil {
-		return park(state, sinks.Park{Wake: call.Now}, id)
-	}
-	if err := m.client.Fire(ctx, body); err != nil {
-		return sinks.Outcome{}, err
-	}
-	return sinks.Outcome{Result: map[string]any{"id": id}}, nil
+	return failWithoutReturn(s.state.JID, errors.New(why))
 }

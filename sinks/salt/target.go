@@ -9,95 +9,22 @@ import (
 	"unicode"
 
 	"github.com/natron/natron/internal/glob"
-	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/sinks"
 )
 
-// An escaper makes filled-in text match only itself, or refuses it.
-type escaper func(string) (string, error)
-
-func escaperFor(tgtType string) escaper {
-	// A colon divides a grain's or pillar's key from its value, except in brackets.
-	colon := strings.NewReplacer(":", "[:]")
-	switch tgtType {
-	case "glob", "":
-		return escapeGlob
-	case "list":
-		return refusing(",")
-	case "pcre":
-		return func(s string) (string, error) { return regexp.QuoteMeta(s), nil }
-	case "grain", "pillar":
-		return func(s string) (string, error) { return colon.Replace(glob.Quote(s)), nil }
-	case "grain_pcre", "pillar_pcre":
-		return func(s string) (string, error) { return colon.Replace(regexp.QuoteMeta(s)), nil }
-	case "ipcidr":
-		return allowing(".:")
-	}
-	return allowing("._-")
-}
-
-// escapeGlob refuses a comma, at which the master splits a glob before it reads brackets.
-func escapeGlob(s string) (string, error) {
-	_, err := refusing(",")(s)
-	return glob.Quote(s), err
-}
-
-func refusing(chars string) escaper {
-	return rejecting(func(r rune) bool { return strings.ContainsRune(chars, r) })
-}
-
-func allowing(punctuation string) escaper {
-	return rejecting(func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(punctuation, r)
-	})
-}
-
-func rejecting(special func(rune) bool) escaper {
-	return func(s string) (string, error) {
-		for _, r := range s {
-			if special(r) {
-				return "", fmt.Errorf("filled-in text %.100q holds %q, which cannot be escaped here: use raw() if it is meant", s, r)
-			}
-		}
-		return s, nil
-	}
-}
-
-// asText takes a number in a list for filled-in text, and nil for none.
-func asText(v any) sinks.Text {
-	switch v := v.(type) {
-	case sinks.Text:
-		return v
-	case nil:
-		return nil
-	}
-	return sinks.Text{{Text: fmt.Sprint(v), Filled: true}}
-}
-
-var errEmpty = errors.New("it is empty, or a part that was filled in is")
-
-// escapeText refuses an empty part too: `${{ role }}*` would else match everyone.
-func escapeText(text sinks.Text, escape escaper) (string, error) {
-	if strings.TrimSpace(text.String()) == "" || slices.Contains(text, sinks.Span{Filled: true}) {
-		return "", errEmpty
-	}
-	var errs []error
-	escaped := text.Escape(func(s string) string {
-		s, err := escape(s)
-		errs = append(errs, err)
-		return s
-	})
-	return escaped, errors.Join(errs...)
-}
-
+// escapeTarget escapes the filled-in parts of tgt, which is a text or a list of them.
 func escapeTarget(tgtType string, tgt any) (any, error) {
-	list, isList := tgt.([]any)
-	switch {
-	case !isList && tgtType == "compound":
+	if list, isList := tgt.([]any); isList {
+		return escapeTargetList(tgtType, list)
+	}
+	if tgtType == "compound" {
 		return escapeCompound(asText(tgt))
-	case !isList:
-		return escapeText(asText(tgt), escaperFor(tgtType))
-	case len(list) == 0:
+	}
+	return escapeText(asText(tgt), escaperFor(tgtType))
+}
+
+func escapeTargetList(tgtType string, list []any) ([]any, error) {
+	if len(list) == 0 {
 		return nil, errors.New("the list is empty")
 	}
 	escaped := make([]any, len(list))
@@ -115,74 +42,94 @@ func escapeTarget(tgtType string, tgt any) (any, error) {
 	return escaped, nil
 }
 
-// escapeCompound splits at the author's spaces, and escapes each word for its matcher.
-func escapeCompound(text sinks.Text) (string, error) {
-	words := []sinks.Text{nil}
-	for _, span := range text {
-		if span.Filled {
-			words[len(words)-1] = append(words[len(words)-1], span)
-			continue
-		}
-		spaced := strings.Map(func(r rune) rune {
-			if unicode.IsSpace(r) {
-				return ' '
-			}
-			return r
-		}, span.Text)
-		for i, part := range strings.Split(spaced, " ") {
-			if i > 0 {
-				words = append(words, nil)
-			}
-			if part != "" {
-				words[len(words)-1] = append(words[len(words)-1], sinks.Span{Text: part})
-			}
-		}
+// asText takes a number in a list for filled-in text, and nil for none.
+func asText(v any) sinks.Text {
+	switch v := v.(type) {
+	case sinks.Text:
+		return v
+	case nil:
+		return nil
 	}
-	var escaped []string
-	for _, word := range words {
-		if word == nil {
-			continue
-		}
-		s, err := escapeWord(word)
-		if err != nil {
-			return "", err
-		}
-		escaped = append(escaped, s)
-	}
-	if escaped == nil {
-		return "", errEmpty
-	}
-	return strings.Join(escaped, " "), nil
+	return sinks.Text{{Text: fmt.Sprint(v), Filled: true}}
 }
 
-var (
-	matcher  = regexp.MustCompile(`^([A-Z])(.?)@`)
-	operator = regexp.MustCompile(`^(and|or|not|\(|\))$`)
-)
+var errEmpty = errors.New("it is empty, or a part that was filled in is")
 
-func escapeWord(word sinks.Text) (string, error) {
-	filled := slices.IndexFunc(word, isFilled)
-	if filled < 0 {
-		return escapeText(word, nil)
+// escapeText refuses an empty part too: `${{ role }}*` would else match everyone.
+func escapeText(text sinks.Text, escape escaper) (string, error) {
+	isBlank := strings.TrimSpace(text.String()) == ""
+	hasEmptyPart := slices.Contains(text, sinks.Span{Text: "", Filled: true})
+	if isBlank || hasEmptyPart {
+		return "", errEmpty
 	}
-	tgtType, delimiter := "glob", ""
-	written := matcher.FindStringSubmatch(word[:filled].String())
-	if written != nil {
-		tgtType, delimiter = "unknown", written[2]
-		for name, letter := range wire.Matchers {
-			if letter == written[1] {
-				tgtType = name
-			}
-		}
+	var errs []error
+	escaped := text.Escape(func(filled string) string {
+		part, err := escape(filled)
+		errs = append(errs, err)
+		return part
+	})
+	return escaped, errors.Join(errs...)
+}
+
+// An escaper makes filled-in text match only itself, or refuses it.
+type escaper func(string) (string, error)
+
+func escaperFor(tgtType string) escaper {
+	switch tgtType {
+	case "glob", "":
+		return escapeGlob
+	case "list":
+		return refuseChars(",")
+	case "pcre":
+		return escapeRegexp
+	case "grain", "pillar":
+		return escapeKeyed(glob.Quote)
+	case "grain_pcre", "pillar_pcre":
+		return escapeKeyed(regexp.QuoteMeta)
+	case "ipcidr":
+		return allowOnly(".:")
 	}
-	// Python also splits words at four control characters that Go does not call spaces.
-	check := rejecting(func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) || string(r) == delimiter })
-	if _, err := escapeText(word, check); err != nil {
+	return allowOnly("._-")
+}
+
+// escapeGlob refuses a comma, at which the master splits a glob before it reads brackets.
+func escapeGlob(s string) (string, error) {
+	refuseComma := refuseChars(",")
+	if _, err := refuseComma(s); err != nil {
 		return "", err
 	}
-	escaped, err := escapeText(word, escaperFor(tgtType))
-	if err == nil && written == nil && (matcher.MatchString(escaped) || operator.MatchString(escaped)) {
-		err = fmt.Errorf("filled-in text makes %.100q, which is an operator or a matcher: use raw() if it is meant", escaped)
+	return glob.Quote(s), nil
+}
+
+func escapeRegexp(s string) (string, error) { return regexp.QuoteMeta(s), nil }
+
+// escapeKeyed is for a grain or pillar, whose key a colon divides from its value,
+// except in brackets.
+func escapeKeyed(quote func(string) string) escaper {
+	return func(s string) (string, error) {
+		return strings.ReplaceAll(quote(s), ":", "[:]"), nil
 	}
-	return escaped, err
+}
+
+func refuseChars(chars string) escaper {
+	return refuseWhere(func(r rune) bool { return strings.ContainsRune(chars, r) })
+}
+
+// allowOnly refuses all but letters, digits and the given punctuation.
+func allowOnly(punctuation string) escaper {
+	return refuseWhere(func(r rune) bool {
+		allowed := unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(punctuation, r)
+		return !allowed
+	})
+}
+
+func refuseWhere(isSpecial func(rune) bool) escaper {
+	return func(s string) (string, error) {
+		for _, r := range s {
+			if isSpecial(r) {
+				return "", fmt.Errorf("filled-in text %.100q holds %q, which cannot be escaped here: use raw() if it is meant", s, r)
+			}
+		}
+		return s, nil
+	}
 }

@@ -1,0 +1,39 @@
+package salt
+
+import (
+	"strings"
+
+	"github.com/natron/natron/internal/event"
+	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/salt/wire"
+	"github.com/natron/natron/sinks"
+)
+
+// awaitJobReturns is met once count minions have returned from a job.
+func awaitJobReturns(jid string, count int) sinks.Await {
+	return sinks.Await{Tag: "salt/job/" + glob.Quote(jid) + "/ret/*", Count: count}
+}
+
+// splitJobReturnTag takes salt/job/<jid>/ret/<minion> apart.
+func splitJobReturnTag(tag string) (jid, minion string) {
+	rest := strings.TrimPrefix(tag, "salt/job/")
+	jid, minion, _ = strings.Cut(rest, "/ret/")
+	return jid, minion
+}
+
+func runnerReturnTag(jid string) string { return "salt/run/" + jid + "/ret" }
+
+// decodeReturn decodes an event that the master fired for a return. A minion can send
+// an event with any tag, but not without the master marking it as the minion's.
+func decodeReturn(e sinks.Event) (data map[string]any, genuine bool) {
+	data = wire.Fields(e.Data)
+	source := event.Source(e.Source)
+	trustedSource := source == event.SourceSalt || source == event.SourceAPI
+	fromMinion := data["cmd"] == "_minion_event"
+	return data, trustedSource && !fromMinion
+}
+
+// isGap reports whether e says that some of Salt's events were missed.
+func isGap(e sinks.Event) bool {
+	return e.Tag == wire.GapTag && event.Source(e.Source) == event.SourceNatron
+}
