@@ -2,7 +2,6 @@ package slack
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -10,116 +9,154 @@ import (
 	"github.com/natron/natron/sinks"
 )
 
-var errNoChannel = errors.New("no channel: give the step one, or set slack.channel in natron.yaml")
+// A route says where a step's message goes: into a group, onto an existing post,
+// or into a new one, which may have a parent.
+type route struct {
+	destination
+	parent uint64
+}
 
 // accept queues a step's message, once for each Call.Key.
-func (o *outbox) accept(call sinks.Call, body content) error {
+func (o *outbox) accept(call sinks.Call, args stepArgs, body content) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	r := o.runs[call.Run.ID]
 	if r == nil {
-		r = &run{ID: call.Run.ID, Steps: map[string]step{}, Posts: map[uint64]*post{}}
+		r = newRun(call.Run.ID)
 	}
-	if last, ok := r.Steps[call.Step]; ok && last.Key == call.Key {
+	if r.hasAccepted(call) {
 		return nil
 	}
-	s, parent, err := o.route(r, call.Args)
+	to, err := o.route(r, args)
 	if err != nil {
 		return err
 	}
-	if s.Group != "" && len(body.Blocks) > 0 {
-		return fmt.Errorf("this step's message is a line in group %q, which takes text, not blocks", s.Group)
+	if to.isGroup() && len(body.Blocks) > 0 {
+		return fmt.Errorf("this step's message is a line in group %q, which takes text, not blocks", to.Group)
 	}
 
 	now := time.Now()
-	o.store.split()
+	o.writer.markConsistent()
 	o.runs[r.ID] = r
-	if !r.Ended.IsZero() { // it is being retried
-		r.Ended, r.Failed = time.Time{}, false
-		o.setStatus(r, running, "", now)
+	if r.hasEnded() {
+		o.reopenRun(r, now)
 	}
-	m := &message{Run: r.ID, Step: call.Step, Queued: now}
-	if err := o.room(s); err != nil {
+	if err := o.checkCapacity(to.destination); err != nil {
 		r.Failed = true
-		o.store.file(sinks.Receipt{Run: r.ID, Step: call.Step, Error: err.Error()})
+		o.writer.addReceipt(sinks.Receipt{Run: r.ID, Step: call.Step, Error: err.Error()})
 	} else {
-		m.ID = o.nextID()
-		if s.Group != "" {
-			s.Post = o.setLine(r, call.Run, s, body.Text, now)
-		} else {
-			m.content = body
-			if s.Post == 0 {
-				s.Post, r.Posts[m.ID] = m.ID, &post{Channel: s.Channel, Parent: parent}
-			}
-		}
-		m.Post = s.Post
-		o.submit(m)
+		to.Post = o.submitStep(r, call, to, body, now)
 	}
 
 	// Further updates of a step that posted nothing go to the message posted in its stead.
-	if target := call.Args.String("update"); target != "" && r.Steps[target].Post == 0 {
-		s.Key = r.Steps[target].Key
-		r.Steps[target] = s
+	if updated := r.Steps[args.update]; args.update != "" && !updated.hasPost() {
+		updated.destination = to.destination
+		r.Steps[args.update] = updated
 	}
-	s.Key = call.Key
-	r.Steps[call.Step] = s
-	o.store.put(r.key(), r)
+	r.Steps[call.Step] = step{Key: call.Key, destination: to.destination}
+	o.writer.put(r.key(), r)
 	return nil
 }
 
-// route works out where a step's message goes: into a group, onto an existing
-// post, or into a new one, which may have a parent.
-func (o *outbox) route(r *run, args sinks.Args) (s step, parent uint64, err error) {
-	s = step{Group: args.String("group"), Channel: args.String("channel")}
-	updated, replied := r.Steps[args.String("update")], r.Steps[args.String("thread")]
+func (o *outbox) route(r *run, args stepArgs) (route, error) {
+	to := r.route(args)
+	if !o.client.hasToken() {
+		// An incoming webhook has one channel, and only posts.
+		return route{destination: destination{Group: to.Group}}, nil
+	}
+	if args.group != "" && to.Channel == "" {
+		to.Channel = o.channelOfGroup(r, args.group) // later steps need not repeat the channel
+	}
+	to.Channel = cmp.Or(to.Channel, r.Steps[args.update].Channel, r.Steps[args.thread].Channel, o.defaultChannel)
+	if to.Channel == "" {
+		return route{}, errNoChannel
+	}
+	return to, nil
+}
+
+// route works out as much of a step's route as its keys and the run's earlier steps tell.
+func (r *run) route(args stepArgs) route {
+	updated := r.Steps[args.update]
+	repliedTo := r.Steps[args.thread]
 	switch {
-	case s.Group != "":
-		for _, id := range r.Groups { // later steps need not repeat the channel
-			if g := o.groups[id]; g != nil && g.Name == s.Group {
-				s.Channel = cmp.Or(s.Channel, g.Channel)
-			}
+	case args.group != "":
+		return route{destination: destination{Group: args.group, Channel: args.channel}}
+	case updated.hasPost():
+		return route{destination: updated.destination}
+	case repliedTo.hasPost():
+		return route{
+			destination: destination{Channel: repliedTo.Channel},
+			parent:      r.topOfThread(repliedTo.Post),
 		}
-	case updated.Post != 0:
-		s = updated
-	case replied.Post != 0:
-		s.Channel, parent = replied.Channel, replied.Post
-		if p := r.Posts[parent]; p != nil && p.Parent != 0 {
-			parent = p.Parent // threads do not nest
-		}
+	default:
+		return route{destination: destination{Channel: args.channel}}
 	}
-	if o.client.api == nil { // an incoming webhook has one channel, and only posts
-		return step{Group: s.Group}, 0, nil
+}
+
+// topOfThread returns the post that a reply to the given one goes under. Threads do not nest.
+func (r *run) topOfThread(id uint64) uint64 {
+	if p := r.Posts[id]; p != nil && p.Parent != noPost {
+		return p.Parent
 	}
-	if s.Channel = cmp.Or(s.Channel, updated.Channel, replied.Channel, o.channel); s.Channel == "" {
-		return s, 0, errNoChannel
+	return id
+}
+
+// submitStep queues a step's message, and returns the id of the post that will show it.
+func (o *outbox) submitStep(r *run, call sinks.Call, to route, body content, now time.Time) uint64 {
+	m := &message{ID: o.nextID(), Run: r.ID, Step: call.Step, Queued: now}
+	switch {
+	case to.isGroup():
+		g := o.groupFor(r, to.destination, now)
+		o.setLine(g, r, lineText(call.Run, body.Text))
+		m.Post = g.ID
+	case to.hasPost():
+		m.content = body
+		m.Post = to.Post
+	default:
+		m.content = body
+		m.Post = m.ID // see isFirstOfPost
+		r.Posts[m.Post] = &post{Channel: to.Channel, Parent: to.parent}
 	}
-	return s, parent, nil
+	o.submit(m)
+	return m.Post
 }
 
 // submit stores and queues a new message.
 func (o *outbox) submit(m *message) {
-	o.store.put(m.key(), m)
+	o.writer.put(m.key(), m)
 	o.enqueue(m)
-	o.nudge()
+	o.wakeDelivery()
 }
 
-func (o *outbox) end(end sinks.End) {
+// reopenRun is for a run that ended, and is being retried.
+func (o *outbox) reopenRun(r *run, now time.Time) {
+	r.Ended = time.Time{}
+	r.Failed = false
+	o.setStatus(r, running, "", now)
+}
+
+func (o *outbox) endRun(end sinks.End) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	r := o.runs[end.Run.ID]
 	if r == nil {
 		return
 	}
-	now := time.Now()
-	o.store.split()
-	r.Failed = r.Failed || end.Status != succeeded
-	r.Ended = now
 	status := end.Status
 	if !slices.Contains(statuses, status) {
 		status = failed
 	}
+
+	now := time.Now()
+	o.writer.markConsistent()
+	r.Ended = now
+	if status != succeeded {
+		r.Failed = true
+	}
 	o.setStatus(r, status, end.Reason, now)
-	if !o.forget(r, now) {
-		o.store.put(r.key(), r)
+	if r.isObsolete(now) {
+		o.dropRun(r)
+	} else {
+		o.writer.put(r.key(), r)
 	}
 }

@@ -16,69 +16,46 @@ const (
 	maxBlockBytes = 512 << 10
 )
 
-// escapeBlocks escapes filled text by the type of the object that holds it.
-// Other strings, such as URLs and rich text, are never read as markup.
-func escapeBlocks(v any) (any, error) {
-	var err error
-	switch v := v.(type) {
-	case sinks.Text:
-		return v.String(), nil
-	case []any:
-		out := make([]any, len(v))
-		for i, item := range v {
-			if out[i], err = escapeBlocks(item); err != nil {
-				return nil, err
-			}
-		}
-		return out, nil
-	case map[string]any:
-		out := make(map[string]any, len(v))
-		for key, item := range v {
-			if out[key], err = escapeBlocks(item); err != nil {
-				return nil, err
-			}
-		}
-		text, isText := v["text"].(sinks.Text)
-		switch kind := out["type"]; {
-		case kind == "mrkdwn" && isText:
-			out["text"] = escapeMarkup(text)
-			if _, chosen := v["verbatim"]; !chosen || filled(text) {
-				out["verbatim"] = true // or Slack turns a bare @channel into a mention
-			}
-		case kind == "plain_text" && isText:
-			out["text"] = text.Escape(escape)
-		case kind == "markdown" && isText:
-			out["text"] = text.Escape(escapeMarkdown)
-		case (kind == "broadcast" || kind == "user" || kind == "usergroup") && filled(v["type"]):
-			return nil, fmt.Errorf("blocks: a filled-in element of type %q would notify people; write it in the rule, or use raw()", kind)
-		}
-		return out, nil
-	}
-	return v, nil
+// A field is where a value lies in a block: under key, in an object of type kind.
+type field struct{ kind, key string }
+
+// The fields that have limits of their own.
+var (
+	headerText      = field{kind: "header", key: "text"}
+	buttonText      = field{kind: "button", key: "text"}
+	sectionFields   = field{kind: "section", key: "fields"}
+	contextElements = field{kind: "context", key: "elements"}
+)
+
+// typeOf returns the type of a block or of an object in one, or "".
+func typeOf(v any) string {
+	object, _ := v.(map[string]any)
+	return sinks.Args(object).String("type")
 }
 
-func filled(v any) bool {
-	text, _ := v.(sinks.Text)
-	return slices.ContainsFunc(text, func(s sinks.Span) bool { return s.Filled })
+func isTextType(kind string) bool {
+	return kind == "mrkdwn" || kind == "plain_text" || kind == "markdown"
 }
 
 // fitBlocks cuts blocks to Slack's limits, since one overlong text has the whole message refused.
 func fitBlocks(blocks []any) ([]json.RawMessage, error) {
 	if len(blocks) > maxBlocks {
-		note := map[string]any{"type": "context", "elements": []any{leftOut(len(blocks)-maxBlocks+1, "more block")}}
-		blocks = append(slices.Clone(blocks[:maxBlocks-1]), note)
+		kept := slices.Clone(blocks[:maxBlocks-1])
+		note := plainText(leftOut(len(blocks)-len(kept), "more block"))
+		blocks = append(kept, map[string]any{"type": "context", "elements": []any{note}})
 	}
 	var out []json.RawMessage
 	size := 0
 	for i, block := range blocks {
-		if m, _ := block.(map[string]any); sinks.Args(m).String("type") == "" {
+		if typeOf(block) == "" {
 			return nil, fmt.Errorf("blocks: item %d is not a block: it needs a type, such as section", i+1)
 		}
-		text, err := value.Encode(fitBlock(block, ""))
+		text, err := value.Encode(fitValue(block, field{}))
 		if err != nil {
 			return nil, fmt.Errorf("blocks: item %d: %w", i+1, err)
 		}
-		if size += len(text); size > maxBlockBytes {
+		size += len(text)
+		if size > maxBlockBytes {
 			return nil, fmt.Errorf("blocks: larger than the limit of %d KiB", maxBlockBytes>>10)
 		}
 		out = append(out, text)
@@ -86,33 +63,44 @@ func fitBlocks(blocks []any) ([]json.RawMessage, error) {
 	return out, nil
 }
 
-// fitBlock copies v, which lies at place: its parent's type and key, as in "header.text".
-func fitBlock(v any, place string) any {
+// fitValue returns a copy of v, cut to the limits of the field that it is in.
+func fitValue(v any, in field) any {
 	switch v := v.(type) {
 	case []any:
-		if len(v) > maxItems && (place == "section.fields" || place == "context.elements") {
-			v = append(slices.Clone(v[:maxItems-1]), leftOut(len(v)-maxItems+1, "more item"))
-		}
-		out := make([]any, len(v))
-		for i, item := range v {
-			out[i] = fitBlock(item, place)
-		}
-		return out
+		return fitList(v, in)
 	case map[string]any:
-		kind, _ := v["type"].(string)
-		out := make(map[string]any, len(v))
-		for key, item := range v {
-			out[key] = fitBlock(item, kind+"."+key)
-		}
-		if text := v["text"]; text != nil && (kind == "mrkdwn" || kind == "plain_text" || kind == "markdown") {
-			out["text"] = fitText(text, kind, place)
-		}
-		return out
+		return fitObject(v, in)
 	}
 	return v
 }
 
-func fitText(v any, kind, place string) string {
+func fitList(list []any, in field) []any {
+	isLimited := in == sectionFields || in == contextElements
+	if isLimited && len(list) > maxItems {
+		kept := slices.Clone(list[:maxItems-1])
+		note := plainText(leftOut(len(list)-len(kept), "more item"))
+		list = append(kept, note)
+	}
+	out := make([]any, len(list))
+	for i, item := range list {
+		out[i] = fitValue(item, in)
+	}
+	return out
+}
+
+func fitObject(object map[string]any, in field) map[string]any {
+	kind := typeOf(object)
+	out := make(map[string]any, len(object))
+	for key, item := range object {
+		out[key] = fitValue(item, field{kind: kind, key: key})
+	}
+	if text := object["text"]; text != nil && isTextType(kind) {
+		out["text"] = fitText(text, kind, in)
+	}
+	return out
+}
+
+func fitText(v any, kind string, in field) string {
 	text, ok := v.(string)
 	if !ok { // an expression that gave a number, say
 		encoded, _ := value.Encode(v) // event data always encodes
@@ -123,16 +111,17 @@ func fitText(v any, kind, place string) string {
 		return " " // Slack refuses an empty text
 	case kind == "markdown":
 		return characters(12_000).shorten(text)
-	case place == "header.text":
+	case in == headerText:
 		return characters(150).clip(text)
-	case place == "button.text":
+	case in == buttonText:
 		return characters(75).clip(text)
-	case place == "section.fields":
+	case in == sectionFields:
 		return characters(2_000).shorten(text)
+	default:
+		return characters(3_000).shorten(text)
 	}
-	return characters(3_000).shorten(text)
 }
 
-func leftOut(n int, thing string) map[string]any {
-	return map[string]any{"type": "plain_text", "text": "… " + count(n, thing) + " left out"}
+func plainText(text string) map[string]any {
+	return map[string]any{"type": "plain_text", "text": text}
 }

@@ -21,11 +21,21 @@ type content struct {
 	Blocks []json.RawMessage `json:"blocks,omitempty"`
 }
 
+func (c content) size() int {
+	size := len(c.Text)
+	for _, block := range c.Blocks {
+		size += len(block)
+	}
+	return size
+}
+
 // An address is how Slack knows a message that it has.
 type address struct {
 	ChannelID string `json:"channel_id,omitempty"`
 	TS        string `json:"ts,omitempty"`
 }
+
+func (a address) isSet() bool { return a.TS != "" }
 
 // A request posts to channel, as a reply if thread is set, or replaces a message.
 type request struct {
@@ -34,6 +44,9 @@ type request struct {
 	thread  address
 	replace address
 }
+
+func (r request) isUpdate() bool { return r.replace.isSet() }
+func (r request) isReply() bool  { return r.thread.isSet() }
 
 // A client makes single calls to Slack, with a token or else by an incoming webhook.
 type client struct {
@@ -49,7 +62,8 @@ func newClient(cfg Config) *client {
 	httpClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	c := &client{http: &httpClient}
 
-	token, webhook := strings.TrimSpace(cfg.Token), strings.TrimSpace(cfg.WebhookURL)
+	token := strings.TrimSpace(cfg.Token)
+	webhook := strings.TrimSpace(cfg.WebhookURL)
 	apiURL := strings.TrimSuffix(cmp.Or(cfg.APIURL, slackapi.APIURL), "/") + "/"
 	switch {
 	case token != "" && !isWebURL(apiURL):
@@ -66,16 +80,23 @@ func newClient(cfg Config) *client {
 	return c
 }
 
+// hasToken reports whether the client can choose a channel, reply and update. An
+// incoming webhook can only post.
+func (c *client) hasToken() bool { return c.api != nil }
+
 func isWebURL(s string) bool {
 	u, err := url.Parse(s)
-	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
+	if err != nil || u.Host == "" {
+		return false
+	}
+	return u.Scheme == "http" || u.Scheme == "https"
 }
 
 func (c *client) verify(ctx context.Context) error {
 	if c.unavailable != "" {
 		return errors.New(c.unavailable)
 	}
-	if c.api == nil {
+	if !c.hasToken() {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
@@ -97,41 +118,74 @@ func (c *client) send(ctx context.Context, req request) (address, *failure) {
 	switch {
 	case err != nil:
 		return at, c.classify(err, req)
-	case c.api != nil && at.TS == "":
+	case c.hasToken() && !at.isSet():
 		return at, &failure{remedy: giveUp, reason: "the answer names no message: check that slack.api_url points at Slack's API"}
 	}
 	return at, nil
 }
 
-func (c *client) call(ctx context.Context, req request) (at address, err error) {
-	// Raw blocks, because slack-go's own types drop the fields they do not know.
-	blocks := make([]slackapi.Block, len(req.Blocks))
-	for i, raw := range req.Blocks {
-		if blocks[i], err = slackapi.BlockFromJSON(string(raw)); err != nil {
-			return at, err
-		}
+func (c *client) call(ctx context.Context, req request) (address, error) {
+	blocks, err := rawBlocks(req.Blocks)
+	switch {
+	case err != nil:
+		return address{}, err
+	case !c.hasToken():
+		return address{}, c.postToWebhook(ctx, req.Text, blocks)
+	case req.isUpdate():
+		return req.replace, c.update(ctx, req, blocks)
+	default:
+		return c.post(ctx, req, blocks)
 	}
-	if c.api == nil {
-		msg := slackapi.WebhookMessage{Text: req.Text, Parse: "none", UnfurlLinks: new(false), UnfurlMedia: new(false)}
-		if len(blocks) > 0 {
-			msg.Blocks = &slackapi.Blocks{BlockSet: blocks}
-		}
-		return at, slackapi.PostWebhookCustomHTTPContext(ctx, c.webhook, c.http, &msg)
-	}
+}
 
-	options := []slackapi.MsgOption{slackapi.MsgOptionText(req.Text, false), slackapi.MsgOptionParse(false)}
-	if req.replace.TS != "" {
-		options = append(options, slackapi.MsgOptionBlocks(blocks...)) // none removes the old ones
-		_, _, _, err = c.api.UpdateMessageContext(ctx, req.replace.ChannelID, req.replace.TS, options...)
-		return req.replace, err
+// rawBlocks keeps blocks as JSON, because slack-go's own types drop the fields they do not know.
+func rawBlocks(texts []json.RawMessage) ([]slackapi.Block, error) {
+	blocks := make([]slackapi.Block, len(texts))
+	for i, text := range texts {
+		block, err := slackapi.BlockFromJSON(string(text))
+		if err != nil {
+			return nil, err
+		}
+		blocks[i] = block
 	}
+	return blocks, nil
+}
+
+func (c *client) postToWebhook(ctx context.Context, text string, blocks []slackapi.Block) error {
+	msg := slackapi.WebhookMessage{
+		Text:        text,
+		Parse:       "none",
+		UnfurlLinks: new(false),
+		UnfurlMedia: new(false),
+	}
+	if len(blocks) > 0 {
+		msg.Blocks = &slackapi.Blocks{BlockSet: blocks}
+	}
+	return slackapi.PostWebhookCustomHTTPContext(ctx, c.webhook, c.http, &msg)
+}
+
+func (c *client) update(ctx context.Context, req request, blocks []slackapi.Block) error {
+	options := textOptions(req.Text)
+	options = append(options, slackapi.MsgOptionBlocks(blocks...)) // none removes the old ones
+	_, _, _, err := c.api.UpdateMessageContext(ctx, req.replace.ChannelID, req.replace.TS, options...)
+	return err
+}
+
+func (c *client) post(ctx context.Context, req request, blocks []slackapi.Block) (address, error) {
+	options := textOptions(req.Text)
 	options = append(options, slackapi.MsgOptionDisableLinkUnfurl(), slackapi.MsgOptionDisableMediaUnfurl())
 	if len(blocks) > 0 {
 		options = append(options, slackapi.MsgOptionBlocks(blocks...))
 	}
-	if req.thread.TS != "" {
+	if req.isReply() {
 		options = append(options, slackapi.MsgOptionTS(req.thread.TS))
 	}
-	at.ChannelID, at.TS, err = c.api.PostMessageContext(ctx, cmp.Or(req.thread.ChannelID, req.channel), options...)
-	return at, err
+	channel := cmp.Or(req.thread.ChannelID, req.channel)
+	channelID, ts, err := c.api.PostMessageContext(ctx, channel, options...)
+	return address{ChannelID: channelID, TS: ts}, err
+}
+
+// textOptions sends text as it is: it is escaped already, and Slack is to find no mentions of its own in it.
+func textOptions(text string) []slackapi.MsgOption {
+	return []slackapi.MsgOption{slackapi.MsgOptionText(text, false), slackapi.MsgOptionParse(false)}
 }

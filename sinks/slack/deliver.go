@@ -6,17 +6,13 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/natron/natron/sinks"
 )
 
 const (
-	postGap    = time.Second      // in one channel
-	updateGap  = time.Minute / 48 // in the workspace, just under Slack's 50 a minute
-	maxBackoff = 30 * time.Second
-	keepTrying = 24 * time.Hour
-	maxSending = 16
-	sweepEvery = time.Minute
+	postGap     = time.Second      // in one channel
+	updateGap   = time.Minute / 48 // in the workspace, just under Slack's 50 a minute
+	maxInFlight = 16
+	sweepEvery  = time.Minute
 )
 
 // An attempt is one request, which stands for the messages that its job had when it began.
@@ -25,7 +21,8 @@ type attempt struct {
 	job *job
 }
 
-func (o *outbox) nudge() {
+// wakeDelivery has deliver look at the queue again. It never waits.
+func (o *outbox) wakeDelivery() {
 	select {
 	case o.wake <- struct{}{}:
 	default:
@@ -38,177 +35,123 @@ func (o *outbox) deliver(ctx context.Context) {
 	sweep := time.NewTicker(sweepEvery)
 	defer sweep.Stop()
 	for ctx.Err() == nil {
-		attempts, wait := o.due(time.Now())
+		attempts, untilNext := o.beginDueAttempts(time.Now())
 		for _, a := range attempts {
-			sending.Go(func() { o.try(ctx, a) })
+			sending.Go(func() { o.send(ctx, a) })
 		}
 		select {
 		case <-ctx.Done():
 		case <-o.wake:
-		case <-time.After(wait):
+		case <-time.After(untilNext):
 		case <-sweep.C:
 			o.sweep(time.Now())
 		}
 	}
 }
 
-// due begins the attempts whose time has come, and says how long it is until the next.
-func (o *outbox) due(now time.Time) (attempts []attempt, wait time.Duration) {
+// A schedule tells which times have come, and remembers the first that has not.
+type schedule struct {
+	now  time.Time
+	next time.Time
+}
+
+func (s *schedule) isDue(t time.Time) bool {
+	if !t.After(s.now) {
+		return true
+	}
+	if t.Before(s.next) {
+		s.next = t
+	}
+	return false
+}
+
+// beginDueAttempts begins the attempts whose time has come, and says how long it is until the next.
+func (o *outbox) beginDueAttempts(now time.Time) (attempts []attempt, untilNext time.Duration) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	wait = sweepEvery
-	reached := func(at time.Time) bool {
-		if at.After(now) {
-			wait = min(wait, at.Sub(now))
-		}
-		return !at.After(now)
-	}
-
-	var heads []*job
-	for key, l := range o.lanes {
-		if l.sending > 0 || !reached(l.next) {
-			continue
-		}
-		if len(l.jobs) == 0 {
-			delete(o.lanes, key)
-		}
-		// A group that is gathering changes lets the jobs behind it pass.
-		if i := slices.IndexFunc(l.jobs, func(j *job) bool { return j.group == nil || reached(o.groupDue(j.group)) }); i >= 0 {
-			heads = append(heads, l.jobs[i])
-		}
-	}
-	slices.SortFunc(heads, func(a, b *job) int { return cmp.Compare(a.order, b.order) })
-
-	for _, j := range heads {
-		if o.sending == maxSending {
+	s := &schedule{now: now, next: now.Add(sweepEvery)}
+	for _, j := range o.readyJobs(s) {
+		if o.inFlight == maxInFlight {
 			break
 		}
-		if j.post.TS != "" {
-			if !reached(o.nextUpdate) {
+		if j.post.isInSlack() {
+			if !s.isDue(o.nextUpdate) {
 				continue
 			}
 			o.nextUpdate = now.Add(updateGap)
 		}
-		o.sending++
-		o.lane(j.post.Channel).sending++
-		j.sending = len(j.messages)
-		attempts = append(attempts, attempt{o.requestFor(j), j})
+		attempts = append(attempts, o.begin(j))
 	}
-	return attempts, wait
+	return attempts, s.next.Sub(now)
+}
+
+// readyJobs returns the next job of each lane that may send, oldest first. It drops empty lanes.
+func (o *outbox) readyJobs(s *schedule) []*job {
+	// A group that is gathering changes lets the jobs behind it pass.
+	isReady := func(j *job) bool { return j.group == nil || s.isDue(o.groupDue(j.group)) }
+	var ready []*job
+	for channel, l := range o.lanes {
+		if l.inFlight > 0 || !s.isDue(l.readyAt) {
+			continue
+		}
+		if len(l.jobs) == 0 {
+			delete(o.lanes, channel)
+			continue
+		}
+		if i := slices.IndexFunc(l.jobs, isReady); i >= 0 {
+			ready = append(ready, l.jobs[i])
+		}
+	}
+	slices.SortFunc(ready, bySequence)
+	return ready
+}
+
+func (o *outbox) begin(j *job) attempt {
+	o.inFlight++
+	o.laneOf(j.post.Channel).inFlight++
+	j.inFlight = len(j.messages)
+	return attempt{request: o.requestFor(j), job: j}
 }
 
 func (o *outbox) requestFor(j *job) request {
-	req := request{content: j.messages[len(j.messages)-1].content, channel: j.post.Channel, replace: j.post.address}
+	req := request{
+		content: j.newest().content,
+		channel: cmp.Or(j.post.Channel, o.defaultChannel), // it may have been queued for an incoming webhook
+		replace: j.post.address,
+	}
 	if j.group != nil {
 		req.Text = j.group.render()
 	}
 	if parent := o.postOf(j.run, j.post.Parent); parent != nil {
 		req.thread = parent.address
 	}
-	req.channel = cmp.Or(req.channel, o.channel) // it may have been queued for an incoming webhook
 	return req
 }
 
-func (o *outbox) try(ctx context.Context, a attempt) {
-	// Say nothing that a crash could take back, or that a successor has said while
-	// this process was paused. On an error it is no longer in charge, and the lane stays shut.
-	if o.store.sync(ctx) != nil || o.store.ledger.Commit(ctx, nil) != nil {
+// send makes an attempt, once two things are sure. The first is that all it says is durable:
+//
+//  1. A message is queued in memory, and sent.
+//  2. Natron crashes before the message is in the ledger.
+//  3. The step is called again, and Slack would get the message twice.
+//
+// The second is that this process is still in charge:
+//
+//  1. This process is paused, with its whole queue in the ledger.
+//  2. Another takes over, and delivers that queue.
+//  3. This one wakes. With nothing to write it meets no error, and would deliver it again.
+//
+// If either fails the attempt is never finished, so its lane sends no more.
+func (o *outbox) send(ctx context.Context, a attempt) {
+	if o.writer.sync(ctx) != nil {
+		return
+	}
+	if o.writer.confirmInCharge(ctx) != nil {
 		return
 	}
 	at, f := o.client.send(ctx, a.request)
 	if f != nil && ctx.Err() != nil {
-		return
+		return // stopping is no failure of Slack's
 	}
 	o.finish(a, at, f, time.Now())
-	_ = o.store.sync(ctx) // the next sync reports the same error
-}
-
-func (o *outbox) finish(a attempt, at address, f *failure, now time.Time) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	defer o.nudge()
-	j, n := a.job, a.job.sending
-	j.sending = 0
-	if f == nil {
-		j.post.address = at
-		o.learn(j.post)
-	}
-	l := o.lane(j.post.Channel)
-	o.sending--
-	l.sending--
-	l.next = later(l.next, now.Add(postGap))
-	defer l.prune()
-	if f != nil && f.remedy == tryLater {
-		o.delay(l, a, f, now)
-		return
-	}
-	if l.failures > 1 {
-		o.log.Info("Slack is answering again", "channel", a.channel)
-	}
-	l.failures = 0
-
-	switch {
-	case f == nil:
-		if j.group != nil {
-			j.group.Sent = now
-		}
-		o.savePost(j)
-		o.settle(j, 0, n, "", now)
-		if len(j.messages) > 0 { // what came meanwhile takes its turn, so that a busy group starves nothing
-			j.order = o.nextID()
-			l.jobs = append(slices.DeleteFunc(l.jobs, func(other *job) bool { return other == j }), j)
-		}
-	case f.remedy == postAfresh:
-		if j.post.TS == "" {
-			j.post.Parent = 0
-		}
-		j.post.address = address{}
-		o.savePost(j)
-	default:
-		o.log.Error("Slack refused a message", "channel", a.channel, "error", f.reason)
-		from := n - 1 // the update that it superseded may yet be taken
-		if j.group != nil {
-			from = 0
-			j.group.Sent = now
-		}
-		o.settle(j, from, n, f.reason, now)
-	}
-}
-
-func (o *outbox) savePost(j *job) {
-	if j.group != nil {
-		o.store.put(j.group.key(), j.group)
-	} else {
-		o.store.put(j.run.key(), j.run)
-	}
-}
-
-// delay backs a lane off, gives up what has waited too long, and tells the rest once why it waits.
-func (o *outbox) delay(l *lane, a attempt, f *failure, now time.Time) {
-	backoff := min(time.Second<<min(l.failures, 5), maxBackoff)
-	l.next = later(l.next, now.Add(cmp.Or(f.retryAfter, backoff)))
-	if a.replace.TS != "" {
-		o.nextUpdate = later(o.nextUpdate, now.Add(f.retryAfter))
-	}
-	if l.failures++; l.failures == 1 && f.retryAfter < maxBackoff {
-		return // one hiccup is not news
-	}
-	if l.failures <= 2 {
-		o.log.Warn("Slack messages are delayed", "channel", a.channel, "error", f.reason)
-	}
-	for _, j := range l.jobs {
-		expired := 0 // a job has its oldest messages first
-		for _, m := range j.messages {
-			if now.Sub(m.Queued) >= keepTrying && j.sending == 0 {
-				expired++
-			} else if !m.reported && m.Run != "" {
-				m.reported = true
-				o.store.file(sinks.Receipt{Run: m.Run, Step: m.Step, Error: f.reason, Pending: true})
-				o.store.split()
-			}
-		}
-		if expired > 0 {
-			o.settle(j, 0, expired, "given up after 24 hours: "+f.reason, now)
-		}
-	}
+	_ = o.writer.sync(ctx) // the next sync reports the same error
 }

@@ -134,7 +134,7 @@ func TestErrorClasses(t *testing.T) {
 			r.wantDelivered(1)
 		})
 	}
-	for code, mend := range mends {
+	for code, mend := range fixes {
 		bubble(t, withToken, func(r *rig) {
 			r.slack.Fail(code)
 			r.do("run", "a", sinks.Args{"text": "1"})

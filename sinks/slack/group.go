@@ -1,18 +1,15 @@
 package slack
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
-	"unicode/utf8"
 
-	"github.com/natron/natron/internal/mask"
-	"github.com/natron/natron/sinks"
+	"github.com/natron/natron/internal/duration"
 )
 
 const (
+	// groupLinger is how long a group takes new runs after its last has ended.
 	groupLinger = time.Hour
 	// maxLines ends a group that never falls quiet; further runs start another.
 	maxLines = 20_000
@@ -23,6 +20,7 @@ const (
 	lastDigestGap = time.Minute
 )
 
+// The statuses of a line.
 const (
 	failed    = "failed"
 	cancelled = "cancelled"
@@ -30,13 +28,8 @@ const (
 	succeeded = "succeeded"
 )
 
-var (
-	statuses = []string{failed, cancelled, running, succeeded} // as a group lists them
-	icons    = map[string]string{failed: ":x:", cancelled: ":no_entry_sign:", running: ":hourglass_flowing_sand:", succeeded: ":white_check_mark:"}
-
-	nameLimit = limit{100, utf8.RuneLen}
-	lineLimit = limit{240, utf8.RuneLen}
-)
+// statuses is the order in which a group lists its lines.
+var statuses = []string{failed, cancelled, running, succeeded}
 
 // A group is one post that many runs share.
 type group struct {
@@ -47,7 +40,7 @@ type group struct {
 
 	lines   []*line // in the order they joined
 	byRun   map[string]*line
-	counts  map[string]int
+	counts  map[string]int // of lines, by status
 	lastEnd time.Time
 }
 
@@ -66,140 +59,139 @@ func (g *group) key() string { return fmt.Sprintf("%s/group/%d", format, g.ID) }
 func (l *line) key() string  { return fmt.Sprintf("%s/line/%d", format, l.ID) }
 
 func (g *group) add(l *line) {
-	g.lines, g.byRun[l.Run] = append(g.lines, l), l
+	g.lines = append(g.lines, l)
+	g.byRun[l.Run] = l
 	g.counts[l.Status]++
-	g.lastEnd = later(g.lastEnd, l.Ended)
+	g.lastEnd = duration.Later(g.lastEnd, l.Ended)
 }
 
-func (g *group) closed(now time.Time) bool {
+func (g *group) mark(l *line, status, reason string, now time.Time) {
+	g.counts[l.Status]--
+	g.counts[status]++
+	l.Status = status
+	l.Reason = reason
+	if status == running {
+		l.Ended = time.Time{}
+		return
+	}
+	l.Ended = now
+	g.lastEnd = now
+}
+
+func (g *group) isClosed(now time.Time) bool {
 	return g.counts[running] == 0 && now.Sub(g.lastEnd) >= groupLinger
 }
 
 func (o *outbox) addGroup(g *group) {
-	g.byRun, g.counts = map[string]*line{}, map[string]int{}
-	o.groups[g.ID], o.named[g.Name] = g, append(o.named[g.Name], g)
+	g.byRun = map[string]*line{}
+	g.counts = map[string]int{}
+	o.groups[g.ID] = g
+	o.groupsByName[g.Name] = append(o.groupsByName[g.Name], g)
 }
 
-// needed says whether g, or a reply in its thread, may still be waiting to be sent.
-func (o *outbox) needed(g *group) bool {
+// isQueued reports whether g, or a reply in its thread, may still be waiting to be sent.
+func (o *outbox) isQueued(g *group) bool {
 	l := o.lanes[o.canonical(g.Channel)]
-	return l != nil && slices.ContainsFunc(l.jobs, func(j *job) bool { return j.group == g || j.post.Parent == g.ID })
+	if l == nil {
+		return false
+	}
+	needsGroup := func(j *job) bool { return j.group == g || j.post.Parent == g.ID }
+	return slices.ContainsFunc(l.jobs, needsGroup)
 }
 
+// dropGroup deletes the lines first, since a ledger with a line but not its group does not load.
 func (o *outbox) dropGroup(g *group) {
 	for _, l := range g.lines {
-		o.store.drop(l.key())
-		o.store.split()
+		o.writer.drop(l.key())
+		o.writer.markConsistent()
 	}
-	o.store.drop(g.key())
+	o.writer.drop(g.key())
 	delete(o.groups, g.ID)
-	if o.named[g.Name] = slices.DeleteFunc(o.named[g.Name], func(other *group) bool { return other == g }); len(o.named[g.Name]) == 0 {
-		delete(o.named, g.Name)
+
+	namesakes := slices.DeleteFunc(o.groupsByName[g.Name], func(other *group) bool { return other == g })
+	if len(namesakes) == 0 {
+		delete(o.groupsByName, g.Name)
+	} else {
+		o.groupsByName[g.Name] = namesakes
 	}
 }
 
 // groupDue is when g may next be sent.
 func (o *outbox) groupDue(g *group) time.Time {
 	switch {
-	case o.client.api != nil:
+	case o.client.hasToken():
 		return g.Sent.Add(groupGap)
 	case g.counts[running] > 0:
 		return g.Sent.Add(digestGap)
+	default:
+		return g.Sent.Add(lastDigestGap)
 	}
-	return g.Sent.Add(lastDigestGap)
+}
+
+// channelOfGroup returns the channel in which r has joined a group of this name, or "".
+func (o *outbox) channelOfGroup(r *run, name string) string {
+	for _, id := range r.Groups {
+		g := o.groups[id]
+		if g != nil && g.Name == name && g.Channel != "" {
+			return g.Channel
+		}
+	}
+	return ""
 }
 
 // groupFor returns the open group that r belongs in, starting one if need be.
-func (o *outbox) groupFor(r *run, s step, now time.Time) *group {
-	var roomy *group
-	for _, g := range o.named[s.Group] {
-		switch {
-		case g.closed(now) || o.canonical(g.Channel) != o.canonical(s.Channel):
-		case g.byRun[r.ID] != nil:
+func (o *outbox) groupFor(r *run, to destination, now time.Time) *group {
+	var firstWithRoom *group
+	for _, g := range o.groupsByName[to.Group] {
+		sameChannel := o.canonical(g.Channel) == o.canonical(to.Channel)
+		if g.isClosed(now) || !sameChannel {
+			continue
+		}
+		if g.byRun[r.ID] != nil {
 			return g
-		case len(g.lines) < maxLines:
-			roomy = cmp.Or(roomy, g)
+		}
+		if firstWithRoom == nil && len(g.lines) < maxLines {
+			firstWithRoom = g
 		}
 	}
-	if roomy == nil {
-		roomy = &group{post: post{Channel: s.Channel}, ID: o.nextID(), Name: s.Group}
-		o.addGroup(roomy)
-		o.store.put(roomy.key(), roomy)
+	if firstWithRoom != nil {
+		return firstWithRoom
 	}
-	return roomy
+	g := &group{post: post{Channel: to.Channel}, ID: o.nextID(), Name: to.Group}
+	o.addGroup(g)
+	o.writer.put(g.key(), g)
+	return g
 }
 
-// setLine makes text the run's line in the step's group, and returns the group's id.
-func (o *outbox) setLine(r *run, who sinks.Run, s step, text string, now time.Time) uint64 {
-	g := o.groupFor(r, s, now)
-	if g.byRun[r.ID] == nil {
-		g.add(&line{ID: o.nextID(), Group: g.ID, Run: r.ID, Status: running})
+// setLine makes text the run's line in g.
+func (o *outbox) setLine(g *group, r *run, text string) {
+	l := g.byRun[r.ID]
+	if l == nil {
+		l = &line{ID: o.nextID(), Group: g.ID, Run: r.ID, Status: running}
+		g.add(l)
 		r.Groups = append(r.Groups, g.ID)
 	}
-	l := g.byRun[r.ID]
-	l.Text = lineLimit.clip(oneLine(text))
-	// Among many lines, one that does not say whose it is says nothing.
-	if label := nameLimit.clip(oneLine(escape(cmp.Or(who.Minion, who.Key)))); !strings.Contains(l.Text, label) {
-		l.Text = label + ": " + l.Text
-	}
-	o.store.put(l.key(), l)
-	return g.ID
+	l.Text = text
+	o.writer.put(l.key(), l)
 }
 
 // setStatus marks the run's line in each open group that it has one in.
 func (o *outbox) setStatus(r *run, status, reason string, now time.Time) {
-	reason = lineLimit.clip(oneLine(escape(mask.Text(reason))))
+	reason = lineReason(reason)
 	for _, id := range r.Groups {
 		g := o.groups[id]
-		if g == nil || g.closed(now) {
+		if g == nil || g.isClosed(now) {
 			continue
 		}
 		l := g.byRun[r.ID]
-		if l == nil || l.Status == status && l.Reason == reason {
+		if l == nil {
 			continue
 		}
-		g.counts[l.Status]--
-		g.counts[status]++
-		l.Status, l.Reason, l.Ended = status, reason, time.Time{}
-		if status != running {
-			l.Ended, g.lastEnd = now, now
+		if l.Status == status && l.Reason == reason {
+			continue // End may be called more than once
 		}
-		o.store.put(l.key(), l)
-
-		o.submit(&message{ID: o.nextID(), Post: id, Queued: now})
+		g.mark(l, status, reason, now)
+		o.writer.put(l.key(), l)
+		o.submit(&message{ID: o.nextID(), Post: g.ID, Queued: now})
 	}
-}
-
-func oneLine(text string) string {
-	return strings.Join(strings.Fields(strings.ReplaceAll(text, fence, " ")), " ")
-}
-
-// render draws the group up within the length that an update may have.
-func (g *group) render() string {
-	var b strings.Builder
-	fmt.Fprintf(&b, "*%s*: %d running, %d succeeded, %d failed",
-		nameLimit.clip(oneLine(escape(g.Name))), g.counts[running], g.counts[succeeded], g.counts[failed])
-	if n := g.counts[cancelled]; n > 0 {
-		fmt.Fprintf(&b, ", %d cancelled", n)
-	}
-
-	const reserve = 64 // for the note
-	shown := 0
-	for _, status := range statuses {
-		for _, l := range g.lines {
-			if l.Status != status {
-				continue
-			}
-			text := "\n" + icons[status] + " " + l.Text
-			if !strings.Contains(l.Text, l.Reason) {
-				text += " — " + l.Reason
-			}
-			if b.Len()+len(text) > updateLimit.most-reserve {
-				return b.String() + "\n… " + count(len(g.lines)-shown, "more line") + " left out"
-			}
-			b.WriteString(text)
-			shown++
-		}
-	}
-	return b.String()
 }

@@ -9,7 +9,10 @@ import (
 
 const fence = "```"
 
-// A limit is how much text Slack takes in one place.
+// noteRoom is kept free for a closing fence, and a note of what is left out.
+const noteRoom = 64
+
+// A limit is how much text Slack takes in one field.
 type limit struct {
 	most   int
 	weight func(rune) int
@@ -19,68 +22,81 @@ type limit struct {
 // is refused outright, so it is measured in bytes, the strictest reading.
 var (
 	postLimit   = characters(40_000)
-	updateLimit = limit{4_000, utf8.RuneLen}
+	updateLimit = byteLimit(4_000)
 )
 
-func characters(most int) limit { return limit{most, utf16.RuneLen} }
+func characters(most int) limit { return limit{most: most, weight: utf16.RuneLen} }
+func byteLimit(most int) limit  { return limit{most: most, weight: utf8.RuneLen} }
 
-// fit returns the length in bytes of the longest start of text that weighs at most room.
-func (l limit) fit(text string, room int) int {
+// prefix returns the longest start of text that weighs at most room.
+func (l limit) prefix(text string, room int) string {
 	for i, r := range text {
-		if room -= l.weight(r); room < 0 {
-			return i
+		room -= l.weight(r)
+		if room < 0 {
+			return text[:i]
 		}
 	}
-	return len(text)
+	return text
 }
+
+func (l limit) allows(text string) bool { return len(l.prefix(text, l.most)) == len(text) }
 
 // shorten ends text at a line, closes an open code fence, and says how much is left out.
 func (l limit) shorten(text string) string {
-	if l.fit(text, l.most) == len(text) {
+	if l.allows(text) {
 		return text
 	}
-	const reserve = 64 // for the fence and the note
-	kept := text[:l.fit(text, l.most-reserve)]
+	kept := l.prefix(text, l.most-noteRoom)
 	// Going back to a line's end is not worth losing most of the message.
 	if end := strings.LastIndexByte(kept, '\n'); end >= len(kept)/2 {
 		kept = kept[:end]
 	} else {
-		kept = whole(kept)
+		kept = trimBrokenMarkup(kept)
 	}
-
-	rest := text[len(kept):]
-	note := count(utf8.RuneCountInString(rest), "more character")
-	if rest[0] == '\n' {
-		note = count(strings.Count(strings.TrimSuffix(rest, "\n"), "\n"), "more line")
-	}
-	if strings.Count(kept, fence)%2 == 1 {
+	note := describeRest(text[len(kept):])
+	if fenceIsOpen := strings.Count(kept, fence)%2 == 1; fenceIsOpen {
 		kept += "\n" + fence
 	}
-	return kept + "\n… " + note + " left out"
+	return kept + "\n" + note
+}
+
+// describeRest counts what was cut off: in lines, if the cut was at the end of one.
+func describeRest(rest string) string {
+	if strings.HasPrefix(rest, "\n") {
+		lines := strings.Count(strings.TrimSuffix(rest, "\n"), "\n")
+		return leftOut(lines, "more line")
+	}
+	return leftOut(utf8.RuneCountInString(rest), "more character")
 }
 
 // clip is for a heading or a line, where there is no room for a note.
 func (l limit) clip(text string) string {
-	if l.fit(text, l.most) == len(text) {
+	if l.allows(text) {
 		return text
 	}
-	return whole(text[:l.fit(text, l.most-l.weight('…'))]) + "…"
+	kept := l.prefix(text, l.most-l.weight('…'))
+	return trimBrokenMarkup(kept) + "…"
 }
 
-// whole drops the half of a link, escape or fence that a cut left at the end of s.
-func whole(s string) string {
-	if open := strings.LastIndexByte(s, '<'); open > strings.LastIndexAny(s, ">\n") {
-		s = s[:open]
+// trimBrokenMarkup drops the half of a link, escape or fence that a cut left at the end of s.
+func trimBrokenMarkup(s string) string {
+	if link := strings.LastIndexByte(s, '<'); link > strings.LastIndexAny(s, ">\n") {
+		s = s[:link]
 	}
-	if open := strings.LastIndexByte(s, '&'); open >= 0 && len(s)-open < len("&amp;") && !strings.Contains(s[open:], ";") {
-		s = s[:open]
+	if entity := strings.LastIndexByte(s, '&'); entity >= 0 && isBrokenEntity(s[entity:]) {
+		s = s[:entity]
 	}
 	return strings.TrimRight(s, "`")
 }
 
-func count(n int, thing string) string {
+func isBrokenEntity(s string) bool {
+	return len(s) < len("&amp;") && !strings.Contains(s, ";")
+}
+
+// leftOut returns a note such as "… 3 more lines left out".
+func leftOut(n int, thing string) string {
 	if n != 1 {
 		thing += "s"
 	}
-	return fmt.Sprintf("%d %s", n, thing)
+	return fmt.Sprintf("… %d %s left out", n, thing)
 }

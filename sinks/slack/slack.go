@@ -2,7 +2,7 @@
 //
 // A step only puts its message on a durable queue (accept.go), so Slack never
 // holds up a run. Deliver works the queue off, channel by channel, at the pace
-// that Slack allows (deliver.go).
+// that Slack allows (deliver.go), and acts on each answer (finish.go).
 package slack
 
 import (
@@ -36,7 +36,11 @@ type Config struct {
 
 // New returns the slack step. With neither a token nor a webhook, its Kind is Unavailable.
 func New(cfg Config) sinks.Courier {
-	return &courier{client: newClient(cfg), channel: cfg.Channel, log: cmp.Or(cfg.Logger, slog.Default())}
+	return &courier{
+		client:         newClient(cfg),
+		defaultChannel: cfg.Channel,
+		log:            cmp.Or(cfg.Logger, slog.Default()),
+	}
 }
 
 // Verify asks Slack whether it accepts the token, and posts nothing. An incoming
@@ -44,10 +48,10 @@ func New(cfg Config) sinks.Courier {
 func Verify(ctx context.Context, cfg Config) error { return newClient(cfg).verify(ctx) }
 
 type courier struct {
-	client  *client
-	channel string
-	log     *slog.Logger
-	outbox  atomic.Pointer[outbox] // replaced by each Open
+	client         *client
+	defaultChannel string
+	log            *slog.Logger
+	outbox         atomic.Pointer[outbox] // replaced by each Open
 }
 
 var errNotOpen = errors.New("slack: the courier has not been opened")
@@ -71,51 +75,14 @@ func (c *courier) Kind() sinks.Kind {
 	}
 }
 
-func (c *courier) check(args sinks.Args) error {
-	has := func(key string) bool { _, ok := args[key]; return ok }
-	switch {
-	case !has("text") && !has("blocks"):
-		return errors.New("give text or blocks")
-	case has("thread") && has("update"):
-		return errors.New("give thread or update, not both")
-	case has("group") && has("blocks"):
-		return errors.New("a run's line in a group takes text, not blocks")
-	case has("group") && has("thread"):
-		return errors.New("give group or thread, not both; to reply under a group's message, give only thread")
-	case c.client.api != nil && c.channel == "" && !has("channel") && !has("thread") && !has("update") && !has("group"):
-		return errNoChannel
-	}
-	return nil
-}
-
-func prepare(args sinks.Args) (sinks.Args, error) {
-	out := make(sinks.Args, len(args))
-	for key, v := range args {
-		text, isText := v.(sinks.Text)
-		switch {
-		case key == "blocks":
-			blocks, err := escapeBlocks(v)
-			if err != nil {
-				return nil, err
-			}
-			v = blocks
-		case key == "text" && isText:
-			v = escapeMarkup(text)
-		case isText:
-			v = text.String()
-		}
-		out[key] = v
-	}
-	return out, nil
-}
-
 func (c *courier) Open(saved map[string]json.RawMessage, ledger sinks.Ledger) error {
 	o := newOutbox(c, ledger)
 	if err := o.load(saved); err != nil {
 		return err
 	}
-	if old := c.outbox.Swap(o); old != nil {
-		old.store.retire()
+	old := c.outbox.Swap(o)
+	if old != nil {
+		old.writer.retire()
 	}
 	return nil
 }
@@ -128,28 +95,18 @@ func (c *courier) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error
 	case o == nil:
 		return sinks.Outcome{}, errNotOpen
 	}
-	body, err := c.contentOf(call.Args)
+	args := decodeArgs(call.Args)
+	body, err := c.contentOf(args)
 	if err != nil {
 		return sinks.Outcome{}, err
 	}
-	if err := o.accept(call, body); err != nil {
+	if err := o.accept(call, args, body); err != nil {
 		return sinks.Outcome{}, err
 	}
-	if err := o.store.sync(ctx); err != nil {
+	if err := o.writer.sync(ctx); err != nil {
 		return sinks.Outcome{}, sinks.Unreachable(err) // whoever is in charge next makes the call again
 	}
 	return sinks.Outcome{}, nil
-}
-
-// contentOf cuts a step's message to what Slack takes.
-func (c *courier) contentOf(args sinks.Args) (content, error) {
-	limit := postLimit
-	if args.String("update") != "" && c.client.api != nil {
-		limit = updateLimit
-	}
-	list, _ := args["blocks"].([]any)
-	blocks, err := fitBlocks(list)
-	return content{Text: limit.shorten(args.String("text")), Blocks: blocks}, err
 }
 
 func (c *courier) End(ctx context.Context, end sinks.End) error {
@@ -157,8 +114,8 @@ func (c *courier) End(ctx context.Context, end sinks.End) error {
 	if o == nil {
 		return errNotOpen
 	}
-	o.end(end)
-	return o.store.sync(ctx)
+	o.endRun(end)
+	return o.writer.sync(ctx)
 }
 
 func (c *courier) Deliver(ctx context.Context) {

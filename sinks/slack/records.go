@@ -1,0 +1,101 @@
+package slack
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/natron/natron/sinks"
+)
+
+// format begins every key in the ledger.
+const format = "v1"
+
+// keepFailed is how long a failed run's messages can still be updated by a retry.
+const keepFailed = 7 * 24 * time.Hour
+
+// noPost is the id of no post. Ids start at 1.
+const noPost = 0
+
+// A run is what one run's steps have posted.
+type run struct {
+	ID     string           `json:"id"`
+	Steps  map[string]step  `json:"steps"`
+	Posts  map[uint64]*post `json:"posts"`
+	Groups []uint64         `json:"groups,omitempty"`
+	Ended  time.Time        `json:"ended,omitzero"`
+	// Failed says that the run or one of its deliveries failed, so it may be retried.
+	Failed bool `json:"failed,omitempty"`
+
+	queued int // how many of its messages wait
+}
+
+func newRun(id string) *run {
+	return &run{ID: id, Steps: map[string]step{}, Posts: map[uint64]*post{}}
+}
+
+func (r *run) key() string { return format + "/run/" + r.ID }
+
+func (r *run) hasEnded() bool { return !r.Ended.IsZero() }
+
+// hasAccepted reports whether call is a repeat of one whose message is already on record.
+func (r *run) hasAccepted(call sinks.Call) bool {
+	last, called := r.Steps[call.Step]
+	return called && last.Key == call.Key
+}
+
+// isObsolete reports whether nothing can refer to r any more.
+func (r *run) isObsolete(now time.Time) bool {
+	if !r.hasEnded() || r.queued > 0 {
+		return false
+	}
+	hasPosted := len(r.Posts) > 0 || len(r.Groups) > 0
+	mayBeRetried := r.Failed && now.Sub(r.Ended) < keepFailed
+	return !hasPosted || !mayBeRetried
+}
+
+// A step remembers its last call, and where a later thread or update leads.
+type step struct {
+	Key string `json:"key,omitempty"`
+	destination
+}
+
+// A destination is where a step's message is shown.
+type destination struct {
+	Post    uint64 `json:"post,omitempty"` // one of the run's posts, or a group
+	Group   string `json:"group,omitempty"`
+	Channel string `json:"channel,omitempty"`
+}
+
+func (d destination) hasPost() bool { return d.Post != noPost }
+func (d destination) isGroup() bool { return d.Group != "" }
+
+// A post is one message in Slack. It has no address until Slack has taken it.
+type post struct {
+	address
+	Channel string `json:"channel,omitempty"`
+	Parent  uint64 `json:"parent,omitempty"` // the post at the top of its thread
+}
+
+func (p *post) isInSlack() bool { return p.isSet() }
+
+// A message asks that a post show some content: by posting it or, once it has
+// an address, by updating it. A group's content is drawn up when it is sent.
+type message struct {
+	content
+	ID     uint64    `json:"id"`
+	Post   uint64    `json:"post"`
+	Run    string    `json:"run,omitempty"`
+	Step   string    `json:"step,omitempty"`
+	Queued time.Time `json:"queued"`
+
+	delayReported bool
+}
+
+func (m *message) key() string { return fmt.Sprintf("%s/message/%d", format, m.ID) }
+
+// isFromStep reports whether a step is owed a receipt for m. The other messages
+// only refresh a group.
+func (m *message) isFromStep() bool { return m.Run != "" }
+
+// isFirstOfPost reports whether m made its post, which then took m's id.
+func (m *message) isFirstOfPost() bool { return m.ID == m.Post }
