@@ -29,41 +29,50 @@ type buffer struct {
 	ready chan struct{} // signals that there is something to take
 	limit int
 
-	mu       sync.Mutex
-	items    []item
-	waiting  int  // bytes in items
-	held     int  // those, and the bytes taken but not yet released
-	overflow *gap // the frames dropped since the last take
+	mu           sync.Mutex
+	items        []item
+	waitingBytes int  // of items
+	takenBytes   int  // of the items that are taken but not yet released
+	overflow     *gap // the frames dropped since the last take
 }
 
-func newBuffer(limit int) *buffer { return &buffer{ready: make(chan struct{}, 1), limit: limit} }
+func newBuffer(limit int) *buffer {
+	return &buffer{ready: make(chan struct{}, 1), limit: limit}
+}
 
 // add never waits. It reports whether there was room; an empty buffer takes any frame.
 func (b *buffer) add(body []byte) bool {
 	b.mu.Lock()
-	defer b.signal()
 	defer b.mu.Unlock()
+	b.signal()
 	size := len(body) + itemSize
-	if b.held == 0 || b.held+size <= b.limit {
-		b.items = append(b.items, item{body: body})
-		b.waiting, b.held = b.waiting+size, b.held+size
-		return true
+	used := b.waitingBytes + b.takenBytes
+	if used > 0 && used+size > b.limit {
+		b.noteOverflow()
+		return false
 	}
+	b.items = append(b.items, item{body: body})
+	b.waitingBytes += size
+	return true
+}
+
+func (b *buffer) noteOverflow() {
+	now := time.Now()
 	if b.overflow == nil {
-		b.overflow = &gap{From: time.Now(), Reason: "events came faster than they could be stored"}
+		b.overflow = &gap{From: now, Reason: "events came faster than they could be stored"}
 	}
-	b.overflow.To = time.Now()
+	b.overflow.To = now
 	b.overflow.Dropped++
-	return false
 }
 
 func (b *buffer) addGap(g gap) {
 	b.mu.Lock()
-	defer b.signal()
 	defer b.mu.Unlock()
+	b.signal()
 	b.items = append(b.items, item{gap: &g})
 }
 
+// signal is called with the lock held, so the take that follows sees the whole change.
 func (b *buffer) signal() {
 	select {
 	case b.ready <- struct{}{}:
@@ -71,19 +80,31 @@ func (b *buffer) signal() {
 	}
 }
 
-// take returns all items. They count against the limit until their size is released.
+// close says that nothing more will be added. A signal that is pending is still received.
+func (b *buffer) close() { close(b.ready) }
+
+// take returns all items. They count against the limit until their size is released:
+//
+//  1. The bus is stuck, so the items taken stay in memory.
+//  2. The reader goes on adding.
+//  3. If take had freed their room, the feed would hold twice its limit.
 func (b *buffer) take() (items []item, size int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if items, size = b.items, b.waiting; b.overflow != nil {
+	items = b.items
+	if b.overflow != nil {
 		items = append(items, item{gap: b.overflow})
 	}
-	b.items, b.waiting, b.overflow = nil, 0, nil
+	size = b.waitingBytes
+	b.takenBytes += size
+	b.waitingBytes = 0
+	b.items = nil
+	b.overflow = nil
 	return items, size
 }
 
 func (b *buffer) release(size int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.held -= size
+	b.takenBytes -= size
 }

@@ -14,17 +14,27 @@ import (
 
 var errProbe = errors.New("one of Natron's own probes")
 
-func (f *Feed) event(it item) (bus.Event, error) {
-	if g := it.gap; g != nil {
-		f.gaps.Add(1)
-		f.log.Warn("some of Salt's events may have been missed", "from", g.From, "to", g.To, "reason", g.Reason, "dropped", g.Dropped)
-		data, err := json.Marshal(gap{g.From.UTC(), g.To.UTC(), g.Reason, g.Dropped})
-		if err != nil {
-			return bus.Event{}, err
-		}
-		return bus.NewEvent(bus.SourceNatron, wire.GapTag, data)
+func (f *Feed) eventOf(it item) (bus.Event, error) {
+	if it.gap != nil {
+		return f.gapEvent(*it.gap)
 	}
-	in, err := wire.DecodeEvent(it.body)
+	return f.saltEvent(it.body)
+}
+
+func (f *Feed) gapEvent(g gap) (bus.Event, error) {
+	f.gaps.Add(1)
+	f.log.Warn("some of Salt's events may have been missed", "from", g.From, "to", g.To, "reason", g.Reason, "dropped", g.Dropped)
+	g.From = g.From.UTC()
+	g.To = g.To.UTC()
+	data, err := json.Marshal(g)
+	if err != nil {
+		return bus.Event{}, err
+	}
+	return bus.NewEvent(bus.SourceNatron, wire.GapTag, data)
+}
+
+func (f *Feed) saltEvent(body []byte) (bus.Event, error) {
+	in, err := wire.DecodeEvent(body)
 	if err != nil {
 		return bus.Event{}, err
 	}
@@ -32,48 +42,54 @@ func (f *Feed) event(it item) (bus.Event, error) {
 		return bus.Event{}, errProbe
 	}
 	data := in.Data
-	if strings.HasPrefix(in.Tag, "salt/job/") && strings.HasSuffix(in.Tag, "/error") {
+	if isRefusedRequest(in.Tag) {
 		data = withoutCredentials(data)
 	}
-	e, err := bus.NewEvent(bus.SourceSalt, in.Tag, fit(data, bus.MaxEventSize))
+	e, err := bus.NewEvent(bus.SourceSalt, in.Tag, trimToLimit(data))
 	if err != nil {
 		return bus.Event{}, fmt.Errorf("event %.200q: %w", in.Tag, err)
 	}
 	// Without a stamp, the same bytes may well be a new event.
 	if in.Field("_stamp") != nil {
-		e.ID = wire.EventID(it.body)
+		e.ID = wire.EventID(body)
 	}
-	e.Jobs, e.Cause = f.lineage.of(in)
+	from := f.lineage.originOf(in)
+	e.Jobs = from.jobs
+	e.Cause = from.cause
 	return e, nil
+}
+
+func isRefusedRequest(tag string) bool {
+	return strings.HasPrefix(tag, "salt/job/") && strings.HasSuffix(tag, "/error")
 }
 
 // withoutCredentials cleans the event of a refused request, in which Salt repeats
 // the whole request: the master's key, and a salt-api user's password or token.
 func withoutCredentials(data json.RawMessage) json.RawMessage {
-	var clean func(v any)
-	clean = func(v any) {
-		request, _ := v.(value.Map)
-		for i, p := range request {
-			switch p.Key {
-			case "key", "token", "password":
-				request[i].Value = mask.Hidden
-			case "kwargs":
-				clean(p.Value)
-			}
-		}
-	}
 	request, _ := value.DecodeOrdered(data) // DecodeEvent wrote it, so it decodes and encodes
-	clean(request)
-	data, _ = value.Encode(request)
-	return data
+	hideCredentials(request)
+	cleaned, _ := value.Encode(request)
+	return cleaned
 }
 
-// fit trims data that is past limit.
-func fit(data json.RawMessage, limit int) json.RawMessage {
-	if len(data) <= limit {
+func hideCredentials(request any) {
+	fields, _ := request.(value.Map)
+	for i, field := range fields {
+		switch field.Key {
+		case "key", "token", "password":
+			fields[i].Value = mask.Hidden
+		case "kwargs":
+			hideCredentials(field.Value)
+		}
+	}
+}
+
+// trimToLimit shortens data that is too large for an event.
+func trimToLimit(data json.RawMessage) json.RawMessage {
+	if len(data) <= bus.MaxEventSize {
 		return data
 	}
 	fields, _ := value.DecodeOrdered(data) // DecodeEvent wrote it, so it decodes and encodes
-	data, _ = value.Trim(fields, limit)
-	return data
+	trimmed, _ := value.Trim(fields, bus.MaxEventSize)
+	return trimmed
 }

@@ -10,59 +10,125 @@ import (
 	"github.com/natron/natron/internal/salt/wire"
 )
 
+const (
+	// announcementLife is how long after an announcement its job may be published.
+	announcementLife = time.Minute
+	// maxTargetSize bounds the memory of announcements, which are kept by their targets.
+	maxTargetSize = 4 << 10
+)
+
 // A lineage works out which job fired an event, so that the reactor can tell when
 // a rule is reacting to its own work.
+//
+// An orchestration's jobs do not name it, so they are matched by their targets:
+//
+//  1. The orchestration announces a step, with its target, as salt/run/<jid>/args.
+//  2. It publishes the job, and the master fires salt/job/<jid>/new with that target.
+//  3. The first such job that is not Natron's is taken as the orchestration's own.
 type lineage struct {
 	masterUser string
-	// An orchestration's jobs do not name it. But it announces each step, with its
-	// target, just before publishing; the next job for that target is taken as its own.
-	announced recent[announcement] // by target
-	parents   recent[string]       // by jid
+	announced  recent[announcement] // by target
+	parents    recent[string]       // by jid
 }
 
 type announcement struct {
-	parent string
+	parent string // the orchestration's jid
 	at     time.Time
 }
 
-// of returns the names for bus.Event.Jobs, and the cause if the event carries one.
-func (l *lineage) of(e wire.Event) (jobs []string, cause *bus.Cause) {
-	if e.Text("cmd") == "_minion_event" {
-		var sent struct {
-			JID      string          `json:"__pub_jid"`
-			Metadata json.RawMessage `json:"__pub_metadata"`
-		}
-		if data := e.Field("data"); bytes.Contains(data, []byte(`"__pub_jid"`)) && json.Unmarshal(data, &sent) == nil && isJID(sent.JID) {
-			return l.withParent(sent.JID), wire.CauseIn(sent.Metadata)
-		}
+// An origin is what an event tells of the work that fired it.
+type origin struct {
+	jobs  []string   // for bus.Event.Jobs
+	cause *bus.Cause // if the event carries one
+}
+
+// originOf must see each event once, and in order.
+func (l *lineage) originOf(e wire.Event) origin {
+	if job, ok := sendingJob(e); ok {
+		return origin{jobs: l.withParent(job.JID), cause: wire.CauseIn(job.Metadata)}
 	}
 	if isJID(e.Tag) { // older masters announce each job this way too
-		return l.withParent(e.Tag), nil
+		return origin{jobs: l.withParent(e.Tag)}
 	}
-	parts := strings.SplitN(e.Tag, "/", 4)
-	if len(parts) < 4 || parts[0] != "salt" || !isJID(parts[2]) {
-		return nil, nil
+	tag, ok := parseJobTag(e.Tag)
+	if !ok {
+		return origin{}
 	}
-	kind, jid, rest := parts[1], parts[2], parts[3]
-	switch kind {
+	switch tag.kind {
 	case "job":
-		if target := string(e.Field("tgt")); rest == "new" && e.Text("user") != wire.User {
-			if a := l.announced.get(target); time.Since(a.at) < time.Minute {
-				l.parents.put(jid, a.parent)
-				l.announced.put(target, announcement{})
-			}
+		if tag.rest == "new" {
+			l.matchAnnouncement(tag.jid, e)
 		}
-		if metadata := e.Field("metadata"); metadata != nil {
-			cause = wire.CauseIn(metadata)
-		}
-		return l.withParent(jid), cause
+		return origin{jobs: l.withParent(tag.jid), cause: causeOf(e)}
 	case "run", "wheel":
-		if target := e.Field("tgt"); rest == "args" && target != nil && len(target) < 4<<10 {
-			l.announced.put(string(target), announcement{jid, time.Now()})
+		if tag.rest == "args" {
+			l.noteAnnouncement(tag.jid, e)
 		}
-		return append([]string{jid}, l.callNames(e)...), nil
+		return origin{jobs: append([]string{tag.jid}, l.callNames(e)...)}
 	}
-	return nil, nil
+	return origin{}
+}
+
+func causeOf(e wire.Event) *bus.Cause {
+	metadata := e.Field("metadata")
+	if metadata == nil {
+		return nil
+	}
+	return wire.CauseIn(metadata)
+}
+
+// A minionJob is what a minion adds to an event that it sends from within a job.
+type minionJob struct {
+	JID      string          `json:"__pub_jid"`
+	Metadata json.RawMessage `json:"__pub_metadata"`
+}
+
+// sendingJob returns the job in which a minion sent e, if one did.
+func sendingJob(e wire.Event) (job minionJob, ok bool) {
+	if e.Text("cmd") != "_minion_event" {
+		return minionJob{}, false
+	}
+	data := e.Field("data")
+	if !bytes.Contains(data, []byte(`"__pub_jid"`)) { // spares most events the decoding
+		return minionJob{}, false
+	}
+	if json.Unmarshal(data, &job) != nil {
+		return minionJob{}, false
+	}
+	return job, isJID(job.JID)
+}
+
+// A jobTag is a tag of the form salt/<kind>/<jid>/<rest>.
+type jobTag struct{ kind, jid, rest string }
+
+func parseJobTag(tag string) (parsed jobTag, ok bool) {
+	parts := strings.SplitN(tag, "/", 4)
+	if len(parts) < 4 || parts[0] != "salt" {
+		return jobTag{}, false
+	}
+	parsed = jobTag{kind: parts[1], jid: parts[2], rest: parts[3]}
+	return parsed, isJID(parsed.jid)
+}
+
+func (l *lineage) noteAnnouncement(orchestration string, e wire.Event) {
+	target := e.Field("tgt")
+	if target != nil && len(target) < maxTargetSize {
+		l.announced.put(string(target), announcement{parent: orchestration, at: time.Now()})
+	}
+}
+
+// matchAnnouncement gives a new job its parent, if an orchestration has just announced it.
+func (l *lineage) matchAnnouncement(jid string, e wire.Event) {
+	if e.Text("user") == wire.User {
+		return
+	}
+	target := string(e.Field("tgt"))
+	announced := l.announced.get(target)
+	if time.Since(announced.at) >= announcementLife {
+		return
+	}
+	l.parents.put(jid, announced.parent)
+	l.announced.put(target, announcement{}) // it stands for one job only
 }
 
 func (l *lineage) withParent(jid string) []string {
@@ -72,14 +138,13 @@ func (l *lineage) withParent(jid string) []string {
 	return []string{jid}
 }
 
-// callNames gives the name that a step put on record before the master chose the
-// jid. Salt shows Natron's calls as its own user's, or in a wheel's second pair of
-// events as nobody's.
+// callNames gives the name that a step put on record before the master chose the jid.
 func (l *lineage) callNames(e wire.Event) []string {
-	if user := e.Text("user"); user != l.masterUser && user != wire.User && user != "UNKNOWN" {
+	if !l.mayBeNatron(e.Text("user")) {
 		return nil
 	}
-	switch client, fun, _ := strings.Cut(e.Text("fun"), "."); client {
+	client, fun, _ := strings.Cut(e.Text("fun"), ".")
+	switch client {
 	case "runner":
 		return []string{wire.RunnerNameOf(fun, e.Field("fun_args"))}
 	case "wheel":
@@ -88,24 +153,17 @@ func (l *lineage) callNames(e wire.Event) []string {
 	return nil
 }
 
-// isJID allows for the process id that `unique_jid` appends.
+// mayBeNatron allows for Salt showing Natron's calls as its own user's, or in a
+// wheel's second pair of events as nobody's.
+func (l *lineage) mayBeNatron(user string) bool {
+	return user == wire.User || user == l.masterUser || user == "UNKNOWN"
+}
+
+// isJID allows for the process id that `unique_jid` appends to the 20 digits of a time.
 func isJID(s string) bool {
-	return len(s) >= 20 && len(s) <= 32 && strings.Trim(s, "0123456789_") == ""
-}
-
-// A recent is a map that keeps at least its last 4,096 keys, and at most twice that.
-type recent[V any] struct{ young, old map[string]V }
-
-func (r *recent[V]) get(key string) V {
-	if v, ok := r.young[key]; ok {
-		return v
+	const shortest, longest = 20, 32
+	if len(s) < shortest || len(s) > longest {
+		return false
 	}
-	return r.old[key]
-}
-
-func (r *recent[V]) put(key string, v V) {
-	if r.young == nil || len(r.young) >= 4096 {
-		r.young, r.old = map[string]V{}, r.young
-	}
-	r.young[strings.Clone(key)] = v
+	return strings.Trim(s, "0123456789_") == ""
 }

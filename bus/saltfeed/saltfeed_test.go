@@ -164,16 +164,15 @@ func TestStuckBusNeverHoldsUpTheMaster(t *testing.T) {
 	}
 }
 
-func TestBusWithASmallerLimit(t *testing.T) {
-	r := start(t, Config{}, func(events []bus.Event) error {
-		if len(events[0].Data) > 100<<10 {
-			return bus.ErrTooLarge
-		}
-		return nil
-	})
-	r.send(r.accept(), event("big", `{"return": "`+strings.Repeat("x", 1<<20)+`"}`))
-	if e := <-r.stored; !bytes.Contains(e.Data, []byte("bytes trimmed]")) {
-		t.Errorf("%.100s", e.Data)
+func TestAnAttachedMasterConfigIsNotReadAgain(t *testing.T) {
+	config := Config{MasterConfig: filepath.Join(t.TempDir(), "absent")}
+	if _, err := New(config); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("with nothing attached: %v", err)
+	}
+	loaded := &wire.Config{Pub: wire.Socket{Network: "unix", Address: filepath.Join(t.TempDir(), "pub")}}
+	wire.Attach(&config, loaded)
+	if feed, err := New(config); err != nil || feed.socket != loaded.Pub {
+		t.Errorf("got %+v, %v", feed, err)
 	}
 }
 

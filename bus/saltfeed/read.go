@@ -1,0 +1,68 @@
+package saltfeed
+
+import (
+	"context"
+	"errors"
+	"net"
+	"time"
+
+	"github.com/natron/natron/internal/retry"
+	"github.com/natron/natron/internal/salt/wire"
+)
+
+// redial paces the connections to the event socket. What the master fires between two is lost.
+var redial = retry.Policy{Pause: 100 * time.Millisecond}
+
+// read copies frames from the event socket to the buffer until ctx ends. Each
+// connection first records the gap since the one before.
+func (f *Feed) read(ctx context.Context) {
+	missed := gap{From: f.since, Reason: "Natron was not running"}
+	lastLogged := ""
+	for range redial.Attempts(ctx) {
+		conn, err := f.socket.Dial(ctx)
+		if err != nil {
+			if ctx.Err() == nil && err.Error() != lastLogged {
+				lastLogged = err.Error()
+				f.log.Warn("waiting for Salt's event socket", "error", err)
+			}
+			continue
+		}
+		lastLogged = ""
+		f.log.Info("reading Salt's events", "socket", f.socket.Address)
+		if !missed.From.IsZero() {
+			missed.To = time.Now()
+			f.buffer.addGap(missed)
+		}
+
+		err = f.drain(conn)
+		missed = gap{From: time.Now(), Reason: "the connection to the master was lost"}
+		if ctx.Err() == nil {
+			f.log.Warn("lost Salt's event socket", "error", err)
+		}
+	}
+}
+
+// drain reads conn until it fails, and closes it.
+func (f *Feed) drain(conn net.Conn) error {
+	defer conn.Close()
+	f.connected.Store(true)
+	defer f.connected.Store(false)
+
+	frames := wire.NewFrameReader(conn)
+	for {
+		body, err := frames.Next()
+		if errors.Is(err, wire.ErrSkipped) {
+			now := time.Now()
+			f.dropped.Add(1)
+			f.buffer.addGap(gap{From: now, To: now, Reason: err.Error(), Dropped: 1})
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		kept := f.buffer.add(body)
+		if !kept {
+			f.dropped.Add(1)
+		}
+	}
+}

@@ -1,0 +1,70 @@
+package saltfeed
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/retry"
+)
+
+// republish paces the attempts to store events while the bus refuses them.
+var republish = retry.Policy{Pause: 100 * time.Millisecond, MaxPause: 5 * time.Second}
+
+// A minion can send unreadable events without end, so the log thins out.
+const (
+	logFirstUndecodable = 100
+	logEveryUndecodable = 1000
+)
+
+// store publishes what piles up in the buffer, until that is closed.
+func (f *Feed) store(ctx context.Context) {
+	for range f.buffer.ready {
+		items, size := f.buffer.take()
+		f.publish(ctx, f.eventsOf(items))
+		f.buffer.release(size)
+	}
+}
+
+func (f *Feed) eventsOf(items []item) []bus.Event {
+	events := make([]bus.Event, 0, len(items))
+	for _, item := range items {
+		e, err := f.eventOf(item)
+		switch {
+		case err == nil:
+			events = append(events, e)
+		case !errors.Is(err, errProbe):
+			f.noteUndecodable(err)
+		}
+	}
+	return events
+}
+
+func (f *Feed) noteUndecodable(err error) {
+	count := f.undecodable.Add(1)
+	if count <= logFirstUndecodable || count%logEveryUndecodable == 0 {
+		f.log.Warn("skipped a Salt event that cannot be read", "error", err, "count", count)
+	}
+}
+
+// publish tries to store events until ctx ends.
+func (f *Feed) publish(ctx context.Context, events []bus.Event) {
+	if len(events) == 0 {
+		return
+	}
+	var err error
+	for range republish.Attempts(ctx) {
+		err = f.publisher.Publish(ctx, events...)
+		if err == nil {
+			f.stored.Add(uint64(len(events)))
+			return
+		}
+		if ctx.Err() == nil {
+			f.log.Warn("cannot store Salt's events yet", "events", len(events), "error", err)
+		}
+	}
+	// The next start records a gap from the last event that was stored.
+	f.dropped.Add(uint64(len(events)))
+	f.log.Error("stopped before Salt's events were stored", "events", len(events), "error", err)
+}
