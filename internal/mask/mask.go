@@ -30,42 +30,24 @@ var (
 // key is Hidden, and every other string has been through Text. Booleans and
 // nulls hide nothing, so they stay.
 func Value(v any) any {
-	switch v := v.(type) {
-	case string:
-		return Text(v)
-	case []any:
-		out := make([]any, len(v))
-		for i, item := range v {
-			out[i] = Value(item)
-		}
-		return out
-	case map[string]any:
-		out := make(map[string]any, len(v))
-		for k, item := range v {
-			out[k] = under(k, item)
-		}
-		return out
-	case value.Map:
-		out := make(value.Map, len(v))
-		for i, p := range v {
-			out[i] = value.Pair{Key: p.Key, Value: under(p.Key, p.Value)}
-		}
-		return out
-	}
-	return v
+	rewriter := value.Rewriter{Leaf: value.OnStrings(Text), Entry: hideIfSensitive}
+	return rewriter.Rewrite(v)
 }
 
-func under(key string, v any) any {
-	if !mentions(key) || !sensitive.MatchString(key) || isRecord(key, v) {
-		return Value(v)
+func hideIfSensitive(key string, v any) (replacement any, replaced bool) {
+	isSensitive := mentions(key) && sensitive.MatchString(key)
+	if !isSensitive || isRecord(key, v) {
+		return nil, false
 	}
-	return value.Rewrite(v, func(leaf any) any {
-		switch leaf.(type) {
-		case nil, bool:
-			return leaf
-		}
-		return Hidden
-	})
+	return value.Rewrite(v, hideLeaf), true
+}
+
+func hideLeaf(leaf any) any {
+	switch leaf.(type) {
+	case nil, bool:
+		return leaf
+	}
+	return Hidden
 }
 
 // isRecord tells a key that names a state or a minion ("token-server01") from

@@ -55,29 +55,7 @@ func (s *Scrubber) Value(v any) any {
 	if s == nil {
 		return v
 	}
-	switch v := v.(type) {
-	case string:
-		return s.Text(v)
-	case []any:
-		out := make([]any, len(v))
-		for i, item := range v {
-			out[i] = s.Value(item)
-		}
-		return out
-	case map[string]any:
-		out := make(map[string]any, len(v))
-		for k, item := range v {
-			out[s.Text(k)] = s.Value(item)
-		}
-		return out
-	case value.Map:
-		out := make(value.Map, len(v))
-		for i, p := range v {
-			out[i] = value.Pair{Key: s.Text(p.Key), Value: s.Value(p.Value)}
-		}
-		return out
-	}
-	return v
+	return value.RewriteText(v, s.Text)
 }
 
 // JSON is Value for JSON text.

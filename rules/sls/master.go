@@ -60,7 +60,8 @@ func (v view) checkLineBreaks(f *file, tag string, data any, rendered py.Value) 
 		changed = changed || flat != s
 		return flat
 	}
-	tag, data = flatten(tag), rewriteText(data, flatten)
+	tag = flatten(tag)
+	data = value.RewriteText(data, flatten)
 	if !changed {
 		return nil
 	}
@@ -69,27 +70,6 @@ func (v view) checkLineBreaks(f *file, tag string, data any, rendered py.Value) 
 		err = errorIn(f.name, "a line break in the event changes the reactions or their keys")
 	}
 	return err
-}
-
-// rewriteText returns data with change applied to every string and key.
-func rewriteText(data any, change func(string) string) any {
-	switch data := data.(type) {
-	case string:
-		return change(data)
-	case []any:
-		out := make([]any, len(data))
-		for i, item := range data {
-			out[i] = rewriteText(item, change)
-		}
-		return out
-	case value.Map:
-		out := make(value.Map, len(data))
-		for i, p := range data {
-			out[i] = value.Pair{Key: change(p.Key), Value: rewriteText(p.Value, change)}
-		}
-		return out
-	}
-	return data
 }
 
 // outline lists the path of every key and item in v.

@@ -5,32 +5,6 @@ import (
 	"strings"
 )
 
-// Rewrite returns a copy of v in which leaf has replaced everything that is
-// not a list or a map.
-func Rewrite(v any, leaf func(any) any) any {
-	switch v := v.(type) {
-	case []any:
-		out := make([]any, len(v))
-		for i, item := range v {
-			out[i] = Rewrite(item, leaf)
-		}
-		return out
-	case map[string]any:
-		out := make(map[string]any, len(v))
-		for k, item := range v {
-			out[k] = Rewrite(item, leaf)
-		}
-		return out
-	case Map:
-		out := make(Map, len(v))
-		for i, p := range v {
-			out[i] = Pair{p.Key, Rewrite(p.Value, leaf)}
-		}
-		return out
-	}
-	return leaf(v)
-}
-
 // Trim encodes v in at most limit bytes. If it does not fit, its biggest
 // values give way to notes that say how much was left out.
 func Trim(v any, limit int) ([]byte, error) {
