@@ -13,12 +13,14 @@ import (
 	"time"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/natron/natron/internal/retry"
 )
 
-const (
-	maxWriters = 16 // enough for the filesystem to share its syncs
-	lockRetry  = 5 * time.Millisecond
-)
+const maxWriters = 16 // enough for the filesystem to share its syncs
+
+// lockRetry polls for a lock, since a blocking flock cannot be cancelled.
+var lockRetry = retry.Policy{Pause: 5 * time.Millisecond}
 
 // A disk changes an inventory's files atomically and durably.
 //
@@ -58,7 +60,7 @@ func withLock(ctx context.Context, dir string, how int, do func() error) error {
 		return err
 	}
 	defer f.Close()
-	for {
+	for range lockRetry.Attempts(ctx) {
 		err := syscall.Flock(int(f.Fd()), how|syscall.LOCK_NB)
 		if err == nil {
 			// Closing alone leaves the lock with any child that is being started.
@@ -68,12 +70,8 @@ func withLock(ctx context.Context, dir string, how int, do func() error) error {
 		if !errors.Is(err, syscall.EWOULDBLOCK) {
 			return fmt.Errorf("lock %s: %w", dir, err)
 		}
-		select {
-		case <-time.After(lockRetry):
-		case <-ctx.Done():
-			return fmt.Errorf("wait for another process to unlock %s: %w", dir, ctx.Err())
-		}
 	}
+	return fmt.Errorf("wait for another process to unlock %s: %w", dir, ctx.Err())
 }
 
 // target makes path's folder, and returns the file that a write should replace:
