@@ -17,7 +17,8 @@ type Sink interface {
 	//
 	// It is called from many goroutines, though never twice at once for one
 	// step, and may block until ctx ends; a sink that needs a bound on
-	// concurrency keeps its own. Long waits should park instead.
+	// concurrency keeps its own. Long waits should park instead. The reactor ends
+	// ctx when the call's time is up, so a sink need not put Call.Deadline on it.
 	//
 	// An error fails the step, and may come with a Result. An error from
 	// Unreachable instead has the same call made again later, until the deadline.

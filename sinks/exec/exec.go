@@ -58,11 +58,6 @@ func (*sink) Kind() sinks.Kind {
 }
 
 func (s *sink) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
-	if !call.Deadline.IsZero() {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, call.Deadline)
-		defer cancel()
-	}
 	cmd, err := s.command(ctx, call)
 	if err != nil {
 		return sinks.Outcome{}, err

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/natron/natron/internal/testrig/sinktest"
 	"github.com/natron/natron/sinks"
 )
 
@@ -30,6 +31,13 @@ func do(ctx context.Context, s *sink, call sinks.Call) (map[string]any, error) {
 	return result, err
 }
 
+// within bounds a call as the engine does.
+func within(t *testing.T, timeout time.Duration) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), timeout)
+	t.Cleanup(cancel)
+	return ctx
+}
+
 func script(text string) sinks.Call {
 	return sinks.Call{Args: sinks.Args{"command": []any{"sh", "-c", text}}}
 }
@@ -37,9 +45,9 @@ func script(text string) sinks.Call {
 func TestFilledTextStaysText(t *testing.T) {
 	const odd = "-n $(id) `id` ../ * 'a\"\n;"
 	got, err := do(t.Context(), newSink(t), sinks.Call{Args: sinks.Args{
-		"command": []any{"sh", "-c", `printf '%s|' "$1" "$2" "$NODE"; cat; printf oh >&2`, "--", fill("{}", odd), 3.0},
-		"env":     map[string]any{"NODE": fill("{}", odd)},
-		"stdin":   fill("{}", odd),
+		"command": []any{"sh", "-c", `printf '%s|' "$1" "$2" "$NODE"; cat; printf oh >&2`, "--", sinktest.Fill("{}", odd), 3.0},
+		"env":     map[string]any{"NODE": sinktest.Fill("{}", odd)},
+		"stdin":   sinktest.Fill("{}", odd),
 	}})
 	if want := map[string]any{"code": 0, "stdout": odd + "|3.0|" + odd + "|" + odd, "stderr": "oh"}; err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %q, %v", got, err)
@@ -124,9 +132,7 @@ func TestCancelEndsChildrenThatIgnoreSIGTERM(t *testing.T) {
 	}
 	defer pipe.Close()
 
-	second := script("true")
-	second.Deadline = time.Now().Add(10 * time.Millisecond)
-	if _, err := do(t.Context(), s, second); !strings.Contains(fmt.Sprint(err), "never started") {
+	if _, err := do(within(t, 10*time.Millisecond), s, script("true")); !strings.Contains(fmt.Sprint(err), "never started") {
 		t.Errorf("with no slot free: %v", err)
 	}
 
@@ -142,8 +148,7 @@ func TestCancelEndsChildrenThatIgnoreSIGTERM(t *testing.T) {
 
 func TestTimeout(t *testing.T) {
 	call := script("sleep 60")
-	call.Deadline = time.Now().Add(500 * time.Millisecond)
-	if got, err := do(t.Context(), newSink(t), call); got["code"] != 143 || !strings.Contains(fmt.Sprint(err), "overran the step's timeout") {
+	if got, err := do(within(t, 500*time.Millisecond), newSink(t), call); got["code"] != 143 || !strings.Contains(fmt.Sprint(err), "overran the step's timeout") {
 		t.Errorf("got %v, %v", got, err)
 	}
 }

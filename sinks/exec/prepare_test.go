@@ -5,19 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/natron/natron/internal/testrig/sinktest"
 	"github.com/natron/natron/sinks"
 )
-
-// fill puts filled in place of each "{}".
-func fill(written, filled string) (text sinks.Text) {
-	for i, part := range strings.Split(written, "{}") {
-		if i > 0 {
-			text = append(text, sinks.Span{Text: filled, Filled: true})
-		}
-		text = append(text, sinks.Span{Text: part})
-	}
-	return text
-}
 
 func wantError(t *testing.T, what any, err error, want string) {
 	t.Helper()
@@ -52,7 +42,7 @@ func TestCommandGuards(t *testing.T) {
 	} {
 		var command []any
 		for arg := range strings.FieldsSeq(tc.command) {
-			command = append(command, fill(arg, tc.filled))
+			command = append(command, sinktest.Fill(arg, tc.filled))
 		}
 		_, err := prepare(sinks.Args{"command": command})
 		wantError(t, tc, err, tc.want)
@@ -65,19 +55,19 @@ func TestOtherGuards(t *testing.T) {
 		args sinks.Args
 		want string
 	}{
-		{sinks.Args{"command": fill("ls -l", "")}, "give a list"},
+		{sinks.Args{"command": sinktest.Fill("ls -l", "")}, "give a list"},
 		{sinks.Args{"command": []any{true}}, "quote it"},
 		{sinks.Args{"command": []any{"kill", -1}}, "read as an option"},
 		{sinks.Args{"command": []any{"ls", ls}}, "item 2 is a list"},
 		{sinks.Args{"command": []any{"ls", nil}}, "item 2 is null"},
-		{sinks.Args{"command": ls, "dir": fill("a/{}", "b/../..")}, "climbs"},
-		{sinks.Args{"command": ls, "dir": fill("a/{}{}", ".")}, "climbs"},
-		{sinks.Args{"command": ls, "dir": fill("{}/etc", "")}, "absolute"},
-		{sinks.Args{"command": ls, "dir": fill("../sites/{}", "a..b")}, ""},
-		{sinks.Args{"command": []any{"./run"}, "dir": fill("{}", "a")}, "full path"},
+		{sinks.Args{"command": ls, "dir": sinktest.Fill("a/{}", "b/../..")}, "climbs"},
+		{sinks.Args{"command": ls, "dir": sinktest.Fill("a/{}{}", ".")}, "climbs"},
+		{sinks.Args{"command": ls, "dir": sinktest.Fill("{}/etc", "")}, "absolute"},
+		{sinks.Args{"command": ls, "dir": sinktest.Fill("../sites/{}", "a..b")}, ""},
+		{sinks.Args{"command": []any{"./run"}, "dir": sinktest.Fill("{}", "a")}, "full path"},
 		{sinks.Args{"command": ls, "env": map[string]any{"A=B": 1}}, "variable's name"},
-		{sinks.Args{"command": ls, "env": map[string]any{"A": fill("{}", "\x00")}}, "A holds a NUL"},
-		{sinks.Args{"command": ls, "env": map[string]any{"LD_PRELOAD": fill("{}", "a")}}, "which code runs"},
+		{sinks.Args{"command": ls, "env": map[string]any{"A": sinktest.Fill("{}", "\x00")}}, "A holds a NUL"},
+		{sinks.Args{"command": ls, "env": map[string]any{"LD_PRELOAD": sinktest.Fill("{}", "a")}}, "which code runs"},
 	} {
 		_, err := prepare(tc.args)
 		wantError(t, tc.args, err, tc.want)

@@ -66,11 +66,6 @@ func (*sink) Kind() sinks.Kind {
 }
 
 func (s *sink) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
-	if !call.Deadline.IsZero() {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, call.Deadline)
-		defer cancel()
-	}
 	ctx, stop := answerWithin(ctx, cmp.Or(call.Args.Duration("request_timeout"), requestTimeout))
 	defer stop()
 

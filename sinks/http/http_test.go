@@ -1,6 +1,7 @@
 package http
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/natron/natron/internal/testrig/sinktest"
 	"github.com/natron/natron/sinks"
 )
 
@@ -29,7 +31,10 @@ func do(t testing.TB, s sinks.Sink, args sinks.Args) (sinks.Outcome, error) {
 	if err != nil {
 		t.Error(err)
 	}
-	return s.Do(t.Context(), sinks.Call{Args: args, Key: "key-1", Deadline: time.Now().Add(time.Hour)})
+	deadline := time.Now().Add(time.Hour)
+	ctx, cancel := context.WithDeadline(t.Context(), deadline)
+	defer cancel()
+	return s.Do(ctx, sinks.Call{Args: args, Key: "key-1", Deadline: deadline})
 }
 
 func field(out sinks.Outcome, name string) any {
@@ -53,8 +58,8 @@ func TestRequests(t *testing.T) {
 	for want, args := range map[string]sinks.Args{
 		"GET||key-1|": {},
 		`POST|application/json|key-1|{"a":3.0,"b":"<\""}`:        {"json": map[string]any{"a": 3.0, "b": `<"`}},
-		"PUT|text/plain; charset=utf-8|7|a&b":                    {"method": "put", "body": fill("{}", "a&b"), "headers": map[string]any{"idempotency-key": 7}},
-		"POST|application/x-www-form-urlencoded|key-1|n=a%26b+c": {"body": fill("n={}", "a&b c"), "headers": form},
+		"PUT|text/plain; charset=utf-8|7|a&b":                    {"method": "put", "body": sinktest.Fill("{}", "a&b"), "headers": map[string]any{"idempotency-key": 7}},
+		"POST|application/x-www-form-urlencoded|key-1|n=a%26b+c": {"body": sinktest.Fill("n={}", "a&b c"), "headers": form},
 	} {
 		args["url"] = address
 		if out, err := do(t, New(), args); err != nil || field(out, "body") != want {
@@ -199,7 +204,7 @@ func BenchmarkPost(b *testing.B) {
 	b.ReportAllocs()
 	b.RunParallel(func(pb *testing.PB) {
 		for pb.Next() {
-			if _, err := do(b, s, sinks.Args{"url": fill(address+"/nodes/{}", "web1"), "json": map[string]any{"up": true}}); err != nil {
+			if _, err := do(b, s, sinks.Args{"url": sinktest.Fill(address+"/nodes/{}", "web1"), "json": map[string]any{"up": true}}); err != nil {
 				b.Error(err)
 			}
 		}

@@ -6,19 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/natron/natron/internal/testrig/sinktest"
 	"github.com/natron/natron/sinks"
 )
-
-// fill puts each of fills in place of a "{}".
-func fill(written string, fills ...string) (text sinks.Text) {
-	for i, part := range strings.Split(written, "{}") {
-		if i > 0 {
-			text = append(text, sinks.Span{Text: fills[i-1], Filled: true})
-		}
-		text = append(text, sinks.Span{Text: part})
-	}
-	return text
-}
 
 func TestPrepareURL(t *testing.T) {
 	for _, tc := range []struct{ written, filled, want string }{
@@ -34,35 +24,35 @@ func TestPrepareURL(t *testing.T) {
 		{"http://a.test:{}/", "8080", "http://a.test:8080/"},
 		{"http://[{}]:80/", "2001:db8::1", "http://[2001:db8::1]:80/"},
 	} {
-		if got, err := prepareURL(fill(tc.written, tc.filled)); got != tc.want {
+		if got, err := prepareURL(sinktest.Fill(tc.written, tc.filled)); got != tc.want {
 			t.Errorf("%q with %q: got %q, %v; want %q", tc.written, tc.filled, got, err, tc.want)
 		}
 	}
 }
 
 func TestPrepareRefuses(t *testing.T) {
-	address := fill("https://a.test/")
-	jsonType := map[string]any{"content-type": fill("application/json")}
+	address := sinktest.Fill("https://a.test/")
+	jsonType := map[string]any{"content-type": sinktest.Fill("application/json")}
 	for _, tc := range []struct {
 		args sinks.Args
 		want string
 	}{
-		{sinks.Args{"url": fill("{}/x", "https://a.test")}, "raw()"},
-		{sinks.Args{"url": fill("http{}://a.test", "s")}, "scheme"},
-		{sinks.Args{"url": fill("file:///x")}, "must begin with http"},
-		{sinks.Args{"url": fill("https://a.test{}", ".b.test")}, "another host"},
-		{sinks.Args{"url": fill("https://{}.a.test/", "b.test/")}, "not a valid host name"},
-		{sinks.Args{"url": fill("https://{}/", "u:hunter2@b.test")}, "holds @"},
-		{sinks.Args{"url": fill("https://a.test:{}/", "80x")}, "not a valid port"},
-		{sinks.Args{"url": fill("https://a.test/d/{}", "..")}, `".."`},
-		{sinks.Args{"url": fill("https://a.test/d/{}", "../admin")}, `".."`},
-		{sinks.Args{"url": fill("https://a.test/d/{}{}/x", ".", ".")}, `".."`},
-		{sinks.Args{"url": fill("https://a.test/d/{}", "")}, "empty"},
-		{sinks.Args{"url": fill("https://u:hunter2/x@a.test/")}, "not a valid URL"},
-		{sinks.Args{"url": address, "method": fill("{}", "GET /x")}, "not one of"},
-		{sinks.Args{"url": address, "headers": map[string]any{"X-Node": fill("{}", "hunter2\nB: c")}}, "X-Node holds a newline"},
+		{sinks.Args{"url": sinktest.Fill("{}/x", "https://a.test")}, "raw()"},
+		{sinks.Args{"url": sinktest.Fill("http{}://a.test", "s")}, "scheme"},
+		{sinks.Args{"url": sinktest.Fill("file:///x")}, "must begin with http"},
+		{sinks.Args{"url": sinktest.Fill("https://a.test{}", ".b.test")}, "another host"},
+		{sinks.Args{"url": sinktest.Fill("https://{}.a.test/", "b.test/")}, "not a valid host name"},
+		{sinks.Args{"url": sinktest.Fill("https://{}/", "u:hunter2@b.test")}, "holds @"},
+		{sinks.Args{"url": sinktest.Fill("https://a.test:{}/", "80x")}, "not a valid port"},
+		{sinks.Args{"url": sinktest.Fill("https://a.test/d/{}", "..")}, `".."`},
+		{sinks.Args{"url": sinktest.Fill("https://a.test/d/{}", "../admin")}, `".."`},
+		{sinks.Args{"url": sinktest.Fill("https://a.test/d/{}{}/x", ".", ".")}, `".."`},
+		{sinks.Args{"url": sinktest.Fill("https://a.test/d/{}", "")}, "empty"},
+		{sinks.Args{"url": sinktest.Fill("https://u:hunter2/x@a.test/")}, "not a valid URL"},
+		{sinks.Args{"url": address, "method": sinktest.Fill("{}", "GET /x")}, "not one of"},
+		{sinks.Args{"url": address, "headers": map[string]any{"X-Node": sinktest.Fill("{}", "hunter2\nB: c")}}, "X-Node holds a newline"},
 		{sinks.Args{"url": address, "headers": map[string]any{"X Node": 1}}, "not a header's name"},
-		{sinks.Args{"url": address, "headers": jsonType, "body": fill(`{"a": "{}"}`, `"`)}, "json key"},
+		{sinks.Args{"url": address, "headers": jsonType, "body": sinktest.Fill(`{"a": "{}"}`, `"`)}, "json key"},
 	} {
 		_, err := prepare(tc.args)
 		if err == nil || !strings.Contains(err.Error(), tc.want) || strings.Contains(err.Error(), "hunter2") {
@@ -91,7 +81,7 @@ func TestFilledTextComesOutAsItWentIn(t *testing.T) {
 		for range 1 + rng.IntN(4) {
 			s += pieces[rng.IntN(len(pieces))]
 		}
-		address, err := prepareURL(fill("https://a.test/é/{}/end?q={}&z=1#{}", s, s, s))
+		address, err := prepareURL(sinktest.Fill("https://a.test/é/{}/end?q={}&z=1#{}", s, s, s))
 		if err != nil {
 			if !strings.Contains(s, ".") {
 				t.Fatalf("%q: %v", s, err)

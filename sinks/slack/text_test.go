@@ -10,22 +10,12 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/natron/natron/internal/testrig/sinktest"
 	"github.com/natron/natron/sinks"
 )
 
-// fill puts each of fills in place of a "{}".
-func fill(written string, fills ...string) (text sinks.Text) {
-	for i, part := range strings.Split(written, "{}") {
-		if i > 0 {
-			text = append(text, sinks.Span{Text: fills[i-1], Filled: true})
-		}
-		text = append(text, sinks.Span{Text: part})
-	}
-	return text
-}
-
 func textObject(kind string, text sinks.Text) map[string]any {
-	return map[string]any{"type": fill(kind), "text": text}
+	return map[string]any{"type": sinktest.Fill(kind), "text": text}
 }
 
 func TestEscapeMarkup(t *testing.T) {
@@ -41,7 +31,7 @@ func TestEscapeMarkup(t *testing.T) {
 		{"<{}", "!here", "&lt;!here"},
 		{"<{}|x>", "", "&lt;|x>"},
 	} {
-		if got := escapeMarkup(fill(tc.written, tc.filled)); got != tc.want {
+		if got := escapeMarkup(sinktest.Fill(tc.written, tc.filled)); got != tc.want {
 			t.Errorf("%q with %q: got %q, want %q", tc.written, tc.filled, got, tc.want)
 		}
 	}
@@ -59,11 +49,11 @@ func TestEventTextNotifiesNobody(t *testing.T) {
 	}
 	bubble(t, withToken, func(r *rig) {
 		for i := range 300 {
-			text := fill(frames[i%len(frames)], random(), random())
+			text := sinktest.Fill(frames[i%len(frames)], random(), random())
 			args, err := prepare(sinks.Args{"text": text, "blocks": []any{
-				map[string]any{"type": fill("section"), "text": map[string]any{"type": fill("mrkdwn"), "text": text, "verbatim": false}},
-				map[string]any{"type": fill("header"), "text": textObject("plain_text", text)},
-				textObject("markdown", fill("{}", random())),
+				map[string]any{"type": sinktest.Fill("section"), "text": map[string]any{"type": sinktest.Fill("mrkdwn"), "text": text, "verbatim": false}},
+				map[string]any{"type": sinktest.Fill("header"), "text": textObject("plain_text", text)},
+				textObject("markdown", sinktest.Fill("{}", random())),
 			}})
 			if err != nil {
 				r.t.Fatal(err)
@@ -73,7 +63,7 @@ func TestEventTextNotifiesNobody(t *testing.T) {
 			r.do(run, "plain", sinks.Args{"text": "x"})
 			r.do(run, "update", sinks.Args{"text": args["text"], "update": "plain"})
 		}
-		r.do("author", "post", sinks.Args{"text": escapeMarkup(fill("<!here> {}", "x"))})
+		r.do("author", "post", sinks.Args{"text": escapeMarkup(sinktest.Fill("<!here> {}", "x"))})
 		r.pass(time.Hour)
 		r.wantDelivered(901)
 		for _, m := range r.slack.Messages() {
@@ -85,7 +75,7 @@ func TestEventTextNotifiesNobody(t *testing.T) {
 }
 
 func TestFilledBlockCannotBroadcast(t *testing.T) {
-	_, err := prepare(sinks.Args{"blocks": []any{map[string]any{"type": fill("{}", "broadcast"), "range": fill("here")}}})
+	_, err := prepare(sinks.Args{"blocks": []any{map[string]any{"type": sinktest.Fill("{}", "broadcast"), "range": sinktest.Fill("here")}}})
 	if err == nil || !strings.Contains(err.Error(), "raw()") {
 		t.Errorf("got %v", err)
 	}
@@ -122,12 +112,12 @@ func TestShorten(t *testing.T) {
 
 func TestOverlongMessagesArrive(t *testing.T) {
 	bubble(t, withToken, func(r *rig) {
-		long := fill(strings.Repeat("état changé\n", 5000))
+		long := sinktest.Fill(strings.Repeat("état changé\n", 5000))
 		blocks := append([]any{
-			map[string]any{"type": fill("header"), "text": textObject("plain_text", long)},
-			map[string]any{"type": fill("section"), "text": textObject("mrkdwn", long), "fields": slices.Repeat([]any{textObject("mrkdwn", long)}, 12)},
-			map[string]any{"type": fill("context"), "elements": []any{map[string]any{"type": fill("mrkdwn"), "text": 7}, textObject("mrkdwn", fill("{}", ""))}},
-		}, slices.Repeat([]any{map[string]any{"type": fill("divider")}}, 60)...)
+			map[string]any{"type": sinktest.Fill("header"), "text": textObject("plain_text", long)},
+			map[string]any{"type": sinktest.Fill("section"), "text": textObject("mrkdwn", long), "fields": slices.Repeat([]any{textObject("mrkdwn", long)}, 12)},
+			map[string]any{"type": sinktest.Fill("context"), "elements": []any{map[string]any{"type": sinktest.Fill("mrkdwn"), "text": 7}, textObject("mrkdwn", sinktest.Fill("{}", ""))}},
+		}, slices.Repeat([]any{map[string]any{"type": sinktest.Fill("divider")}}, 60)...)
 		args, err := prepare(sinks.Args{"text": long, "blocks": blocks})
 		if err != nil {
 			r.t.Fatal(err)
