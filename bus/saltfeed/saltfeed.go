@@ -43,10 +43,10 @@ type Config struct {
 	// BufferSize is how many bytes of events may wait to be stored.
 	BufferSize int
 
-	configHandle
+	configHandle //nolint:unused // package wire calls its methods
 }
 
-type configHandle = wire.Handle
+type configHandle = wire.Handle //nolint:unused // package wire calls its methods
 
 func (c Config) saltConfig() (*wire.Config, error) {
 	if loaded := wire.ConfigOf(c); loaded != nil {

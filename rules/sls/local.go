@@ -101,8 +101,8 @@ func (f *Files) localFiles(ref string) []string {
 type localCopy struct {
 	*file
 	info fs.FileInfo
-	// settled is false while the file is so new that another write could leave the same time on it.
-	settled bool
+	// isOld is false while the file is so new that another write could leave the same time on it.
+	isOld bool
 }
 
 // readLocal costs one stat while the file stays the same.
@@ -113,10 +113,10 @@ func (f *Files) readLocal(path string) (*file, error) {
 	}
 	cached, _ := f.local.Load(path)
 	old, _ := cached.(*localCopy)
-	if old != nil && old.settled && os.SameFile(old.info, info) && old.info.Size() == info.Size() && old.info.ModTime().Equal(info.ModTime()) {
+	if old != nil && old.isOld && os.SameFile(old.info, info) && old.info.Size() == info.Size() && old.info.ModTime().Equal(info.ModTime()) {
 		return old.file, nil
 	}
-	now := &localCopy{info: info, settled: time.Since(info.ModTime()).Abs() > 2*time.Second}
+	now := &localCopy{info: info, isOld: time.Since(info.ModTime()).Abs() > 2*time.Second}
 	text, err := readFile(path)
 	if err != nil {
 		return nil, diagnostic.Wrap(topOf(path), err)

@@ -13,8 +13,9 @@ import (
 // it. The master's events give no other sign of who asked.
 const ownCall = "__natron"
 
-// Skips reports whether reactor files must not see e, because a reactor's own
-// runner or wheel call fired it. Otherwise a file on salt/run/* would feed itself.
+// Skips reports whether reactor files must not see e, a bus.Event, because a
+// reactor's own runner or wheel call fired it. Otherwise a file on salt/run/* would
+// feed itself.
 //
 // The master reports those calls under its own user, so e.Cause must be filled
 // in if a run caused the event.

@@ -51,11 +51,11 @@ type Config struct {
 	// Logger may be nil.
 	Logger *slog.Logger
 
-	configHandle
+	configHandle //nolint:unused // package wire calls its methods
 }
 
 type (
-	configHandle     = wire.Handle
+	configHandle     = wire.Handle //nolint:unused // package wire calls its methods
 	diagnosticHandle = diagnostic.Handle
 )
 

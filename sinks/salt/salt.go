@@ -25,15 +25,15 @@ const (
 
 // A Master is the Salt master on this host.
 type Master struct {
-	configHandle
-	client      *wire.Client
-	unavailable string
-	probeWait   time.Duration // how long a minion has to answer a probe
-	probes      *rate.Limiter
-	activity    activity
+	configHandle //nolint:unused // package wire calls its methods
+	client       *wire.Client
+	unavailable  string
+	probeWait    time.Duration // how long a minion has to answer a probe
+	probes       *rate.Limiter
+	activity     activity
 }
 
-type configHandle = wire.Handle
+type configHandle = wire.Handle //nolint:unused // package wire calls its methods
 
 // Open reads a master's config file, such as /etc/salt/master. The master need
 // not be running. With an empty path the steps can be loaded and planned, but fail.
