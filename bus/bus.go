@@ -1,9 +1,11 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -53,7 +55,7 @@ type Bus struct {
 	reserved event.Reserved
 
 	queue      chan *publication
-	window     window
+	ids        idWindow
 	recent     recent
 	deliveries deliveries
 	joining    sync.Once
@@ -62,30 +64,29 @@ type Bus struct {
 	stop context.CancelFunc
 	work sync.WaitGroup
 
-	mu      sync.Mutex
-	newest  uint64        // the highest place known to be stored
-	changed chan struct{} // closed when newest moves
-	trouble error         // why the last write failed
+	mu         sync.Mutex
+	newest     uint64        // the highest sequence number known to be stored
+	changed    chan struct{} // closed when newest moves
+	writeError error         // why the last write failed
 }
 
 type handle = store.Handle
 
 // Open makes or checks the streams on nc, which must stay open until Close.
 func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Bus, error) {
-	if opts.Retain == 0 {
-		opts.Retain = DefaultRetain
-	}
-	if opts.MaxSize == 0 {
-		opts.MaxSize = DefaultMaxSize
-	}
-	if opts.Logger == nil {
-		opts.Logger = slog.Default()
-	}
+	opts.Retain = cmp.Or(opts.Retain, DefaultRetain)
+	opts.MaxSize = cmp.Or(opts.MaxSize, DefaultMaxSize)
+	opts.Logger = cmp.Or(opts.Logger, slog.Default())
 	if opts.Fault == nil {
 		opts.Fault = func() error { return nil }
 	}
 	st, err := store.Open(ctx, nc, store.Options{
-		Retain: opts.Retain, MaxSize: opts.MaxSize, Replicas: opts.Replicas, Shared: opts.Shared, Secrets: opts.Secrets, Fault: opts.Fault,
+		Retain:   opts.Retain,
+		MaxSize:  opts.MaxSize,
+		Replicas: opts.Replicas,
+		Shared:   opts.Shared,
+		Secrets:  opts.Secrets,
+		Fault:    opts.Fault,
 	})
 	if err != nil {
 		return nil, err
@@ -94,7 +95,7 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Bus, error) {
 		handle:   store.NewHandle(st),
 		opts:     opts,
 		store:    st,
-		reserved: opts.Reserved,
+		reserved: slices.Clone(opts.Reserved),
 		queue:    make(chan *publication, 1024),
 		changed:  make(chan struct{}),
 	}
@@ -142,7 +143,7 @@ func (b *Bus) Ready() error {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.trouble
+	return b.writeError
 }
 
 // Store returns the logs behind the bus.

@@ -132,14 +132,14 @@ func TestRepeatAfterARestartIsDropped(t *testing.T) {
 }
 
 func TestWindowRemembersForItsLengthAndThenForgets(t *testing.T) {
-	var w window
-	now, id := time.Now(), digest("id")
-	w.turn(now)
-	w.young[id] = struct{}{}
-	if w.turn(now.Add(store.RepeatWindow + time.Second)); !w.has(id) {
+	var w idWindow
+	now, id := time.Now(), "id"
+	w.rotate(now)
+	w.add(id)
+	if w.rotate(now.Add(store.RepeatWindow + time.Second)); !w.has(id) {
 		t.Error("an id is forgotten at the first turn")
 	}
-	if w.turn(now.Add(2*store.RepeatWindow + 2*time.Second)); w.has(id) {
+	if w.rotate(now.Add(2*store.RepeatWindow + 2*time.Second)); w.has(id) {
 		t.Error("an id is remembered after the second turn")
 	}
 }
@@ -232,5 +232,20 @@ func TestClientsSendAndFollow(t *testing.T) {
 	var e Event
 	if must(t, json.Unmarshal(m.Data, &e)); e.Tag != "app/deployed" || e.Source != SourceNATS || e.Minion != "" {
 		t.Errorf("followed %s", m.Data)
+	}
+}
+
+func TestEventsWithNoIDEachGetTheirOwn(t *testing.T) {
+	b, _ := open(t, t.TempDir(), Options{})
+	bare := Event{Tag: "a", Data: []byte("{}"), Source: SourceAPI}
+	must(t, b.Publish(t.Context(), bare, bare))
+	must(t, b.PublishOnce(t.Context(), bare))
+	must(t, b.PublishOnce(t.Context(), bare))
+	ids := map[string]bool{}
+	for _, e := range stored(t, b) {
+		ids[e.ID] = true
+	}
+	if len(ids) != 4 || ids[""] {
+		t.Errorf("four events got the ids %v", ids)
 	}
 }

@@ -19,23 +19,26 @@ const (
 )
 
 func (b *Bus) fromClient(m *nats.Msg) {
+	e, err := clientEvent(m.Data)
+	if err != nil {
+		b.answer(m, "", err)
+		return
+	}
+	done := func(err error) { b.answer(m, e.ID, err) }
+	if err := b.enqueue(b.life, topicEvent, []Event{e}, done); err != nil {
+		done(err)
+	}
+}
+
+func clientEvent(body []byte) (Event, error) {
 	var sent struct {
 		Tag  string          `json:"tag"`
 		Data json.RawMessage `json:"data"`
 	}
-	var e Event
-	err := json.Unmarshal(m.Data, &sent)
-	if err != nil {
-		err = fmt.Errorf(`want JSON such as {"tag": "app/deployed", "data": {}}: %w`, err)
-	} else {
-		e, err = NewEvent(SourceNATS, sent.Tag, sent.Data)
+	if err := json.Unmarshal(body, &sent); err != nil {
+		return Event{}, fmt.Errorf(`want JSON such as {"tag": "app/deployed", "data": {}}: %w`, err)
 	}
-	if err == nil {
-		err = b.enqueue(b.life, topicEvent, []Event{e}, func(err error) { b.answer(m, e.ID, err) })
-	}
-	if err != nil {
-		b.answer(m, "", err)
-	}
+	return NewEvent(SourceNATS, sent.Tag, sent.Data)
 }
 
 func (b *Bus) answer(m *nats.Msg, id string, refusal error) {

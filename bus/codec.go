@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/natron/natron/internal/store"
@@ -24,11 +25,21 @@ type envelope struct {
 }
 
 func encode(e Event) ([]byte, error) {
-	head, err := json.Marshal(envelope{store.Format, e.ID, e.Tag, e.Time, e.Source, e.Cause, e.Minion, e.Jobs, e.Reserved})
+	head, err := json.Marshal(envelope{
+		Format:   store.Format,
+		ID:       e.ID,
+		Tag:      e.Tag,
+		Time:     e.Time,
+		Source:   e.Source,
+		Cause:    e.Cause,
+		Minion:   e.Minion,
+		Jobs:     e.Jobs,
+		Reserved: e.Reserved,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("encode event: %w", err)
 	}
-	return append(append(head, '\n'), e.Data...), nil
+	return slices.Concat(head, []byte{'\n'}, e.Data), nil
 }
 
 func decode(m store.Message) (Event, error) {
@@ -37,8 +48,19 @@ func decode(m store.Message) (Event, error) {
 	if err := json.Unmarshal(head, &env); err != nil {
 		return Event{}, fmt.Errorf("stored event %d: %w", m.Seq, err)
 	}
+	if err := store.CheckFormat(env.Format); err != nil {
+		return Event{}, err
+	}
 	return Event{
-		ID: env.ID, Tag: env.Tag, Data: data, Time: env.Time, Source: env.Source, Cause: env.Cause,
-		Minion: env.Minion, Jobs: env.Jobs, Reserved: env.Reserved, Seq: m.Seq,
-	}, store.CheckFormat(env.Format)
+		ID:       env.ID,
+		Tag:      env.Tag,
+		Data:     data,
+		Time:     env.Time,
+		Source:   env.Source,
+		Cause:    env.Cause,
+		Minion:   env.Minion,
+		Jobs:     env.Jobs,
+		Reserved: env.Reserved,
+		Seq:      m.Seq,
+	}, nil
 }

@@ -2,7 +2,6 @@ package bus
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -22,8 +21,8 @@ const (
 // whole stream and costs several times as much per id, so it is kept to minutes.
 type deliveries struct {
 	mu    sync.Mutex
-	seen  map[[idSize]byte]uint32 // to the Unix minute of arrival
-	read  uint64                  // how far the log has been mirrored
+	seen  map[digest]uint32 // to the Unix minute of arrival
+	read  uint64            // how far the log has been mirrored
 	swept time.Time
 }
 
@@ -36,90 +35,112 @@ type delivery struct {
 // PublishOnce is Publish for an event that its sender may repeat for days. If
 // the id has been stored within three days, it stores nothing and succeeds.
 func (b *Bus) PublishOnce(ctx context.Context, e Event) error {
-	if seen, err := b.delivered(ctx, e.ID); err != nil || seen {
+	if e.ID == "" {
+		return b.Publish(ctx, e)
+	}
+	seen, err := b.wasDelivered(ctx, e.ID)
+	if err != nil || seen {
 		return err
 	}
 	// The event goes first: if only the id were stored, a repeat would be lost.
 	if err := b.publish(ctx, topicDelivery, []Event{e}); err != nil {
 		return err
 	}
-	return b.remember(ctx, e.ID, time.Now())
+	return b.rememberDelivery(ctx, e.ID, time.Now())
 }
 
-func (b *Bus) remember(ctx context.Context, id string, at time.Time) error {
-	data, err := json.Marshal(delivery{store.Format, id, at.UTC()})
+func (b *Bus) rememberDelivery(ctx context.Context, id string, at time.Time) error {
+	data, err := json.Marshal(delivery{Format: store.Format, ID: id, Time: at.UTC()})
 	if err != nil {
 		return err
 	}
 	return b.store.Deliveries.Append(ctx, []store.Message{{Topic: topicID, Data: data}})
 }
 
-// delivered catches up with the delivery log, and looks id up. What a lagging
+// wasDelivered catches up with the delivery log, and looks id up. What a lagging
 // replica hides is recent enough for JetStream's window to catch.
-func (b *Bus) delivered(ctx context.Context, id string) (bool, error) {
+func (b *Bus) wasDelivered(ctx context.Context, id string) (bool, error) {
 	d := &b.deliveries
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.seen == nil {
-		d.seen = map[[idSize]byte]uint32{}
+	if err := d.catchUp(ctx, b.store.Deliveries); err != nil {
+		return false, err
 	}
-	for more := true; more; {
-		page, err := b.store.Deliveries.Read(ctx, topicID, d.read+1, store.PageSize)
+	d.forgetOld(time.Now())
+	_, seen := d.seen[digestOf(id)]
+	return seen, nil
+}
+
+func (d *deliveries) catchUp(ctx context.Context, log *store.Log) error {
+	if d.seen == nil {
+		d.seen = map[digest]uint32{}
+	}
+	for {
+		page, err := log.Read(ctx, topicID, d.read+1, store.PageSize)
 		if err != nil {
-			return false, err
+			return err
 		}
 		for _, m := range page {
 			var entry delivery
 			if err := json.Unmarshal(m.Data, &entry); err != nil {
-				return false, fmt.Errorf("stored delivery %d: %w", m.Seq, err)
+				return fmt.Errorf("stored delivery %d: %w", m.Seq, err)
 			}
-			d.seen[digest(entry.ID)], d.read = minute(entry.Time), m.Seq
+			d.seen[digestOf(entry.ID)] = unixMinute(entry.Time)
+			d.read = m.Seq
 		}
-		more = len(page) == store.PageSize
+		if len(page) < store.PageSize {
+			return nil
+		}
 	}
-	if now := time.Now(); now.Sub(d.swept) > time.Hour {
-		oldest := minute(now.Add(-store.DeliveryWindow))
-		maps.DeleteFunc(d.seen, func(_ [idSize]byte, at uint32) bool { return at < oldest })
-		d.swept = now
-	}
-	_, seen := d.seen[digest(id)]
-	return seen, nil
 }
 
-// repairDeliveries remembers the ids of the last events stored, in case a crash
-// came between an event and its id.
+func (d *deliveries) forgetOld(now time.Time) {
+	if now.Sub(d.swept) <= time.Hour {
+		return
+	}
+	oldest := unixMinute(now.Add(-store.DeliveryWindow))
+	maps.DeleteFunc(d.seen, func(_ digest, arrived uint32) bool { return arrived < oldest })
+	d.swept = now
+}
+
+// repairDeliveries remembers the ids of the last events stored. Otherwise:
+//
+//  1. PublishOnce stores an event, and the process dies before it stores the id.
+//  2. The sender got no answer, and delivers again some minutes later.
+//  3. The id is in no window by then, so the event is stored twice.
 func (b *Bus) repairDeliveries(ctx context.Context) error {
 	last, err := b.Last(ctx)
 	if err != nil {
 		return err
 	}
-	for m, err := range b.store.Events.Range(ctx, last-min(last, 2*maxWriteEvents), last) {
+	first := last - min(last, 2*maxWriteEvents)
+	for m, err := range b.store.Events.Range(ctx, first, last) {
 		if err != nil {
 			return err
 		}
 		if m.Topic != topicDelivery {
 			continue
 		}
-		e, err := decode(m)
-		if err != nil {
-			return err
-		}
-		seen, err := b.delivered(ctx, e.ID)
-		if err == nil && !seen && time.Since(e.Time) < store.DeliveryWindow {
-			err = b.remember(ctx, e.ID, e.Time)
-		}
-		if err != nil {
+		if err := b.repairDelivery(ctx, m); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-const idSize = 12
-
-func digest(id string) [idSize]byte {
-	sum := sha256.Sum256([]byte(id))
-	return [idSize]byte(sum[:])
+func (b *Bus) repairDelivery(ctx context.Context, m store.Message) error {
+	e, err := decode(m)
+	if err != nil {
+		return err
+	}
+	if time.Since(e.Time) >= store.DeliveryWindow {
+		return nil
+	}
+	seen, err := b.wasDelivered(ctx, e.ID)
+	if err != nil || seen {
+		return err
+	}
+	return b.rememberDelivery(ctx, e.ID, e.Time)
 }
 
-func minute(t time.Time) uint32 { return uint32(t.Unix() / 60) }
+func unixMinute(t time.Time) uint32 { return uint32(t.Unix() / 60) }

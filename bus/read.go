@@ -11,7 +11,7 @@ import (
 	"github.com/natron/natron/internal/store"
 )
 
-// topicStored carries the newest place from the instance that stored it to the others.
+// topicStored carries the newest sequence number from the instance that stored it to the others.
 const topicStored = "stored"
 
 // pollEvery catches an event whose instance died before it could tell the others.
@@ -26,9 +26,10 @@ func (b *Bus) Get(ctx context.Context, seq uint64) (Event, error) {
 		return e, err
 	}
 	for m, err := range b.store.Kept.Topic(ctx, store.KeptEvent(seq)) {
-		if m.Seq = seq; err != nil {
+		if err != nil {
 			return Event{}, err
 		}
+		m.Seq = seq
 		return decode(m)
 	}
 	return Event{}, fmt.Errorf("event %d is %w", seq, ErrGone)
@@ -72,7 +73,8 @@ func (b *Bus) Find(ctx context.Context, ids ...string) ([]Event, error) {
 		if missing[e.ID] {
 			found = append(found, e)
 		}
-		if delete(missing, e.ID); len(missing) == 0 {
+		delete(missing, e.ID)
+		if len(missing) == 0 {
 			break
 		}
 	}
@@ -83,7 +85,7 @@ func (b *Bus) Find(ctx context.Context, ids ...string) ([]Event, error) {
 	return found, nil
 }
 
-// Last returns the place of the newest event.
+// Last returns the sequence number of the newest event.
 func (b *Bus) Last(ctx context.Context) (uint64, error) {
 	state, err := b.store.Events.State(ctx)
 	if err == nil {
@@ -92,8 +94,8 @@ func (b *Bus) Last(ctx context.Context) (uint64, error) {
 	return state.Last, err
 }
 
-// Search returns the place of the first event stored at or after t, or the
-// place that the next event will get.
+// Search returns the sequence number of the first event stored at or after t,
+// or the one that the next event will get.
 func (b *Bus) Search(ctx context.Context, t time.Time) (uint64, error) {
 	return b.store.Events.Search(ctx, t, func(m store.Message) (time.Time, error) {
 		e, err := decode(m)
@@ -105,13 +107,15 @@ func (b *Bus) Search(ctx context.Context, t time.Time) (uint64, error) {
 func (b *Bus) Next(ctx context.Context, after uint64) ([]Event, error) {
 	for {
 		b.mu.Lock()
-		newest, changed := b.newest, b.changed
+		newest := b.newest
+		changed := b.changed
 		b.mu.Unlock()
 		if events := b.recent.from(after+1, store.PageSize); len(events) > 0 {
 			return events, nil
 		}
 		if newest > after {
-			if events, err := b.page(ctx, after+1, newest); err != nil || len(events) > 0 {
+			events, err := b.page(ctx, after+1, newest)
+			if err != nil || len(events) > 0 {
 				return events, err
 			}
 		}
@@ -142,7 +146,9 @@ func (b *Bus) page(ctx context.Context, first, last uint64) ([]Event, error) {
 		if err != nil {
 			return nil, err
 		}
-		if events, size = append(events, e), size+len(e.Data); len(events) == store.PageSize || size > maxWriteBytes {
+		events = append(events, e)
+		size += len(e.Data)
+		if len(events) == store.PageSize || size > maxWriteBytes {
 			break
 		}
 	}

@@ -1,6 +1,9 @@
 package bus
 
-import "sync"
+import (
+	"slices"
+	"sync"
+)
 
 const (
 	maxRecentEvents = 4 << 10
@@ -18,10 +21,13 @@ type recent struct {
 func (r *recent) add(e Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if n := len(r.events); n > 0 && r.events[n-1].Seq+1 != e.Seq {
-		r.events, r.size = nil, 0
+	follows := len(r.events) > 0 && r.events[len(r.events)-1].Seq+1 == e.Seq
+	if !follows {
+		r.events = nil
+		r.size = 0
 	}
-	r.events, r.size = append(r.events, e), r.size+len(e.Data)
+	r.events = append(r.events, e)
+	r.size += len(e.Data)
 	for len(r.events) > maxRecentEvents || r.size > maxRecentBytes {
 		r.size -= len(r.events[0].Data)
 		r.events[0] = Event{}
@@ -33,9 +39,13 @@ func (r *recent) add(e Event) {
 func (r *recent) from(seq uint64, limit int) []Event {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.events) == 0 || seq < r.events[0].Seq || seq > r.events[len(r.events)-1].Seq {
+	if !r.holds(seq) {
 		return nil
 	}
 	rest := r.events[seq-r.events[0].Seq:]
-	return append([]Event(nil), rest[:min(limit, len(rest))]...)
+	return slices.Clone(rest[:min(limit, len(rest))])
+}
+
+func (r *recent) holds(seq uint64) bool {
+	return len(r.events) > 0 && r.events[0].Seq <= seq && seq <= r.events[len(r.events)-1].Seq
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,15 +19,11 @@ type Message struct {
 	Topic string // the last part of the subject; a log should have few
 	// ID, if set, has the message stored only once within RepeatWindow.
 	ID string
-	// At, if set, is the place that the message must get. It serves a log's only
-	// writer in place of ID, and costs no memory.
+	// At, if set, is the sequence number that the message must get. It serves a
+	// log's only writer in place of ID, and costs no memory.
 	At   uint64
 	Data []byte
 }
-
-// ErrMoved reports that a message could not get its place. A write whose
-// acknowledgement was lost may have taken it.
-var ErrMoved = errors.New("the log has grown meanwhile")
 
 const (
 	minBatch = 8    // below this, an atomic batch costs more than the syncs that it saves
@@ -37,76 +34,87 @@ const (
 // an error, the first few may have been stored. A message with neither ID nor At
 // may be stored twice.
 //
-// Only one write is in flight at a time. Of several, JetStream could lose the first
-// in an election, or refuse it for its size, and then store the second.
+// Only one write is in flight at a time. Otherwise this could happen:
+//
+//  1. Writes A and B are sent, in that order.
+//  2. JetStream loses A in an election, or refuses it for its size.
+//  3. It stores B. A is sent again, and now stands behind B.
 func (l *Log) Append(ctx context.Context, msgs []Message) error {
-	for len(msgs) > 0 {
-		if err := l.faulty(); err != nil {
+	for batch := range slices.Chunk(msgs, maxBatch) {
+		if err := l.diskFault(); err != nil {
 			return err
 		}
-		n := min(len(msgs), maxBatch)
-		// One repeat refuses a whole batch, so a failed one is sent again singly.
-		if n < minBatch || l.appendBatch(ctx, msgs[:n]) != nil {
-			for i := range n {
-				if err := l.retry(ctx, func(ctx context.Context) error { return l.appendOne(ctx, &msgs[i]) }); err != nil {
-					return l.wrap(err)
-				}
-			}
+		if len(batch) >= minBatch && l.appendAtomically(ctx, batch) == nil {
+			continue
 		}
-		msgs = msgs[n:]
+		// One repeat refuses a whole batch, so a failed one is sent again singly.
+		if err := l.appendSingly(ctx, batch); err != nil {
+			return l.wrap(err)
+		}
 	}
 	return nil
 }
 
-func (l *Log) outgoing(m Message) *nats.Msg {
-	out := &nats.Msg{Subject: l.prefix + m.Topic, Data: m.Data, Header: nats.Header{}}
-	if m.ID != "" {
-		out.Header.Set(jetstream.MsgIDHeader, m.ID)
+func (l *Log) appendSingly(ctx context.Context, msgs []Message) error {
+	for i := range msgs {
+		err := l.retry(ctx, func(ctx context.Context) error {
+			return l.appendOne(ctx, &msgs[i])
+		})
+		if err != nil {
+			return err
+		}
 	}
-	if m.At != 0 {
-		out.Header.Set(jetstream.ExpectedLastSeqHeader, strconv.FormatUint(m.At-1, 10))
-	}
-	return out
+	return nil
 }
 
 func (l *Log) appendOne(ctx context.Context, m *Message) error {
-	ack, err := l.js.PublishMsg(ctx, l.outgoing(*m), jetstream.WithRetryAttempts(0))
-	switch api, refused := errors.AsType[*jetstream.APIError](err); {
-	case refused && api.ErrorCode == codeStoreFailed && strings.Contains(api.Description, "maximum bytes"):
-		return ErrFull
-	case refused && (api.ErrorCode == codeWrongPlace || api.ErrorCode == codePlaceInFlight):
-		return ErrMoved
-	case err == nil && !ack.Duplicate:
+	ack, err := l.js.PublishMsg(ctx, l.natsMessage(*m), jetstream.WithRetryAttempts(0))
+	if err != nil {
+		return explainRefusal(err)
+	}
+	if !ack.Duplicate {
 		m.Seq = ack.Sequence
+	}
+	return nil
+}
+
+func explainRefusal(err error) error {
+	refusal, refused := errors.AsType[*jetstream.APIError](err)
+	if !refused {
+		return err
+	}
+	switch refusal.ErrorCode {
+	case codeWrongSequence, codeSequenceInFlight:
+		return ErrMoved
+	case codeStoreFailed:
+		if strings.Contains(refusal.Description, "maximum bytes") {
+			return ErrFull
+		}
+		return Unavailable(err)
 	}
 	return err
 }
 
-// appendBatch stores msgs atomically, which on one server takes a single sync.
-func (l *Log) appendBatch(ctx context.Context, msgs []Message) error {
-	id := rand.Text()
-	var out *nats.Msg
-	for i, m := range msgs {
-		if i > 0 {
-			m.At = 0 // only the first of a batch may name its place
-		}
-		out = l.outgoing(m)
-		out.Header.Set("Nats-Batch-Id", id)
-		out.Header.Set("Nats-Batch-Sequence", strconv.Itoa(i+1))
-		if i == len(msgs)-1 {
-			out.Header.Set("Nats-Batch-Commit", "1")
-		} else if err := l.nc.PublishMsg(out); err != nil {
+// appendAtomically stores all of msgs or none, which on one server takes a single sync.
+func (l *Log) appendAtomically(ctx context.Context, msgs []Message) error {
+	batchID := rand.Text()
+	last := len(msgs) - 1
+	for i := range last {
+		if err := l.nc.PublishMsg(l.batchMessage(batchID, i, msgs[i])); err != nil {
 			return err
 		}
 	}
+	commit := l.batchMessage(batchID, last, msgs[last])
+	commit.Header.Set("Nats-Batch-Commit", "1")
+
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	reply, err := l.nc.RequestMsgWithContext(ctx, out)
+	reply, err := l.nc.RequestMsgWithContext(ctx, commit)
 	if err != nil {
 		return err
 	}
 	var ack struct {
-		Seq   uint64              `json:"seq"`
+		Seq   uint64              `json:"seq"` // of the last message
 		Error *jetstream.APIError `json:"error"`
 	}
 	if err := json.Unmarshal(reply.Data, &ack); err != nil {
@@ -116,7 +124,29 @@ func (l *Log) appendBatch(ctx context.Context, msgs []Message) error {
 		return ack.Error
 	}
 	for i := range msgs {
-		msgs[i].Seq = ack.Seq - uint64(len(msgs)-1-i)
+		msgs[i].Seq = ack.Seq - uint64(last-i)
 	}
 	return nil
+}
+
+func (l *Log) batchMessage(batchID string, index int, m Message) *nats.Msg {
+	if index > 0 {
+		m.At = 0 // only the first of a batch may name its sequence number
+	}
+	out := l.natsMessage(m)
+	out.Header.Set("Nats-Batch-Id", batchID)
+	out.Header.Set("Nats-Batch-Sequence", strconv.Itoa(index+1))
+	return out
+}
+
+func (l *Log) natsMessage(m Message) *nats.Msg {
+	out := nats.NewMsg(l.prefix + m.Topic)
+	out.Data = m.Data
+	if m.ID != "" {
+		out.Header.Set(jetstream.MsgIDHeader, m.ID)
+	}
+	if m.At != 0 {
+		out.Header.Set(jetstream.ExpectedLastSeqHeader, strconv.FormatUint(m.At-1, 10))
+	}
+	return out
 }

@@ -9,8 +9,11 @@ import (
 
 const instancesPrefix = "natron.instances."
 
+// ErrNoResponders reports that no instance answers a topic, so none has heard the request.
+var ErrNoResponders = nats.ErrNoResponders
+
 // Ask sends a request to the instance that answers topic, and waits for its
-// reply, which may be of any size. It returns nats.ErrNoResponders if there is none.
+// reply, which may be of any size.
 func (s *Store) Ask(ctx context.Context, topic string, request []byte) ([]byte, error) {
 	inbox := s.Conn.NewInbox()
 	sub, err := s.Conn.SubscribeSync(inbox)
@@ -24,8 +27,11 @@ func (s *Store) Ask(ctx context.Context, topic string, request []byte) ([]byte, 
 	var reply []byte
 	for {
 		part, err := sub.NextMsgWithContext(ctx)
-		if err != nil || len(part.Data) == 0 {
-			return reply, err
+		if err != nil {
+			return nil, err
+		}
+		if len(part.Data) == 0 {
+			return reply, nil
 		}
 		reply = append(reply, part.Data...)
 	}
@@ -39,17 +45,28 @@ func (s *Store) Tell(topic string, news []byte) error {
 // Answer has handle answer what is asked or told on topic until ctx ends, each
 // on a goroutine of its own. If it returns nil, nothing is sent.
 func (s *Store) Answer(ctx context.Context, topic string, handle func([]byte) []byte) error {
-	sub, err := s.Conn.Subscribe(instancesPrefix+topic, func(m *nats.Msg) {
+	sub, err := s.Conn.Subscribe(instancesPrefix+topic, func(request *nats.Msg) {
 		go func() {
-			if reply := handle(m.Data); reply != nil {
-				for _, part := range append(slices.Collect(slices.Chunk(reply, s.Events.MaxMessage())), nil) {
-					_ = m.Respond(part) // the asker's timeout tells it
-				}
-			}
+			s.respond(request, handle(request.Data))
 		}()
 	})
-	if err == nil {
-		context.AfterFunc(ctx, func() { _ = sub.Unsubscribe() })
+	if err != nil {
+		return err
 	}
-	return err
+	context.AfterFunc(ctx, func() { _ = sub.Unsubscribe() })
+	return nil
+}
+
+// respond sends reply in parts, and an empty one to end it. If that fails, the
+// asker's timeout tells it.
+func (s *Store) respond(request *nats.Msg, reply []byte) {
+	if reply == nil {
+		return
+	}
+	for part := range slices.Chunk(reply, s.Events.MaxMessage()) {
+		if request.Respond(part) != nil {
+			return
+		}
+	}
+	_ = request.Respond(nil)
 }

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"io"
 	"time"
-
-	"github.com/nats-io/nats.go"
 )
 
 // A backup is gzipped JSON Lines: a heading, then for each log a line that
@@ -36,8 +34,8 @@ var errOvertaken = errors.New("old events or runs were dropped while the backup 
 // some of that is dropped meanwhile. Restoring is then like recovering from a
 // crash at that moment.
 func (s *Store) Backup(ctx context.Context, w io.Writer) error {
-	zw, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // the level is valid
-	b := &backup{Store: s, enc: json.NewEncoder(zw)}
+	zipped, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // the level is valid
+	b := &backup{store: s, encoder: json.NewEncoder(zipped)}
 	if err := b.write(ctx, backupLine{Format: Format}); err != nil {
 		return err
 	}
@@ -46,52 +44,73 @@ func (s *Store) Backup(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	for _, log := range s.Logs() {
-		if err := b.copy(ctx, log); err != nil {
+		if err := b.copyLog(ctx, log); err != nil {
 			return err
 		}
 	}
-	if after, err := b.oldest(ctx); err != nil {
+	after, err := b.oldest(ctx)
+	if err != nil {
 		return err
-	} else if after != before {
+	}
+	if after != before {
 		return errOvertaken
 	}
 	if err := b.write(ctx, backupLine{End: true}); err != nil {
 		return err
 	}
-	return zw.Close()
+	return zipped.Close()
 }
 
 type backup struct {
-	*Store
-	enc   *json.Encoder
-	asked time.Time
+	store   *Store
+	encoder *json.Encoder
+	heldAt  time.Time // when retention was last asked to wait
 }
 
 // write also renews the hold, so a backup whose reader has stalled holds nothing up.
 func (b *backup) write(ctx context.Context, line backupLine) error {
-	if time.Since(b.asked) > BackupHold/10 {
-		b.asked = time.Now()
-		ctx, cancel := context.WithTimeout(ctx, patience)
-		defer cancel()
-		if _, err := b.Ask(ctx, TopicBackup, nil); err != nil && !errors.Is(err, nats.ErrNoResponders) {
-			return fmt.Errorf("put off retention: %w", err)
+	if time.Since(b.heldAt) > BackupHold/10 {
+		if err := b.holdRetention(ctx); err != nil {
+			return err
 		}
 	}
-	return b.enc.Encode(line)
+	return b.encoder.Encode(line)
 }
 
-func (b *backup) oldest(ctx context.Context) (places [2]uint64, err error) {
-	for i, log := range []*Log{b.Events, b.History} {
-		state, err := log.State(ctx)
-		if err != nil {
-			return places, err
-		}
-		places[i] = state.First
+func (b *backup) holdRetention(ctx context.Context) error {
+	b.heldAt = time.Now()
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	_, err := b.store.Ask(ctx, TopicBackup, nil)
+	if err != nil && !errors.Is(err, ErrNoResponders) {
+		return fmt.Errorf("put off retention: %w", err)
 	}
-	return places, nil
+	return nil
 }
 
-func (b *backup) copy(ctx context.Context, log *Log) error {
+// oldestKept says how far retention has got.
+type oldestKept struct{ event, history uint64 }
+
+func (b *backup) oldest(ctx context.Context) (oldestKept, error) {
+	events, err := b.store.Events.State(ctx)
+	if err != nil {
+		return oldestKept{}, err
+	}
+	history, err := b.store.History.State(ctx)
+	if err != nil {
+		return oldestKept{}, err
+	}
+	return oldestKept{event: events.First, history: history.First}, nil
+}
+
+// copyLog writes one log. The journal needs care:
+//
+//  1. The backup reads the journal's first entries.
+//  2. The owner writes a snapshot, and drops all entries before it.
+//  3. The backup finds the rest of its range gone, and so lacks those changes.
+//
+// It then reads on to the new end, which takes in the snapshot.
+func (b *backup) copyLog(ctx context.Context, log *Log) error {
 	state, err := log.State(ctx)
 	if err != nil {
 		return err
@@ -99,22 +118,25 @@ func (b *backup) copy(ctx context.Context, log *Log) error {
 	if err := b.write(ctx, backupLine{Log: log.Name, Seq: state.First}); err != nil {
 		return err
 	}
-	for next := state.First; ; {
-		whole := true
+	next := state.First
+	for {
+		missedSome := false
 		for m, err := range log.Range(ctx, next, state.Last) {
 			if err != nil {
 				return err
 			}
-			whole, next = whole && m.Seq == next, m.Seq+1
+			missedSome = missedSome || m.Seq != next
+			next = m.Seq + 1
 			if err := b.write(ctx, backupLine{Seq: m.Seq, Topic: m.Topic, Data: m.Data}); err != nil {
 				return err
 			}
 		}
-		if log != b.Journal || whole && next > state.Last {
+		complete := !missedSome && next > state.Last
+		if complete || log != b.store.Journal {
 			return nil
 		}
-		// The journal was compacted meanwhile. Read on, to take in the new snapshot.
-		if state, err = log.State(ctx); err != nil {
+		state, err = log.State(ctx)
+		if err != nil {
 			return err
 		}
 		next = max(next, state.First)
@@ -123,7 +145,11 @@ func (b *backup) copy(ctx context.Context, log *Log) error {
 
 // IsBackup reports whether r starts as a backup does.
 func IsBackup(r io.Reader) bool {
+	unzipped, err := gzip.NewReader(r)
+	if err != nil {
+		return false
+	}
 	var heading backupLine
-	zr, err := gzip.NewReader(r)
-	return err == nil && json.NewDecoder(io.LimitReader(zr, 1<<10)).Decode(&heading) == nil && heading.Format > 0
+	err = json.NewDecoder(io.LimitReader(unzipped, 1<<10)).Decode(&heading)
+	return err == nil && heading.Format > 0
 }

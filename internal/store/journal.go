@@ -7,12 +7,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
-
-// ErrFenced reports that another instance has written to the journal.
-var ErrFenced = errors.New("another instance has taken over the journal")
 
 const maxPart = 512 << 10
 
@@ -51,7 +49,7 @@ func (j *Journal) Replay(ctx context.Context, apply func(entry []byte) error) er
 		return err
 	}
 	var entry []byte
-	next := 0
+	nextPart := 0
 	for m, err := range j.log.Range(ctx, state.First, state.Last) {
 		if err != nil {
 			return err
@@ -61,16 +59,19 @@ func (j *Journal) Replay(ctx context.Context, apply func(entry []byte) error) er
 			return err
 		}
 		if mark.Part == 0 {
-			entry, next = entry[:0], 0
+			entry = entry[:0]
+			nextPart = 0
 		}
-		if mark.Part != next {
+		if mark.Part != nextPart {
 			continue
 		}
-		entry, next = append(entry, body...), next+1
-		if next == mark.Parts {
-			if err := apply(entry); err != nil {
-				return fmt.Errorf("journal entry %d: %w", m.Seq, err)
-			}
+		entry = append(entry, body...)
+		nextPart++
+		if nextPart != mark.Parts {
+			continue
+		}
+		if err := apply(entry); err != nil {
+			return fmt.Errorf("journal entry %d: %w", m.Seq, err)
 		}
 	}
 	j.last = state.Last
@@ -89,7 +90,7 @@ func (j *Journal) Newest(ctx context.Context) (Mark, error) {
 	return Mark{}, nil
 }
 
-// Last returns the place of the last message that was replayed or written.
+// Last returns the sequence number of the last message that was replayed or written.
 func (j *Journal) Last() uint64 { return j.last }
 
 // Append writes entry durably.
@@ -97,7 +98,8 @@ func (j *Journal) Append(ctx context.Context, entry []byte) error {
 	size := min(maxPart, j.log.MaxMessage()-256)
 	parts := max((len(entry)+size-1)/size, 1)
 	for i := range parts {
-		if err := j.write(ctx, i, parts, entry[i*size:min((i+1)*size, len(entry))]); err != nil {
+		body := entry[i*size : min((i+1)*size, len(entry))]
+		if err := j.write(ctx, i, parts, body); err != nil {
 			return err
 		}
 	}
@@ -113,19 +115,19 @@ func (j *Journal) DropBefore(ctx context.Context, seq uint64) error {
 }
 
 func (j *Journal) write(ctx context.Context, part, parts int, body []byte) error {
-	if err := j.log.faulty(); err != nil {
+	if err := j.log.diskFault(); err != nil {
 		return err
 	}
 	head, err := json.Marshal(Mark{Format: Format, Owner: j.writer, Part: part, Parts: parts})
 	if err != nil {
 		return err
 	}
-	data := append(append(head, '\n'), body...)
+	data := slices.Concat(head, []byte{'\n'}, body)
 	err = j.log.retry(ctx, func(attempt context.Context) error {
 		_, err := j.log.js.Publish(attempt, j.log.prefix+"commit", data,
 			jetstream.WithExpectLastSequence(j.last), jetstream.WithRetryAttempts(0))
 		if _, refused := errors.AsType[*jetstream.APIError](err); refused {
-			return j.settle(ctx, data, err)
+			return j.explainRefusal(ctx, data, err)
 		}
 		return err
 	})
@@ -135,9 +137,14 @@ func (j *Journal) write(ctx context.Context, part, parts int, body []byte) error
 	return j.log.wrap(err)
 }
 
-// settle finds out why a write was refused. An earlier attempt whose
-// acknowledgement was lost looks just like another writer, until it is read back.
-func (j *Journal) settle(ctx context.Context, data []byte, refusal error) error {
+// explainRefusal finds out whether a refused write has met another writer, or itself:
+//
+//  1. We write message n, on condition that the last is n-1.
+//  2. JetStream stores it, and the acknowledgement is lost.
+//  3. We write it again, and are refused, since the last is now n.
+//
+// That looks just like a takeover, until message n is read back.
+func (j *Journal) explainRefusal(ctx context.Context, data []byte, refusal error) error {
 	state, err := j.log.State(ctx)
 	if err != nil {
 		return err
@@ -145,14 +152,15 @@ func (j *Journal) settle(ctx context.Context, data []byte, refusal error) error 
 	if state.Last == j.last {
 		return errors.New(refusal.Error()) // no longer an answer from JetStream, so it is tried again
 	}
-	page, err := j.log.page(ctx, j.last+1, 1)
+	page, err := j.log.readStored(ctx, j.last+1, 1)
 	if err != nil {
 		return err
 	}
-	if len(page) == 1 && page[0].Seq == j.last+1 && bytes.Equal(page[0].Data, data) {
-		return nil
+	isOurs := len(page) == 1 && page[0].Seq == j.last+1 && bytes.Equal(page[0].Data, data)
+	if !isOurs {
+		return ErrFenced
 	}
-	return ErrFenced
+	return nil
 }
 
 func splitMark(m Message) (Mark, []byte, error) {

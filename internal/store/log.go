@@ -10,9 +10,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// ErrFull reports a log that has reached its size limit.
-var ErrFull = errors.New("the event store is full: raise bus.max_size, or let the backlog drain")
-
 // A Log is one stream. Its methods are safe for concurrent use, and keep trying
 // for some seconds while JetStream does not answer.
 type Log struct {
@@ -39,8 +36,12 @@ func (l *Log) State(ctx context.Context) (State, error) {
 	if err != nil {
 		return State{}, err
 	}
-	s := info.State
-	return State{max(s.FirstSeq, 1), s.LastSeq, s.Msgs, int64(s.Bytes)}, nil
+	return State{
+		First:    max(info.State.FirstSeq, 1),
+		Last:     info.State.LastSeq,
+		Messages: info.State.Msgs,
+		Bytes:    int64(info.State.Bytes),
+	}, nil
 }
 
 // Topics lists the topics that have messages.
@@ -62,15 +63,20 @@ func (l *Log) info(ctx context.Context, opts ...jetstream.StreamInfoOpt) (info *
 		if err != nil {
 			return err
 		}
-		if info = stream.CachedInfo(); len(opts) > 0 {
+		info = stream.CachedInfo()
+		if len(opts) > 0 {
 			info, err = stream.Info(ctx, opts...)
 		}
-		if err == nil && info.Cluster != nil && info.Cluster.Name != "" && info.Cluster.Leader == "" {
-			err = errors.New("the stream has no leader")
+		if err == nil && isLeaderless(info.Cluster) {
+			return errors.New("the stream has no leader")
 		}
 		return err
 	})
 	return info, l.wrap(err)
+}
+
+func isLeaderless(cluster *jetstream.ClusterInfo) bool {
+	return cluster != nil && cluster.Name != "" && cluster.Leader == ""
 }
 
 // DropBefore removes the messages below seq.
@@ -87,7 +93,10 @@ func (l *Log) DropTopic(ctx context.Context, topic string) error {
 }
 
 func (l *Log) purge(ctx context.Context, opt jetstream.StreamPurgeOpt) error {
-	return l.wrap(l.retry(ctx, func(ctx context.Context) error { return l.stream.Purge(ctx, opt) }))
+	err := l.retry(ctx, func(ctx context.Context) error {
+		return l.stream.Purge(ctx, opt)
+	})
+	return l.wrap(err)
 }
 
 // MaxMessage is the most data that one message can hold.
@@ -96,6 +105,9 @@ func (l *Log) MaxMessage() int { return int(l.nc.MaxPayload()) - 1024 } // heade
 func (l *Log) wrap(err error) error {
 	if err == nil || errors.Is(err, ErrFull) {
 		return err
+	}
+	if errors.Is(err, nats.ErrConnectionClosed) {
+		err = Unavailable(err)
 	}
 	return fmt.Errorf("%s log: %w", l.Name, err)
 }

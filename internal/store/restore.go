@@ -9,115 +9,144 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"time"
 )
 
 // Restore fills a store that has never been used from a backup. If it fails,
 // the store is left empty.
 func (s *Store) Restore(ctx context.Context, r io.Reader) error {
-	for _, log := range s.Logs() {
-		if state, err := log.State(ctx); err != nil {
-			return err
-		} else if state.Last > 0 {
-			return errors.New("there is data here already: restore into an empty data_dir, or delete the NATRON_ streams of the cluster")
-		}
+	if err := s.checkUnused(ctx); err != nil {
+		return err
 	}
 	err := s.restore(ctx, r)
-	if err != nil {
-		for _, log := range s.Logs() {
-			err = errors.Join(err, log.recreate(context.WithoutCancel(ctx), 0))
-		}
+	if err == nil {
+		return nil
+	}
+	for _, log := range s.Logs() {
+		err = errors.Join(err, log.recreate(context.WithoutCancel(ctx), 0))
 	}
 	return err
 }
 
+func (s *Store) checkUnused(ctx context.Context) error {
+	for _, log := range s.Logs() {
+		state, err := log.State(ctx)
+		if err != nil {
+			return err
+		}
+		if state.Last > 0 {
+			return errors.New("there is data here already: restore into an empty data_dir, or delete the NATRON_ streams of the cluster")
+		}
+	}
+	return nil
+}
+
 func (s *Store) restore(ctx context.Context, r io.Reader) error {
-	zr, err := gzip.NewReader(bufio.NewReader(r))
+	unzipped, err := gzip.NewReader(bufio.NewReader(r))
 	if err != nil {
 		return fmt.Errorf("not a Natron backup: %w", err)
 	}
-	dec := json.NewDecoder(zr)
+	decoder := json.NewDecoder(unzipped)
 	var heading backupLine
-	if err := dec.Decode(&heading); err != nil || heading.Format == 0 {
+	if decoder.Decode(&heading) != nil || heading.Format == 0 {
 		return errors.New("not a Natron backup")
 	}
 	if err := CheckFormat(heading.Format); err != nil {
 		return err
 	}
-	var to *restoration
+	to := &restorer{store: s}
 	for {
 		var line backupLine
-		if err := dec.Decode(&line); err != nil {
-			return damaged(err)
+		if err := decoder.Decode(&line); err != nil {
+			return damagedBackup(err)
 		}
-		i := slices.IndexFunc(s.Logs(), func(l *Log) bool { return l.Name == line.Log })
-		switch {
-		case to != nil && line.Topic != "":
-			err = to.add(ctx, line)
-		case to != nil && line.End:
-			if _, err := io.Copy(io.Discard, zr); err != nil { // checks gzip's sum
-				return damaged(err)
-			}
-			return to.flush(ctx)
-		case i < 0:
-			err = damaged(errors.New("a line belongs to no log"))
-		default:
-			if to != nil {
-				err = to.flush(ctx)
-			}
-			to = &restoration{Store: s, log: s.Logs()[i], next: 1}
-			// Runs refer to events by place, so events must get their old places back.
-			if err == nil && to.log == s.Events {
-				to.next, err = line.Seq, to.log.recreate(ctx, line.Seq)
-			}
+		if line.End && to.log != nil {
+			break
 		}
-		if err != nil {
+		if err := to.take(ctx, line); err != nil {
 			return err
 		}
 	}
+	if _, err := io.Copy(io.Discard, unzipped); err != nil { // checks gzip's sum
+		return damagedBackup(err)
+	}
+	return to.flush(ctx)
 }
 
-func damaged(err error) error { return fmt.Errorf("the backup is damaged or cut short: %w", err) }
+func damagedBackup(err error) error { return fmt.Errorf("the backup is damaged or cut short: %w", err) }
 
-// A restoration fills one log.
-type restoration struct {
-	*Store
-	log   *Log
-	next  uint64 // the place of the next message
+// A restorer fills one log after another.
+type restorer struct {
+	store *Store
+	log   *Log   // the one being filled
+	next  uint64 // the sequence number of its next message
 	batch []Message
 	size  int
 }
 
-func (r *restoration) add(ctx context.Context, line backupLine) error {
-	if r.log == r.Events && line.Seq != r.next {
-		return damaged(fmt.Errorf("event %d is out of place", line.Seq))
+func (r *restorer) take(ctx context.Context, line backupLine) error {
+	if r.log != nil && line.Topic != "" {
+		return r.add(ctx, line)
+	}
+	for _, log := range r.store.Logs() {
+		if log.Name == line.Log {
+			return r.begin(ctx, log, line.Seq)
+		}
+	}
+	return damagedBackup(errors.New("a line belongs to no log"))
+}
+
+func (r *restorer) begin(ctx context.Context, log *Log, first uint64) error {
+	if err := r.flush(ctx); err != nil {
+		return err
+	}
+	r.log = log
+	r.next = 1
+	if log != r.store.Events {
+		return nil
+	}
+	// Runs refer to events by sequence number, so events must get their old ones back.
+	r.next = first
+	return log.recreate(ctx, first)
+}
+
+func (r *restorer) add(ctx context.Context, line backupLine) error {
+	if r.log == r.store.Events && line.Seq != r.next {
+		return damagedBackup(fmt.Errorf("event %d is out of place", line.Seq))
 	}
 	if len(line.Data) > r.log.MaxMessage() {
 		return fmt.Errorf("the backup holds a message of %d bytes: raise the NATS servers' max_payload", len(line.Data))
 	}
 	r.batch = append(r.batch, Message{Topic: line.Topic, At: r.next, Data: line.Data})
-	if r.next, r.size = r.next+1, r.size+len(line.Data); len(r.batch) < maxBatch && r.size < maxPageBytes {
+	r.next++
+	r.size += len(line.Data)
+	if len(r.batch) < maxBatch && r.size < maxPageBytes {
 		return nil
 	}
 	return r.flush(ctx)
 }
 
-func (r *restoration) flush(ctx context.Context) error {
+func (r *restorer) flush(ctx context.Context) error {
 	rest := r.batch
-	r.batch, r.size = nil, 0
-	for giveUp := time.Now().Add(patience); ; time.Sleep(pause) {
-		err := r.log.Append(ctx, rest)
-		if !errors.Is(err, ErrMoved) || time.Now().After(giveUp) {
+	r.batch = nil
+	r.size = 0
+	if len(rest) == 0 {
+		return nil
+	}
+	for range untilAnswered.Attempts(ctx) {
+		if err := r.log.Append(ctx, rest); !errors.Is(err, ErrMoved) {
 			return err
 		}
-		state, err := r.log.State(ctx) // an acknowledgement was late
+		// An acknowledgement was late, so some are stored already.
+		state, err := r.log.State(ctx)
 		if err != nil {
 			return err
 		}
 		rest = slices.DeleteFunc(rest, func(m Message) bool { return m.At <= state.Last })
 	}
+	return r.log.wrap(ErrMoved)
 }
 
+// recreate replaces the log with an empty one, whose next message gets the number first.
 func (l *Log) recreate(ctx context.Context, first uint64) error {
 	if err := l.js.DeleteStream(ctx, l.cfg.Name); err != nil {
 		return l.wrap(err)

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -28,18 +29,6 @@ const RepeatWindow = 2 * time.Minute
 const DeliveryWindow = 72 * time.Hour
 
 const formatKey = "natron_format"
-
-// ErrUnreadable marks stored data that trying again will not make readable.
-var ErrUnreadable = errors.New("cannot read what is stored")
-
-// CheckFormat refuses what a later release stored.
-func CheckFormat(version int) error {
-	if version > Format {
-		return fmt.Errorf("%w: it has format %d and this release reads up to format %d; run a newer natron, or restore a backup that this release made",
-			ErrUnreadable, version, Format)
-	}
-	return nil
-}
 
 // A Store is the set of logs.
 type Store struct {
@@ -77,30 +66,28 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{Conn: nc, Shared: opts.Shared, Retain: opts.Retain, MaxSize: opts.MaxSize, Scrubber: mask.NewScrubber(opts.Secrets)}
-	for _, l := range []struct {
-		log  **Log
-		name string
-		cfg  jetstream.StreamConfig
-	}{
-		{&s.Events, "events", jetstream.StreamConfig{Name: "NATRON_EVENTS", MaxBytes: opts.MaxSize}},
-		{&s.Deliveries, "deliveries", jetstream.StreamConfig{Name: "NATRON_DELIVERIES", MaxAge: DeliveryWindow}},
-		{&s.Journal, "journal", jetstream.StreamConfig{Name: "NATRON_JOURNAL"}},
-		{&s.History, "history", jetstream.StreamConfig{Name: "NATRON_HISTORY"}},
-		{&s.Kept, "kept", jetstream.StreamConfig{Name: "NATRON_KEPT"}},
-	} {
-		log := &Log{Name: l.name, nc: nc, js: js, prefix: "natron.store." + l.name + ".", cfg: l.cfg, fault: opts.Fault}
-		log.cfg.Subjects = []string{log.prefix + ">"}
-		log.cfg.Replicas = max(opts.Replicas, 1)
-		log.cfg.Discard = jetstream.DiscardNew // DiscardOld would drop unprocessed events in silence
-		log.cfg.Duplicates = RepeatWindow
-		log.cfg.AllowDirect = true
-		log.cfg.AllowAtomicPublish = true
-		log.cfg.Metadata = map[string]string{formatKey: strconv.Itoa(Format)}
+	newLog := func(name string) *Log {
+		prefix := "natron.store." + name + "."
+		return &Log{Name: name, nc: nc, js: js, prefix: prefix, cfg: streamConfig(name, prefix, opts), fault: opts.Fault}
+	}
+	s := &Store{
+		Events:     newLog("events"),
+		Deliveries: newLog("deliveries"),
+		Journal:    newLog("journal"),
+		History:    newLog("history"),
+		Kept:       newLog("kept"),
+		Conn:       nc,
+		Shared:     opts.Shared,
+		Retain:     opts.Retain,
+		MaxSize:    opts.MaxSize,
+		Scrubber:   mask.NewScrubber(opts.Secrets),
+	}
+	s.Events.cfg.MaxBytes = opts.MaxSize
+	s.Deliveries.cfg.MaxAge = DeliveryWindow
+	for _, log := range s.Logs() {
 		if err := log.open(ctx); err != nil {
-			return nil, fmt.Errorf("open stream %s: %w", l.cfg.Name, err)
+			return nil, fmt.Errorf("open stream %s: %w", log.cfg.Name, err)
 		}
-		*l.log = log
 	}
 	return s, nil
 }
@@ -108,6 +95,20 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
 // Logs lists the logs, each before those that it refers to.
 func (s *Store) Logs() []*Log { return []*Log{s.Journal, s.Deliveries, s.Events, s.History, s.Kept} }
 
+func streamConfig(name, prefix string, opts Options) jetstream.StreamConfig {
+	return jetstream.StreamConfig{
+		Name:               "NATRON_" + strings.ToUpper(name),
+		Subjects:           []string{prefix + ">"},
+		Replicas:           max(opts.Replicas, 1),
+		Discard:            jetstream.DiscardNew, // DiscardOld would drop unprocessed events in silence
+		Duplicates:         RepeatWindow,
+		AllowDirect:        true,
+		AllowAtomicPublish: true,
+		Metadata:           map[string]string{formatKey: strconv.Itoa(Format)},
+	}
+}
+
+// open creates the stream, or checks the one that exists and brings its limits up to date.
 func (l *Log) open(ctx context.Context) error {
 	err := l.retry(ctx, func(ctx context.Context) (err error) {
 		l.stream, err = l.js.Stream(ctx, l.cfg.Name)
@@ -119,26 +120,34 @@ func (l *Log) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	have := l.stream.CachedInfo().Config
-	version, _ := strconv.Atoi(have.Metadata[formatKey])
+	info := l.stream.CachedInfo()
+	version, _ := strconv.Atoi(info.Config.Metadata[formatKey])
 	if err := CheckFormat(version); err != nil {
 		return err
 	}
-	// JetStream meets a lower limit by dropping the oldest messages, processed or
-	// not. So the limit comes down only once retention has made room, with some to
-	// spare for what other instances store meanwhile.
-	limit := l.cfg.MaxBytes
-	if limit > 0 && limit < have.MaxBytes && int64(l.stream.CachedInfo().State.Bytes) > limit/10*8 {
-		limit = have.MaxBytes
-	}
-	if max(have.MaxBytes, 0) == limit && have.Replicas == l.cfg.Replicas {
+	limit := safeLimit(l.cfg.MaxBytes, info)
+	if max(info.Config.MaxBytes, 0) == limit && info.Config.Replicas == l.cfg.Replicas {
 		return nil
 	}
-	have.MaxBytes, have.Replicas = limit, l.cfg.Replicas
+	updated := info.Config
+	updated.MaxBytes = limit
+	updated.Replicas = l.cfg.Replicas
 	return l.retry(ctx, func(ctx context.Context) error {
-		_, err := l.js.UpdateStream(ctx, have)
+		_, err := l.js.UpdateStream(ctx, updated)
 		return err
 	})
+}
+
+// safeLimit returns the size limit to set now. JetStream meets a lower limit by
+// dropping the oldest messages, processed or not. So the limit comes down only once
+// retention has made room, with some to spare for what other instances store meanwhile.
+func safeLimit(wanted int64, info *jetstream.StreamInfo) int64 {
+	isLower := wanted > 0 && wanted < info.Config.MaxBytes
+	hasRoom := int64(info.State.Bytes) <= wanted/10*8
+	if isLower && !hasRoom {
+		return info.Config.MaxBytes
+	}
+	return wanted
 }
 
 // KeptEvent is the topic under which the event at seq is kept aside.

@@ -1,0 +1,123 @@
+package bus
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/natron/natron/internal/store"
+)
+
+const (
+	maxWriteEvents = 1000
+	maxWriteBytes  = 8 << 20
+	probeEvery     = time.Second
+)
+
+// write is the one writer, so that all which piles up during a sync shares the next.
+func (b *Bus) write() {
+	for {
+		var probeDue <-chan time.Time
+		if b.Ready() != nil {
+			probeDue = time.After(probeEvery)
+		}
+		select {
+		case <-b.life.Done():
+			return
+		case p := <-b.queue:
+			b.writeBatch(b.gather(p))
+		case <-probeDue:
+			b.setWriteError(b.probe())
+		}
+	}
+}
+
+// gather returns first, and as many of those behind it as fit in one write.
+func (b *Bus) gather(first *publication) []*publication {
+	batch := []*publication{first}
+	events := len(first.msgs)
+	size := first.size
+	for len(b.queue) > 0 && events < maxWriteEvents && size < maxWriteBytes {
+		p := <-b.queue
+		batch = append(batch, p)
+		events += len(p.msgs)
+		size += p.size
+	}
+	return batch
+}
+
+func (b *Bus) writeBatch(batch []*publication) {
+	var events []Event
+	var msgs []store.Message
+	for _, p := range batch {
+		events = append(events, p.events...)
+		msgs = append(msgs, p.msgs...)
+	}
+	err := b.appendOnce(msgs)
+	b.announce(events, msgs)
+	b.setWriteError(err)
+
+	isUnstored := func(m store.Message) bool { return m.Seq == 0 }
+	for _, p := range batch {
+		own := msgs[:len(p.msgs)]
+		msgs = msgs[len(own):]
+		if slices.ContainsFunc(own, isUnstored) {
+			p.done(err)
+		} else {
+			p.done(nil)
+		}
+	}
+}
+
+// announce tells readers, observers and other instances of the events that msgs stored.
+func (b *Bus) announce(events []Event, msgs []store.Message) {
+	var newest uint64
+	for i, e := range events {
+		e.Seq = msgs[i].Seq
+		if e.Seq == 0 {
+			continue
+		}
+		newest = e.Seq
+		b.recent.add(e)
+		if b.opts.Observe != nil {
+			b.opts.Observe(e)
+		}
+		if b.opts.Clients {
+			b.toClients(e)
+		}
+	}
+	b.advance(newest)
+	if b.opts.Shared && newest > 0 {
+		_ = b.store.Tell(topicStored, strconv.AppendUint(nil, newest, 10)) // readers also poll
+	}
+}
+
+// probe finds out whether writing works again. No event might come to show that,
+// since a load balancer sends none to an instance that is not ready.
+func (b *Bus) probe() error {
+	state, err := b.store.Events.State(b.life)
+	if err != nil {
+		return err
+	}
+	if state.Bytes > b.opts.MaxSize/10*9 {
+		return store.ErrFull
+	}
+	return b.store.Deliveries.Append(b.life, []store.Message{{Topic: topicProbe}})
+}
+
+func (b *Bus) setWriteError(err error) {
+	b.mu.Lock()
+	was := b.writeError
+	b.writeError = err
+	b.mu.Unlock()
+
+	if b.life.Err() != nil {
+		return
+	}
+	switch {
+	case err != nil && was == nil:
+		b.opts.Logger.Error("new events are being refused", "error", err)
+	case err == nil && was != nil:
+		b.opts.Logger.Info("new events are accepted again")
+	}
+}
