@@ -67,6 +67,8 @@ func Binary(t testing.TB) string {
 type Natron struct {
 	Dir string
 	Env []string // added to the environment of the service and of commands
+	// Program, if set, is the binary to run in place of the one built from this tree.
+	Program string
 
 	t       testing.TB
 	process *exec.Cmd
@@ -111,7 +113,11 @@ func (n *Natron) Write(name, text string) string {
 
 // Command returns a natron command that runs in Dir.
 func (n *Natron) Command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, Binary(n.t), args...)
+	program := n.Program
+	if program == "" {
+		program = Binary(n.t)
+	}
+	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = n.Dir
 	cmd.Env = slices.Concat(os.Environ(), []string{"NATRON_CONFIG=", "NATRON_URL=", "NATRON_TOKEN=", "GORACE=atexit_sleep_ms=0"}, n.Env)
 	dieWithParent(cmd)

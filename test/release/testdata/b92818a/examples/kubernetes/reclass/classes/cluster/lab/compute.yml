@@ -1,0 +1,6 @@
+classes:
+  - cluster.overrides
+parameters:
+  kubernetes:
+    pool:
+      enabled: true

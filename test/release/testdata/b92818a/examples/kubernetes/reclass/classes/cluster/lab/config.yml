@@ -1,0 +1,6 @@
+classes:
+  - cluster.overrides
+parameters:
+  salt:
+    master:
+      enabled: true

@@ -1,0 +1,3 @@
+parameters:
+  switch:
+    tier: leaf

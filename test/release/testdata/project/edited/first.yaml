@@ -1,0 +1,5 @@
+rules:
+  - name: noted
+    on: app/noted
+    steps:
+      - sleep: 2ms

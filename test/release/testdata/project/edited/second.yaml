@@ -1,0 +1,5 @@
+rules:
+  - name: added
+    on: app/deployed
+    steps:
+      - emit: {tag: app/noted}
