@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/bus"
+	"github.com/natron/natron/reactor"
 )
 
 // asPublic writes a type by the name that programs know.
@@ -17,6 +18,8 @@ func main() {
 	describe("bus.Event", reflect.TypeFor[bus.Event]())
 	describe("bus.Cause", reflect.TypeFor[bus.Cause]())
 	describe("bus.Source", reflect.TypeFor[bus.Source]())
+	// Only a Salt job fills a step's events, so no answer in the survey has them.
+	describe("reactor.Step", reflect.TypeFor[reactor.Step]())
 }
 
 func describe(name string, t reflect.Type) {
