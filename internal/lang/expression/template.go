@@ -38,10 +38,16 @@ func IsTemplate(text string) bool { return strings.Contains(text, opening) }
 // Unwrap returns the expression of a text that is just one ${{ }}, and its
 // offset, or else the text itself.
 func Unwrap(text string) (source string, offset int) {
-	if rest, ok := strings.CutPrefix(strings.TrimSpace(text), opening); ok && closingAt(rest) == len(rest)-len(closing) {
-		return rest[:len(rest)-len(closing)], len(opening)
+	before, after, found := strings.Cut(text, opening)
+	end := closingAt(after)
+	if !found || end < 0 {
+		return text, 0
 	}
-	return text, 0
+	around := before + after[end+len(closing):]
+	if strings.TrimSpace(around) != "" {
+		return text, 0
+	}
+	return after[:end], utf8.RuneCountInString(before) + len(opening)
 }
 
 // CompileTemplate checks and compiles text. If secrets is nil, secret() is
@@ -100,7 +106,7 @@ func compilePart(source string, names Names, secrets []string) (part, error) {
 	name, arg := wholeCall(source)
 	switch {
 	case name == "raw":
-		source, p.trusted = arg.String(), true
+		return compileRaw(arg, names)
 	case name == "secret" && secrets != nil:
 		literal, ok := arg.(*ast.StringNode)
 		if !ok {
@@ -115,6 +121,16 @@ func compilePart(source string, names Names, secrets []string) (part, error) {
 	var err error
 	p.expr, err = Compile(source, names)
 	return p, err
+}
+
+// compileRaw compiles the argument of raw().
+func compileRaw(arg ast.Node, names Names) (part, error) {
+	// The names are checked in arg itself, whose positions are those of the text as written.
+	if _, err := checkNames(arg, names); err != nil {
+		return part{}, err
+	}
+	e, err := Compile(arg.String(), names)
+	return part{expr: e, trusted: true}, err
 }
 
 func wholeCall(source string) (name string, arg ast.Node) {
