@@ -51,7 +51,7 @@ func Parse(name string, src []byte, problems *diagnostic.List) []Node {
 		return nil
 	}
 	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(src)) // YAML reports bad bytes
-	f := &file{name: name, lines: strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n"), problems: problems}
+	f := &file{name: name, lines: lineBreak.Split(text, -1), problems: problems}
 	var docs []Node
 	for dec := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var doc yaml.Node
@@ -70,6 +70,10 @@ func Parse(name string, src []byte, problems *diagnostic.List) []Node {
 		}
 	}
 }
+
+// lineBreak is all that ends a line for the parser. The checks of the source text
+// go by its line numbers.
+var lineBreak = regexp.MustCompile("\r\n|[\n\r\u0085\u2028\u2029]")
 
 var lineInError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
