@@ -63,6 +63,7 @@ type side struct {
 	ended func(*side, *engine.Run)
 	until time.Time
 
+	reserved  event.Reserved
 	args      map[engine.RunID]map[string]sinks.Args // of open runs, by step
 	unmatched map[identity]*outcome                  // ended here, and not yet on the other side
 	// own has the ids of Natron's own events here: true if made here, false if replayed.
@@ -101,8 +102,14 @@ func Run(cfg Config, events iter.Seq2[event.Event, error]) (Totals, error) {
 func (b *backtest) begin(start time.Time) {
 	open := func(set *ruleset.Set) *side {
 		s := &side{
-			args: map[engine.RunID]map[string]sinks.Args{}, unmatched: map[identity]*outcome{},
-			own: map[string]bool{}, lineage: map[string]string{}, blind: map[string]bool{}, ended: b.ended, until: b.Until,
+			ended:     b.ended,
+			until:     b.Until,
+			reserved:  set.Reserved(),
+			args:      map[engine.RunID]map[string]sinks.Args{},
+			unmatched: map[identity]*outcome{},
+			own:       map[string]bool{},
+			lineage:   map[string]string{},
+			blind:     map[string]bool{},
 		}
 		s.Sim = sim.New(sim.Config{
 			Rules: set, Start: start, Answer: standin.Unknown, Scrubber: b.Scrubber, Ephemeral: true,
@@ -122,11 +129,18 @@ func (b *backtest) replay(e event.Event) {
 	for _, s := range sides {
 		if e.Source != event.SourceNatron || !b.remakes(s, e) {
 			s.replaying = true
-			s.Store(e)
+			s.Store(s.marked(e))
 			s.replaying = false
 			s.Settle()
 		}
 	}
+}
+
+// marked returns a stored event as the bus would mark it today: an endpoint may
+// have come or gone since.
+func (s *side) marked(e event.Event) event.Event {
+	e.Reserved = s.reserved.Bars(e)
+	return e
 }
 
 // remakes reports whether a side makes such an event of Natron's itself if its

@@ -148,3 +148,25 @@ func TestAHundredThousandEventsAreStreamed(t *testing.T) {
 		t.Errorf("%d MiB are held after 90 MB of events", grown>>20)
 	}
 }
+
+func TestATagThatIsNowReservedMatchesNothing(t *testing.T) {
+	const rule = "rules: [{name: r, on: go, steps: [{do: {}}]}]"
+	open, err := ruleset.Parse("rules.yaml", []byte(rule), ruleset.Options{Sinks: []sinks.Sink{do{}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	reserving, err := ruleset.Parse("rules.yaml", []byte(rule), ruleset.Options{Sinks: []sinks.Sink{do{}}, Reserved: event.Reserved{"go"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	totals, err := backtest.Run(backtest.Config{
+		Before: open,
+		After:  reserving,
+		Until:  epoch.Add(3 * time.Second),
+		Found:  func(backtest.Difference) {},
+	}, history(open))
+	want := backtest.Counts{Dropped: 3}
+	if got := totals.Rules["r"]; err != nil || got == nil || *got != want {
+		t.Errorf("got %+v (%v), want %+v", got, err, want)
+	}
+}
