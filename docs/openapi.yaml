@@ -30,6 +30,7 @@ paths:
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "413": {$ref: "#/components/responses/TooLarge"}
+        "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
     get:
       operationId: listEvents
@@ -46,6 +47,7 @@ paths:
           content: {application/jsonl: {schema: {$ref: "#/components/schemas/Event"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
   /api/v1/runs:
@@ -65,6 +67,7 @@ paths:
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
   /api/v1/runs/wait:
@@ -81,6 +84,7 @@ paths:
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
   /api/v1/runs/{id}:
@@ -95,6 +99,7 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
   /api/v1/runs/{id}/{action}:
@@ -110,10 +115,12 @@ paths:
         "200":
           description: The run, just after the change.
           content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
+        "204": {description: "The change was made, and the run could not be read afterwards."}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/Conflict"}
+        "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
   /api/v1/silences:
@@ -125,6 +132,7 @@ paths:
           description: The silences.
           content: {application/jsonl: {schema: {$ref: "#/components/schemas/Silence"}}}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
     post:
       operationId: addSilence
@@ -139,6 +147,7 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Silence"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
   /api/v1/silences/{id}:
@@ -151,6 +160,7 @@ paths:
         "204": {description: It is lifted.}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "409": {$ref: "#/components/responses/Conflict"}
+        "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
   /api/v1/rules:
@@ -172,6 +182,7 @@ paths:
           description: How things stand.
           content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
   /api/v1/backup:
@@ -219,8 +230,9 @@ components:
     NotFound: {description: "There is no such run, event or action.", content: *error}
     Conflict: {description: "The change does not fit how things stand.", content: *error}
     TooLarge: {description: "An event's data is past 8 MiB, or the body past 9 MiB.", content: *error}
+    Internal: {description: "Natron has a fault, or what it has stored is damaged. Asking again will not help.", content: *error}
     Unavailable:
-      description: Storage, or the instance in charge, does not answer just now.
+      description: Storage, or the instance in charge, does not answer just now, or storage is full.
       headers: {Retry-After: {schema: {type: integer}}}
       content: *error
 

@@ -105,7 +105,11 @@ func (c *runsCommand) newChange(action, appliesTo, short string) *cobra.Command 
 		if err != nil {
 			return err
 		}
-		return c.printChanged(cmd, action, run)
+		if run == nil {
+			cmd.PrintErrf("%s: done, though run %s cannot be shown just now\n", action, args[0])
+			return nil
+		}
+		return c.printChanged(cmd, action, *run)
 	}
 	cmd := &cobra.Command{
 		Use:               action + " ID",

@@ -3,7 +3,9 @@ package service
 import (
 	"context"
 	"fmt"
+	"net/http"
 
+	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/internal/service/listener"
 	"github.com/natron/natron/internal/ui/api"
 	"github.com/natron/natron/internal/ui/console"
@@ -40,16 +42,38 @@ func (p *Project) listenForAdmin() (*listener.Listener, error) {
 
 // openAdmin returns the part that serves the API, the metrics and the console on l.
 func (s *Service) openAdmin(l *listener.Listener) (part, error) {
-	api := &api.Server{
-		Bus: s.bus, Reactor: s.reactor, Token: s.token, Version: s.opts.Version, DryRun: s.opts.DryRun,
-		Ready: s.ready, ReloadError: s.lastReloadError,
-	}
-	api.Metrics = s.metrics.Handler(metrics.Service{
-		Reactor: s.reactor, Feed: s.feed, Version: s.opts.Version, Ready: s.ready, ReloadError: s.lastReloadError,
+	ctl := control.New(control.Config{
+		Bus:         s.bus,
+		Reactor:     s.reactor,
+		Token:       s.token,
+		Version:     s.opts.Version,
+		DryRun:      s.opts.DryRun,
+		Ready:       s.ready,
+		ReloadError: s.lastReloadError,
 	})
-	var err error
-	api.Console, err = console.New(console.Config{API: api, Activity: s.activity, URL: s.project.config.Admin.URL, Logger: s.log})
-	return func(ctx context.Context) { l.Serve(ctx, api.Handler()) }, err
+	apiServer := &api.Server{Control: ctl, Logger: s.log}
+	consoleHandler, err := console.New(console.Config{
+		Control:  ctl,
+		Activity: s.activity,
+		URL:      s.project.config.Admin.URL,
+		Logger:   s.log,
+	})
+	if err != nil {
+		return nil, err
+	}
+	metricsHandler := s.metrics.Handler(metrics.Service{
+		Reactor:     s.reactor,
+		Feed:        s.feed,
+		Version:     s.opts.Version,
+		Ready:       s.ready,
+		ReloadError: s.lastReloadError,
+	})
+
+	mux := http.NewServeMux()
+	apiServer.Register(mux)
+	mux.Handle("GET /metrics", metricsHandler)
+	mux.Handle("/", consoleHandler)
+	return func(ctx context.Context) { l.Serve(ctx, mux) }, nil
 }
 
 // observers passes what runs do to the metrics, and to the console's charts.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -16,6 +17,8 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/embedded"
+	"github.com/natron/natron/internal/control"
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/rules"
 )
@@ -25,6 +28,7 @@ rules:
   - {name: first, on: app/start, steps: [emit: {tag: app/next}]}
   - {name: second, on: app/next, steps: [sleep: 1ms]}
   - {name: broken, on: app/break, steps: [{emit: {tag: app/none}, expect: "false"}]}
+  - {name: asks, on: app/ask, steps: [approve: {}]}
 `
 
 // A rig is the API over a real bus and reactor.
@@ -34,6 +38,14 @@ type rig struct {
 	client        *Client
 	document      document
 	authorization string
+
+	bus      *bus.Bus
+	reactor  *reactor.Reactor
+	notReady error
+	// changed is called once the reactor has stored someone's change, before the API hears of it.
+	changed func()
+	// endRequests cancels the context of every request, as a shutdown does.
+	endRequests func()
 }
 
 type answer struct {
@@ -57,7 +69,10 @@ func newRig(t *testing.T) *rig {
 	t.Cleanup(conn.Close)
 	b := must(bus.Open(t.Context(), conn, bus.Options{Logger: log}))
 	t.Cleanup(b.Close)
-	r := reactor.New(reactor.Config{Bus: b, Rules: must(rules.Parse("rules.yaml", []byte(testRules), rules.Options{})), Logger: log})
+	made := &rig{T: t, document: readDocument(t), authorization: "Bearer sesame", bus: b, changed: func() {}}
+	set := must(rules.Parse("rules.yaml", []byte(testRules), rules.Options{}))
+	r := reactor.New(reactor.Config{Bus: b, Rules: set, Logger: slog.New(changeWatcher{Handler: slog.DiscardHandler, rig: made})})
+	made.reactor = r
 	stopped := make(chan error)
 	go func() { stopped <- r.Run(t.Context()) }()
 	t.Cleanup(func() {
@@ -66,10 +81,42 @@ func newRig(t *testing.T) *rig {
 		}
 	})
 
-	s := &Server{Bus: b, Reactor: r, Token: "sesame", Version: "test", Ready: b.Ready, ReloadError: func() error { return nil }}
-	web := httptest.NewServer(s.Handler())
+	made.server = &Server{Logger: log, Control: control.New(control.Config{
+		Bus:         b,
+		Reactor:     r,
+		Token:       "sesame",
+		Version:     "test",
+		Ready:       func() error { return errors.Join(made.notReady, b.Ready()) },
+		ReloadError: func() error { return nil },
+	})}
+	mux := http.NewServeMux()
+	made.server.Register(mux)
+
+	requests, endRequests := context.WithCancel(t.Context())
+	made.endRequests = endRequests
+	web := httptest.NewUnstartedServer(mux)
+	web.Config.BaseContext = func(net.Listener) context.Context { return requests }
+	web.Start()
 	t.Cleanup(web.Close)
-	return &rig{t, s, &Client{web.URL, s.Token, web.Client()}, readDocument(t), "Bearer " + s.Token}
+	made.client = &Client{web.URL, "sesame", web.Client()}
+	return made
+}
+
+// A changeWatcher reads the reactor's log, where a stored change is the record that says by whom.
+type changeWatcher struct {
+	slog.Handler
+	rig *rig
+}
+
+func (changeWatcher) Enabled(context.Context, slog.Level) bool { return true }
+
+func (c changeWatcher) Handle(_ context.Context, record slog.Record) error {
+	for attr := range record.Attrs {
+		if attr.Key == "by" {
+			c.rig.changed()
+		}
+	}
+	return nil
 }
 
 // want makes a request such as "GET /healthz", and checks the answer against the OpenAPI file too.
@@ -120,7 +167,7 @@ func TestEveryRouteNeedsTheToken(t *testing.T) {
 	if got := r.want(200, "GET /api/v1/events", ""); got.body != "" {
 		t.Errorf("a refused request stored %s", got.body)
 	}
-	r.server.Ready = func() error { return errors.New("no master") }
+	r.notReady = errors.New("no master")
 	r.want(503, "GET /readyz", "", "no master")
 	r.want(200, "GET /api/v1/status", "", `"not_ready":"no master"`)
 }
@@ -229,13 +276,13 @@ func TestAListThatBreaksOff(t *testing.T) {
 		want        string
 		unavailable bool
 	}{
-		{0, func() error { return errors.New("disk failed") }, "disk failed", true},
+		{0, func() error { return fmt.Errorf("disk failed: %w", store.ErrUnavailable) }, "disk failed", true},
 		{2, func() error { return errors.New("disk failed") }, "disk failed", false},
 		{2, func() error { return context.Canceled }, "shutting down", false},
 		{2, func() error { panic(http.ErrAbortHandler) }, "broke off", true},
 	} {
-		s := &Server{Token: "sesame"}
-		web := httptest.NewServer(s.guard(func(w http.ResponseWriter, _ *http.Request) error {
+		s := &Server{Control: control.New(control.Config{Token: "sesame"})}
+		web := httptest.NewServer(s.guard(func(w http.ResponseWriter, _ request) error {
 			return replyList(w, func(yield func(Rule, error) bool) {
 				for range test.good {
 					yield(Rule{Name: "a"}, nil)
@@ -245,7 +292,7 @@ func TestAListThatBreaksOff(t *testing.T) {
 			}, 0)
 		}))
 		good, last := 0, error(nil)
-		for _, err := range (&Client{web.URL, s.Token, web.Client()}).Rules(t.Context()) {
+		for _, err := range (&Client{web.URL, "sesame", web.Client()}).Rules(t.Context()) {
 			if last = err; err == nil {
 				good++
 			}

@@ -1,102 +1,24 @@
 package api
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 
-	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/reactor"
 )
 
-// ErrUnavailable marks a failure that may pass: no answer, or a 503.
-var ErrUnavailable = errors.New("natron is unavailable")
-
 // A Client calls the admin API.
 type Client struct {
-	URL, Token string
-	HTTP       *http.Client
-}
-
-func (c *Client) do(ctx context.Context, method, path string, body any) (*http.Response, error) {
-	var content bytes.Buffer
-	if body != nil {
-		enc := json.NewEncoder(&content)
-		enc.SetEscapeHTML(false)
-		if err := enc.Encode(body); err != nil {
-			return nil, err
-		}
-	}
-	req, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.URL, "/")+"/api/v1"+path, &content)
-	if err != nil {
-		return nil, err
-	}
-	req.Header.Set("Authorization", "Bearer "+c.Token)
-	resp, err := c.HTTP.Do(req)
-	if cause, ok := errors.AsType[*url.Error](err); ok {
-		return nil, fmt.Errorf("%w at %s (is `natron serve` running?): %w", ErrUnavailable, c.URL, cause.Err)
-	}
-	if err != nil || resp.StatusCode < http.StatusMultipleChoices {
-		return resp, err
-	}
-	defer resp.Body.Close()
-	var answer failure
-	if json.NewDecoder(resp.Body).Decode(&answer) != nil || answer.Error == "" {
-		answer.Error = fmt.Sprintf("%s answered %s", c.URL, resp.Status)
-	}
-	if resp.StatusCode == http.StatusServiceUnavailable {
-		return nil, fmt.Errorf("%w: %s", ErrUnavailable, answer.Error)
-	}
-	return nil, errors.New(answer.Error)
-}
-
-func one[T any](ctx context.Context, c *Client, method, path string, body any) (result T, err error) {
-	resp, err := c.do(ctx, method, path, body)
-	if err != nil {
-		return result, err
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusNoContent {
-		err = json.NewDecoder(resp.Body).Decode(&result)
-	}
-	return result, err
-}
-
-func list[T any](ctx context.Context, c *Client, method, path string, body any) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		var item T
-		resp, err := c.do(ctx, method, path, body)
-		if err != nil {
-			yield(item, err)
-			return
-		}
-		defer resp.Body.Close()
-		for dec := json.NewDecoder(resp.Body); ; {
-			var line json.RawMessage
-			var item T
-			var broke failure
-			if err = dec.Decode(&line); errors.Is(err, io.EOF) {
-				return
-			} else if err != nil {
-				err = fmt.Errorf("%w: the answer broke off: %w", ErrUnavailable, err)
-			} else if bytes.HasPrefix(line, []byte(`{"error":`)) && json.Unmarshal(line, &broke) == nil {
-				err = fmt.Errorf("%w: %s", ErrUnavailable, broke.Error)
-			} else {
-				err = json.Unmarshal(line, &item)
-			}
-			if !yield(item, err) || err != nil {
-				return
-			}
-		}
-	}
+	URL   string
+	Token string
+	HTTP  *http.Client
 }
 
 // Send stores events, and returns their ids once they are accepted.
@@ -115,22 +37,27 @@ type EventQuery struct {
 }
 
 // Events yields events, oldest first.
-func (c *Client) Events(ctx context.Context, q EventQuery) iter.Seq2[bus.Event, error] {
+func (c *Client) Events(ctx context.Context, q EventQuery) iter.Seq2[event.Event, error] {
 	params := url.Values{
-		"tag": {q.Tag}, "limit": {strconv.Itoa(q.Limit)},
-		"follow": {strconv.FormatBool(q.Follow)}, "unmasked": {strconv.FormatBool(q.Unmasked)},
+		"tag":      {q.Tag},
+		"limit":    {strconv.Itoa(q.Limit)},
+		"follow":   {strconv.FormatBool(q.Follow)},
+		"unmasked": {strconv.FormatBool(q.Unmasked)},
 	}
 	if q.Since != "" {
 		params.Set("since", q.Since)
 	}
-	return list[bus.Event](ctx, c, http.MethodGet, "/events?"+params.Encode(), nil)
+	return list[event.Event](ctx, c, http.MethodGet, "/events?"+params.Encode(), nil)
 }
 
 // Runs yields up to limit runs. 0 means all.
 func (c *Client) Runs(ctx context.Context, q reactor.Query, limit int) iter.Seq2[reactor.Run, error] {
 	params := url.Values{
-		"rule": {q.Rule}, "status": {q.Status}, "event": {q.Event},
-		"results": {strconv.FormatBool(q.Results)}, "limit": {strconv.Itoa(limit)},
+		"rule":    {q.Rule},
+		"status":  {q.Status},
+		"event":   {q.Event},
+		"results": {strconv.FormatBool(q.Results)},
+		"limit":   {strconv.Itoa(limit)},
 	}
 	return list[reactor.Run](ctx, c, http.MethodGet, "/runs?"+params.Encode(), nil)
 }
@@ -140,9 +67,23 @@ func (c *Client) Show(ctx context.Context, id string) (reactor.Run, error) {
 	return one[reactor.Run](ctx, c, http.MethodGet, "/runs/"+url.PathEscape(id), nil)
 }
 
-// Change applies one of Actions to a run, and returns the run.
-func (c *Client) Change(ctx context.Context, id, action, by string) (reactor.Run, error) {
-	return one[reactor.Run](ctx, c, http.MethodPost, "/runs/"+url.PathEscape(id)+"/"+action, changeRequest{by})
+// Change applies an action, such as approve, to a run. Without an error the change
+// has been made. The run is returned as it then is, or nil if it could not be read.
+func (c *Client) Change(ctx context.Context, id, action, by string) (*reactor.Run, error) {
+	resp, err := c.do(ctx, http.MethodPost, "/runs/"+url.PathEscape(id)+"/"+action, changeRequest{By: by})
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+
+	if resp.StatusCode == http.StatusNoContent {
+		return nil, nil
+	}
+	var run reactor.Run
+	if err := json.NewDecoder(resp.Body).Decode(&run); err != nil {
+		return nil, err
+	}
+	return &run, nil
 }
 
 // Silences yields those in force.
@@ -157,8 +98,11 @@ func (c *Client) AddSilence(ctx context.Context, s reactor.Silence) (reactor.Sil
 
 // RemoveSilence lifts a silence.
 func (c *Client) RemoveSilence(ctx context.Context, id string) error {
-	_, err := one[struct{}](ctx, c, http.MethodDelete, "/silences/"+url.PathEscape(id), nil)
-	return err
+	resp, err := c.do(ctx, http.MethodDelete, "/silences/"+url.PathEscape(id), nil)
+	if err != nil {
+		return err
+	}
+	return resp.Body.Close()
 }
 
 // Rules yields the rules in use.

@@ -17,6 +17,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/reactor"
 )
 
@@ -159,7 +160,7 @@ func TestOpenAPIHasEveryRouteAndField(t *testing.T) {
 	routes := slices.AppendSeq([]string{"GET /healthz", "GET /readyz", "GET /metrics"}, maps.Keys(new(Server).routes()))
 	sameSet(t, "routes", slices.Collect(maps.Keys(d.operations())), routes)
 	sameSet(t, "statuses", d.Components.Schemas["RunStatus"].Enum, reactor.Statuses())
-	sameSet(t, "actions", d.operations()["POST /api/v1/runs/{id}/{action}"].Parameters[1].Schema.Enum, slices.Collect(maps.Keys(Actions(nil))))
+	sameSet(t, "actions", d.operations()["POST /api/v1/runs/{id}/{action}"].Parameters[1].Schema.Enum, control.ActionNames())
 
 	for name, v := range map[string]any{
 		"Error": failure{}, "Submission": Submission{}, "Accepted": accepted{}, "Event": bus.Event{}, "Cause": bus.Cause{},

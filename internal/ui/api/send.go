@@ -9,17 +9,22 @@ import (
 	"slices"
 	"time"
 
-	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/event"
+	"github.com/natron/natron/internal/retry"
 	"github.com/natron/natron/reactor"
 )
 
+// Bounds on one request.
 const (
 	maxBatch      = 500
 	maxBatchBytes = 512 << 10
-	// patience is how long a service that has answered before may be away, as for a restart.
-	patience   = 20 * time.Second
-	retryPause = 250 * time.Millisecond
+	maxAwaited    = 100_000
 )
+
+// restartPolicy waits for a service that has answered before and is away, as for a restart.
+var restartPolicy = retry.Policy{Pause: 250 * time.Millisecond, Patience: 20 * time.Second}
+
+func isUnavailable(err error) bool { return errors.Is(err, ErrUnavailable) }
 
 // Sent is an event that has been accepted.
 type Sent struct {
@@ -27,52 +32,77 @@ type Sent struct {
 	Tag string `json:"tag"`
 }
 
-type read struct {
-	event bus.Event
-	err   error
-}
-
 // SendAll stores events in order, in batches of what has been read so far, and
 // yields each once it is accepted. It passes on the errors among events, and stops
 // at the first of its own.
-func (c *Client) SendAll(ctx context.Context, events iter.Seq2[bus.Event, error]) iter.Seq2[Sent, error] {
+func (c *Client) SendAll(ctx context.Context, events iter.Seq2[event.Event, error]) iter.Seq2[Sent, error] {
 	return func(yield func(Sent, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		queue := readAhead(ctx, events)
-		for stored := 0; ; {
-			batch, bad, more := gather(ctx, queue)
-			var ids []string
-			send := func() (err error) { ids, err = c.Send(ctx, batch); return err }
-			err := ctx.Err()
-			if len(batch) > 0 && stored == 0 {
-				err = send()
-			} else if len(batch) > 0 {
-				err = persist(ctx, send)
-			}
+		s := &sender{client: c}
+
+		for {
+			b := gather(ctx, queue)
+			ids, err := s.send(ctx, b.events)
 			if err != nil {
-				yield(Sent{}, fmt.Errorf("stopped with %d known to be stored: %w", stored, err))
+				yield(Sent{}, fmt.Errorf("stopped with %d known to be stored: %w", s.stored, err))
 				return
 			}
 			for i, id := range ids {
-				if stored++; !yield(Sent{id, batch[i].Tag}, nil) {
+				if !yield(Sent{ID: id, Tag: b.events[i].Tag}, nil) {
 					return
 				}
 			}
-			if bad != nil && !yield(Sent{}, bad) || !more {
+			if b.badEvent != nil && !yield(Sent{}, b.badEvent) {
+				return
+			}
+			if b.last {
 				return
 			}
 		}
 	}
 }
 
-func readAhead(ctx context.Context, events iter.Seq2[bus.Event, error]) <-chan read {
-	queue := make(chan read, maxBatch)
+type sender struct {
+	client *Client
+	stored int
+}
+
+// send tries again only once the service has answered, so that a wrong address
+// fails at once. Each event has a key, so a second attempt stores none twice.
+func (s *sender) send(ctx context.Context, events []Submission) ([]string, error) {
+	if len(events) == 0 {
+		return nil, ctx.Err()
+	}
+	worthRetrying := func(err error) bool { return s.stored > 0 && isUnavailable(err) }
+
+	var ids []string
+	err := restartPolicy.Do(ctx, worthRetrying, func() (err error) {
+		ids, err = s.client.Send(ctx, events)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.stored += len(ids)
+	return ids, nil
+}
+
+// An input is an event that has been read, or why one could not be.
+type input struct {
+	event event.Event
+	err   error
+}
+
+// readAhead reads events while those before them are being sent.
+func readAhead(ctx context.Context, events iter.Seq2[event.Event, error]) <-chan input {
+	queue := make(chan input, maxBatch)
 	go func() {
 		defer close(queue)
-		for event, err := range events {
+		for e, err := range events {
 			select {
-			case queue <- read{event, err}:
+			case queue <- input{event: e, err: err}:
 			case <-ctx.Done():
 				return
 			}
@@ -81,52 +111,68 @@ func readAhead(ctx context.Context, events iter.Seq2[bus.Event, error]) <-chan r
 	return queue
 }
 
+// A batch is the events of one request, and what came after them.
+type batch struct {
+	events []Submission
+	size   int
+	// badEvent is why the next event could not be read, if that ended the batch.
+	badEvent error
+	last     bool
+}
+
+func (b *batch) add(e event.Event) {
+	b.events = append(b.events, Submission{Tag: e.Tag, Data: e.Data, Key: e.ID})
+	b.size += len(e.Tag) + len(e.Data)
+}
+
+func (b *batch) isFull() bool { return len(b.events) >= maxBatch || b.size >= maxBatchBytes }
+
 // gather waits for one event, and adds those that are ready, up to a bad one.
-func gather(ctx context.Context, queue <-chan read) (batch []Submission, bad error, more bool) { //nolint:revive // bad is an item, not a failure
-	for size := 0; len(batch) == 0 || len(queue) > 0 && len(batch) < maxBatch && size < maxBatchBytes; {
+func gather(ctx context.Context, queue <-chan input) batch {
+	var b batch
+	for {
 		select {
-		case r, open := <-queue:
-			if !open || r.err != nil {
-				return batch, r.err, open
-			}
-			batch, size = append(batch, Submission{r.event.Tag, r.event.Data, r.event.ID}), size+len(r.event.Tag)+len(r.event.Data)
 		case <-ctx.Done():
-			return nil, nil, false
+			return batch{last: true}
+		case next, open := <-queue:
+			if !open {
+				b.last = true
+				return b
+			}
+			if next.err != nil {
+				b.badEvent = next.err
+				return b
+			}
+			b.add(next.event)
+		}
+		if b.isFull() || len(queue) == 0 {
+			return b
 		}
 	}
-	return batch, nil, true
 }
 
 // WaitAll returns the runs of events once they have all ended, outlasting a restart of the service.
-func (c *Client) WaitAll(ctx context.Context, eventIDs []string) (runs []reactor.Run, err error) {
-	seen := map[string]bool{}
-	for ids := range slices.Chunk(eventIDs, 100_000) {
-		err := persist(ctx, func() error {
-			for run, err := range list[reactor.Run](ctx, c, http.MethodPost, "/runs/wait", waitRequest{ids}) {
-				if err != nil {
-					return err
-				}
-				if !seen[run.ID] {
-					seen[run.ID], runs = true, append(runs, run)
-				}
+func (c *Client) WaitAll(ctx context.Context, eventIDs []string) ([]reactor.Run, error) {
+	var runs []reactor.Run
+	seen := map[string]bool{} // a run comes again after a retry, or if its events span two requests
+	await := func(ids []string) error {
+		for run, err := range list[reactor.Run](ctx, c, http.MethodPost, "/runs/wait", waitRequest{Events: ids}) {
+			if err != nil {
+				return err
 			}
-			return nil
-		})
+			if !seen[run.ID] {
+				seen[run.ID] = true
+				runs = append(runs, run)
+			}
+		}
+		return nil
+	}
+
+	for ids := range slices.Chunk(eventIDs, maxAwaited) {
+		err := restartPolicy.Do(ctx, isUnavailable, func() error { return await(ids) })
 		if err != nil {
 			return nil, err
 		}
 	}
 	return runs, nil
-}
-
-func persist(ctx context.Context, attempt func() error) error {
-	err := attempt()
-	for giveUp := time.Now().Add(patience); errors.Is(err, ErrUnavailable) && time.Now().Before(giveUp); err = attempt() {
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(retryPause):
-		}
-	}
-	return err
 }

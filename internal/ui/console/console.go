@@ -1,5 +1,6 @@
-// Package console serves the web console. Pages are rendered here, by
-// html/template, and work without scripts; static/console.js only keeps them fresh.
+// Package console serves the web console, a door to package control. Pages are
+// rendered here, by html/template, and work without scripts; static/console.js
+// only keeps them fresh.
 //
 // No page reads all that is stored. Each scan has a bound, and the page says
 // when it met it.
@@ -12,8 +13,10 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"strings"
 
-	"github.com/natron/natron/internal/ui/api"
+	"github.com/natron/natron/internal/control"
+	"github.com/natron/natron/internal/ui/web"
 )
 
 //go:embed pages static
@@ -21,8 +24,7 @@ var files embed.FS
 
 // Config is what the console shows. All fields but URL are required.
 type Config struct {
-	// API has the bus, the reactor and the token.
-	API      *api.Server
+	Control  *control.Control
 	Activity *Activity
 	// URL is the console's address as people reach it, which may be a proxy's.
 	URL    string
@@ -30,7 +32,7 @@ type Config struct {
 }
 
 type console struct {
-	*api.Server
+	control  *control.Control
 	activity *Activity
 	public   *url.URL
 	log      *slog.Logger
@@ -39,8 +41,8 @@ type console struct {
 // A visit is a request of someone who has signed in.
 type visit struct {
 	*http.Request
-	w    http.ResponseWriter
-	user string
+	w      http.ResponseWriter
+	caller *control.Caller
 }
 
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
@@ -55,7 +57,12 @@ func New(cfg Config) (http.Handler, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the console's URL: %w", err)
 	}
-	c := &console{cfg.API, cfg.Activity, public, cfg.Logger}
+	c := &console{
+		control:  cfg.Control,
+		activity: cfg.Activity,
+		public:   public,
+		log:      cfg.Logger,
+	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /static/{file}", http.FileServerFS(files))
 	mux.HandleFunc("GET /login", c.loginForm)
@@ -100,28 +107,33 @@ func (c *console) routes() map[string]func(visit) error {
 	}
 }
 
-var errNoPage = api.WithStatus(http.StatusNotFound, errors.New("there is no such page"))
+var errNoPage = control.Mark(control.NotFound, errors.New("there is no such page"))
 
 func (c *console) guard(h func(visit) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		user, known := c.user(r)
+		caller, known := c.identify(r)
 		if !known {
 			askToSignIn(w, r)
 			return
 		}
-		v := visit{r, w, user}
-		err := r.ParseForm()
-		if err != nil {
-			err = api.WithStatus(http.StatusBadRequest, fmt.Errorf("read the form, which may hold up to 10 MiB: %w", err))
-		} else {
-			err = h(v)
+		v := visit{Request: r, w: w, caller: caller}
+		if err := r.ParseForm(); err != nil {
+			c.showError(v, control.Mark(control.Invalid, fmt.Errorf("read the form, which may hold up to 10 MiB: %w", err)))
+			return
 		}
-		if err != nil {
-			status := api.StatusOf(err)
-			_ = c.render(v, page{Name: "error", Title: http.StatusText(status), Status: status, Body: err.Error()}) // nothing is left to try
+		if err := h(v); err != nil {
+			c.showError(v, err)
 		}
 	})
 }
+
+func (c *console) showError(v visit, err error) {
+	status := web.Failure(v.w, err)
+	_ = c.render(v, page{Name: "error", Title: http.StatusText(status), Status: status, Body: err.Error()}) // nothing is left to try
+}
+
+// text returns a value of the form or the query.
+func (v visit) text(name string) string { return strings.TrimSpace(v.FormValue(name)) }
 
 func (v visit) goTo(path string) error {
 	http.Redirect(v.w, v.Request, path, http.StatusSeeOther)

@@ -1,20 +1,15 @@
 package console
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/natron/natron/bus"
-	"github.com/natron/natron/internal/glob"
-	"github.com/natron/natron/internal/lang/ruleset"
-	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/internal/control"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/offline/plan"
-	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/reactor"
 )
 
@@ -26,20 +21,9 @@ const (
 )
 
 type feed struct {
-	Tag    string
-	Events []eventRow
-	Newest uint64 // the place from which the live feed goes on
-	// Older, unless it is zero, is the place below which there is more to look at.
-	Older   uint64
-	Scanned int
-	Cut     bool // by a bound, before the page was full
-	Live    bool
-}
-
-// An eventRow holds no data, so that a page of large events stays small.
-type eventRow struct {
-	bus.Event
-	Preview string
+	control.EventPage
+	Tag  string
+	Live bool
 }
 
 // filterPattern takes a filter without wildcards as text to look for.
@@ -50,57 +34,45 @@ func filterPattern(filter string) string {
 	return "*" + filter + "*"
 }
 
-// scanEvents fills a page with the newest events between two places, both left out.
-func (c *console) scanEvents(ctx context.Context, tag string, after, before uint64) (feed, error) {
-	f := feed{Tag: tag, Newest: before - 1}
-	pattern, started, reached := filterPattern(tag), time.Now(), before
-	for e, err := range c.Bus.Backward(ctx, before) {
-		if err != nil || e.Seq <= after {
-			return f, err
-		}
-		f.Cut = f.Scanned == maxScanned || f.Scanned > 0 && time.Since(started) > scanTime
-		if f.Cut || len(f.Events) == pageSize {
-			f.Older = reached
-			break
-		}
-		if f.Scanned, reached = f.Scanned+1, e.Seq; glob.Match(pattern, e.Tag) {
-			row := eventRow{e, preview(e)}
-			row.Data = nil
-			f.Events = append(f.Events, row)
-		}
-	}
-	return f, nil
+// scanEvents fills a page with the newest events that fit the visit's filter,
+// between two sequence numbers. Both are left out, and zero is no bound.
+func scanEvents(v visit, after, before uint64) (feed, error) {
+	tag := v.text("tag")
+	found, err := v.caller.ScanEvents(v.Context(), control.EventScan{
+		Tag:        filterPattern(tag),
+		After:      after,
+		Before:     before,
+		PageSize:   pageSize,
+		MaxScanned: maxScanned,
+		MaxTime:    scanTime,
+		MaxData:    maxShown,
+	})
+	return feed{EventPage: found, Tag: tag}, err
 }
 
-// place reads a place on the bus from the query. Anything else is zero, which means the usual start.
-func (v visit) place(name string) uint64 {
-	seq, _ := strconv.ParseUint(v.FormValue(name), 10, 63)
+// sequence reads an event's sequence number. Anything else is zero, which no event has.
+func sequence(text string) uint64 {
+	seq, err := strconv.ParseUint(text, 10, 63)
+	if err != nil {
+		return 0
+	}
 	return seq
 }
 
-func (v visit) text(name string) string { return strings.TrimSpace(v.FormValue(name)) }
-
 func (c *console) listEvents(v visit) error {
-	last, err := c.Bus.Last(v.Context())
+	before := sequence(v.FormValue("before"))
+	f, err := scanEvents(v, 0, before)
 	if err != nil {
 		return err
 	}
-	f, err := c.scanEvents(v.Context(), v.text("tag"), 0, cmp.Or(v.place("before"), last+1))
-	if err != nil {
-		return err
-	}
-	f.Live = v.place("before") == 0
+	f.Live = before == 0
 	return c.render(v, page{Name: "events", Section: "events", Title: "Events", Body: f})
 }
 
 // newEvents answers the live feed with rows. It is polled, since a browser gives
 // a host six connections, and a stream would hold one for each tab.
 func (c *console) newEvents(v visit) error {
-	last, err := c.Bus.Last(v.Context())
-	if err != nil {
-		return err
-	}
-	f, err := c.scanEvents(v.Context(), v.text("tag"), v.place("after"), last+1)
+	f, err := scanEvents(v, sequence(v.FormValue("after")), 0)
 	if err != nil {
 		return err
 	}
@@ -109,55 +81,30 @@ func (c *console) newEvents(v visit) error {
 }
 
 type eventView struct {
-	bus.Event
+	event.Event
 	Runs  runList
 	Rules []plan.Rule
 }
 
-func (c *console) event(ctx context.Context, place string) (bus.Event, error) {
-	seq, err := strconv.ParseUint(place, 10, 63)
-	if err != nil || seq == 0 {
-		return bus.Event{}, errNoPage
-	}
-	last, err := c.Bus.Last(ctx)
-	if err != nil {
-		return bus.Event{}, err
-	}
-	if seq > last {
-		return bus.Event{}, errNoPage
-	}
-	return c.Bus.Get(ctx, seq)
-}
-
 func (c *console) showEvent(v visit) error {
-	e, err := c.event(v.Context(), v.PathValue("seq"))
+	explained, err := v.caller.Explain(v.Context(), sequence(v.PathValue("seq")), pageSize)
 	if err != nil {
+		return asPageError(err)
+	}
+	view := eventView{Event: explained.Event, Rules: explained.Rules}
+	view.Runs, err = c.scanRuns(v, reactor.Query{Event: view.ID})
+	if errors.Is(err, event.ErrGone) { // it is kept only for a run that needs it
+		view.Runs.Expired = true
+	} else if err != nil {
 		return err
 	}
-	runs, err := c.scanRuns(v, reactor.Query{Event: e.ID})
-	if errors.Is(err, bus.ErrGone) { // it is kept only for a run that needs it
-		runs.Expired, err = true, nil
-	}
-	if err != nil {
-		return err
-	}
-	return c.render(v, page{Name: "event", Section: "events", Title: line(e.Tag), Body: eventView{e.Masked(), runs, c.verdicts(e)}})
+	return c.render(v, page{Name: "event", Section: "events", Title: line(view.Tag), Body: view})
 }
 
-// verdicts is a plan without steps. Filling those in could have the master
-// render a reactor file, which looking at a page must not do.
-func (c *console) verdicts(e bus.Event) []plan.Rule {
-	var list []plan.Rule
-	event, scrubber := ruleset.NewEvent(e), store.Of(c.Bus).Scrubber
-	for _, rule := range ruleset.Of(c.Reactor.Rules()).On(e.Tag) {
-		matches := rule.Match(event)
-		for _, m := range matches[:min(len(matches), pageSize)] {
-			entry := plan.Rule{Rule: rule.Name, Key: m.Key, Matched: m.Reason == "" && m.Err == nil, Reason: m.Reason}
-			if m.Err != nil {
-				entry.Error = mask.Text(scrubber.Text(m.Err.Error()))
-			}
-			list = append(list, entry)
-		}
+// asPageError takes the address of an event that never was for a mistyped one.
+func asPageError(err error) error {
+	if errors.Is(err, control.ErrNoEvent) {
+		return errNoPage
 	}
-	return list
+	return err
 }

@@ -14,9 +14,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/internal/glob"
-	"github.com/natron/natron/internal/ui/api"
 	"github.com/natron/natron/internal/ui/display"
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/reactor"
@@ -35,7 +34,7 @@ type page struct {
 type frame struct {
 	page
 	User        string
-	Service     api.Status
+	Service     control.Status
 	RulesDiffer bool
 }
 
@@ -45,15 +44,20 @@ const statusTimeout = time.Second
 func (c *console) render(v visit, p page) error {
 	ctx, cancel := context.WithTimeout(v.Context(), statusTimeout)
 	defer cancel()
-	service, _ := c.Status(ctx) // the banners need only what this instance knows by itself
+	service, _ := v.caller.Status(ctx) // the banners need only what this instance knows by itself
 	differ := slices.ContainsFunc(service.Instances, func(other reactor.Instance) bool { return other.Rules != service.Instances[0].Rules })
-	return write(v.w, cmp.Or(p.Status, http.StatusOK), p.Name, "layout", frame{p, v.user, service, differ})
+	return write(v.w, cmp.Or(p.Status, http.StatusOK), p.Name, "layout", frame{
+		page:        p,
+		User:        v.caller.Name(),
+		Service:     service,
+		RulesDiffer: differ,
+	})
 }
 
 func write(w http.ResponseWriter, status int, file, name string, data any) error {
 	var html bytes.Buffer
 	if err := pages[file].ExecuteTemplate(&html, name, data); err != nil {
-		return api.WithStatus(http.StatusInternalServerError, err)
+		return err
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
@@ -105,12 +109,12 @@ func pretty(text json.RawMessage) string {
 	return display.Clip(indented.String(), 2*maxShown)
 }
 
-// preview is the start of an event's data. Masking reads all of it, which a list cannot afford for large ones.
-func preview(e bus.Event) string {
-	if len(e.Data) > maxShown {
-		return display.Count(len(e.Data)>>10, "kilobyte") + " of data"
+// preview is the start of an event's masked data, or only the size of large data.
+func preview(data json.RawMessage, size int) string {
+	if size > maxShown {
+		return display.Count(size>>10, "kilobyte") + " of data"
 	}
-	return line(string(e.Masked().Data))
+	return line(string(data))
 }
 
 type field struct{ Name, Text string }

@@ -2,12 +2,9 @@ package console
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
-	"github.com/natron/natron/internal/lang/ruleset"
-	"github.com/natron/natron/internal/mask"
-	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/reactor"
 )
 
@@ -17,35 +14,31 @@ type rulesView struct {
 }
 
 type ruleView struct {
-	*ruleset.Rule
+	control.RuleDetail
 	chart
-	Due    time.Time // of a scheduled rule
-	Source string
 }
 
 func (c *console) listRules(v visit) error {
 	now := time.Now()
 	// History has what this instance did not see: before its start, or as a standby.
 	// Failed runs are looked for apart, so that a flood of others cannot hide them.
-	view := rulesView{Cut: !c.recall(v.Context(), reactor.Query{}, maxScanned, now)}
-	c.recall(v.Context(), reactor.Query{Status: "failed"}, 4*pageSize, time.Time{})
-	for _, rule := range ruleset.Of(c.Reactor.Rules()).Rules() {
-		var saved struct{ YAML string }
-		_ = json.Unmarshal(rule.Save(), &saved) // it was just encoded; a reactor file has no YAML here
-		source := mask.Text(store.Of(c.Bus).Scrubber.Text(saved.YAML))
-		view.Rules = append(view.Rules, ruleView{rule, c.activity.chart(rule.Name, now), rule.Next(now), source})
+	view := rulesView{Cut: !c.recall(v, reactor.Query{}, maxScanned, now)}
+	c.recall(v, reactor.Query{Status: "failed"}, 4*pageSize, time.Time{})
+	for _, rule := range v.caller.RuleDetails(now) {
+		view.Rules = append(view.Rules, ruleView{RuleDetail: rule, chart: c.activity.chart(rule.Name, now)})
 	}
 	return c.render(v, page{Name: "rules", Section: "rules", Title: "Rules", Body: view})
 }
 
 // recall adds stored runs to the activity, and reports whether it saw all that ended in the day before now.
-func (c *console) recall(ctx context.Context, q reactor.Query, limit int, now time.Time) (complete bool) {
-	ctx, cancel := context.WithTimeout(ctx, scanTime)
+func (c *console) recall(v visit, q reactor.Query, limit int, now time.Time) (complete bool) {
+	ctx, cancel := context.WithTimeout(v.Context(), scanTime)
 	defer cancel()
 	var stored Activity
 	defer c.activity.merge(&stored)
-	for run, err := range c.Reactor.Runs(ctx, q) {
-		if limit--; err != nil || limit < 0 {
+	for run, err := range v.caller.Runs(ctx, q) {
+		limit--
+		if err != nil || limit < 0 {
 			return complete
 		}
 		if run.Over() {

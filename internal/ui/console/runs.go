@@ -8,9 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/internal/glob"
-	"github.com/natron/natron/internal/lang/ruleset"
-	"github.com/natron/natron/internal/ui/api"
 	"github.com/natron/natron/reactor"
 )
 
@@ -36,7 +35,7 @@ func (c *console) scanRuns(v visit, q reactor.Query) (runList, error) {
 	}
 	ctx, cancel := context.WithTimeout(v.Context(), patience)
 	defer cancel()
-	list, err := pickRuns(c.Reactor.Runs(ctx, q), after, filterPattern(v.text("key")), limit)
+	list, err := pickRuns(v.caller.Runs(ctx, q), after, filterPattern(v.text("key")), limit)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		list.Cut, err = true, nil
 	}
@@ -90,7 +89,7 @@ type runsView struct {
 
 func (c *console) listRuns(v visit) (err error) {
 	view := runsView{Query: reactor.Query{Rule: v.text("rule"), Status: v.text("status")}, Key: v.text("key"), Statuses: reactor.Statuses()}
-	for _, rule := range ruleset.Of(c.Reactor.Rules()).Rules() {
+	for _, rule := range v.caller.Rules() {
 		view.Rules = append(view.Rules, rule.Name)
 	}
 	if view.Rule != "" && !slices.Contains(view.Rules, view.Rule) {
@@ -104,7 +103,7 @@ func (c *console) listRuns(v visit) (err error) {
 }
 
 func (c *console) showRun(v visit) error {
-	run, err := c.Reactor.Show(v.Context(), v.PathValue("id"))
+	run, err := v.caller.Run(v.Context(), v.PathValue("id"))
 	if err != nil {
 		return err
 	}
@@ -112,11 +111,11 @@ func (c *console) showRun(v visit) error {
 }
 
 func (c *console) changeRun(v visit) error {
-	action := api.Actions(c.Reactor)[v.PathValue("action")]
-	if action == nil {
+	action, err := control.ParseAction(v.PathValue("action"))
+	if err != nil {
 		return errNoPage
 	}
-	if err := action(v.Context(), v.PathValue("id"), v.user); err != nil {
+	if err := v.caller.ChangeRun(v.Context(), v.PathValue("id"), action); err != nil {
 		return err
 	}
 	return v.goTo("/runs/" + url.PathEscape(v.PathValue("id")))

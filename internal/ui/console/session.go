@@ -2,17 +2,15 @@ package console
 
 import (
 	"cmp"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/base64"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/control"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/ui/display"
+	"github.com/natron/natron/internal/ui/web"
 )
 
 const (
@@ -20,37 +18,19 @@ const (
 	maxName     = 64
 )
 
-// A session is "expiry.name.signature", signed with the admin token. Nothing is
-// stored, so it outlasts a restart, holds on every instance, and ends when the token changes.
-func newSession(token, user string, expiry time.Time) string {
-	claim := strconv.FormatInt(expiry.Unix(), 10) + "." + base64.RawURLEncoding.EncodeToString([]byte(user))
-	mac := hmac.New(sha256.New, []byte(token))
-	mac.Write([]byte("console session " + claim))
-	return claim + "." + base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
-}
-
-func readSession(token, session string, now time.Time) (user string, valid bool) {
-	seconds, rest, _ := strings.Cut(session, ".")
-	encoded, _, _ := strings.Cut(rest, ".")
-	// What does not parse cannot equal the session that is made from it.
-	unix, _ := strconv.ParseInt(seconds, 10, 64)
-	name, _ := base64.RawURLEncoding.DecodeString(encoded)
-	expiry := time.Unix(unix, 0)
-	return string(name), hmac.Equal([]byte(session), []byte(newSession(token, string(name), expiry))) && now.Before(expiry)
-}
-
 // cookieName differs by port, which cookies ignore, so that two services on one host keep apart.
-func cookieName(r *http.Request) string { return "natron_" + bus.DeriveID(r.Host)[:8] }
+func cookieName(r *http.Request) string { return "natron_" + event.DeriveID(r.Host)[:8] }
 
-func (c *console) user(r *http.Request) (name string, known bool) {
-	if c.Authorized(r) {
-		return "admin", true
+// identify finds out who asks, by the admin token or else by a session.
+func (c *console) identify(r *http.Request) (caller *control.Caller, known bool) {
+	if caller, known := c.control.Authenticate(web.BearerToken(r)); known {
+		return caller, true
 	}
 	cookie, err := r.Cookie(cookieName(r))
 	if err != nil {
-		return "", false
+		return nil, false
 	}
-	return readSession(c.Token, cookie.Value, time.Now())
+	return c.control.Resume(cookie.Value)
 }
 
 func (c *console) setCookie(w http.ResponseWriter, r *http.Request, value string, life time.Duration) {
@@ -92,12 +72,14 @@ func (c *console) showLogin(w http.ResponseWriter, status int, view loginView) {
 func (c *console) login(w http.ResponseWriter, r *http.Request) {
 	next := localPath(r.PostFormValue("next"))
 	name := display.Clip(display.Safe(strings.TrimSpace(r.PostFormValue("name"))), maxName)
-	if !c.IsToken(strings.TrimSpace(r.PostFormValue("token"))) {
+	caller, known := c.control.Authenticate(strings.TrimSpace(r.PostFormValue("token")))
+	if !known {
 		c.log.Warn("a sign-in to the console had the wrong token", "from", r.RemoteAddr)
 		c.showLogin(w, http.StatusUnauthorized, loginView{next, name, "That is not the admin token."})
 		return
 	}
-	c.setCookie(w, r, newSession(c.Token, cmp.Or(name, "admin"), time.Now().Add(sessionLife)), sessionLife)
+	session := caller.Named(name).Session(time.Now().Add(sessionLife))
+	c.setCookie(w, r, session, sessionLife)
 	http.Redirect(w, r, next, http.StatusSeeOther)
 }
 

@@ -7,12 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natron/natron/bus"
-	"github.com/natron/natron/internal/lang/ruleset"
-	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/offline/eventfile"
 	"github.com/natron/natron/internal/offline/plan"
-	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/internal/value"
 )
 
@@ -36,16 +33,16 @@ func (c *console) tryForm(v visit) error {
 	if !v.Form.Has("event") {
 		return c.showTry(v, tryView{})
 	}
-	e, err := c.event(v.Context(), v.text("event"))
+	e, err := v.caller.Event(v.Context(), sequence(v.text("event")))
 	if err != nil {
-		return err
+		return asPageError(err)
 	}
 	text, err := value.Encode(struct {
 		Tag    string          `json:"tag"`
-		Source bus.Source      `json:"source"`
+		Source event.Source    `json:"source"`
 		Minion string          `json:"minion,omitempty"`
 		Data   json.RawMessage `json:"data"`
-	}{e.Tag, e.Source, e.Minion, e.Masked().Data})
+	}{e.Tag, e.Source, e.Minion, e.Data})
 	if err != nil {
 		return err
 	}
@@ -69,19 +66,10 @@ func (c *console) try(v visit) error {
 			view.Problems = append(view.Problems, strings.Replace(err.Error(), "pasted:", "Line ", 1))
 			continue
 		}
-		view.Plans = append(view.Plans, masked(plan.Make(ctx, ruleset.Of(c.Reactor.Rules()), store.Of(c.Bus).Scrubber, e)))
+		view.Plans = append(view.Plans, v.caller.Plan(ctx, e))
 	}
 	if view.Plans == nil && view.Problems == nil {
 		view.Problems = []string{"Paste an event first."}
 	}
 	return c.showTry(v, view)
-}
-
-func masked(p plan.Plan) plan.Plan {
-	for _, rule := range p.Rules {
-		for i := range rule.Steps {
-			rule.Steps[i].With = mask.JSON(rule.Steps[i].With)
-		}
-	}
-	return p
 }

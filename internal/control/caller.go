@@ -1,0 +1,36 @@
+package control
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"crypto/subtle"
+)
+
+// defaultName stands for a caller who gives no name.
+const defaultName = "admin"
+
+// A Caller is someone who has shown the admin token, and so may do anything.
+type Caller struct {
+	service *Config
+	name    string
+}
+
+// Authenticate returns a Caller if token is the admin token. The time that it
+// takes tells nothing of that.
+func (c *Control) Authenticate(token string) (*Caller, bool) {
+	got := sha256.Sum256([]byte(token))
+	want := sha256.Sum256([]byte(c.cfg.Token))
+	matches := subtle.ConstantTimeCompare(got[:], want[:]) == 1
+	if !matches || token == "" {
+		return nil, false
+	}
+	return &Caller{service: &c.cfg, name: defaultName}, true
+}
+
+// Name returns the name that is recorded with the caller's changes.
+func (c *Caller) Name() string { return c.name }
+
+// Named returns the caller under a name of their own choosing, if that is not empty.
+func (c *Caller) Named(name string) *Caller {
+	return &Caller{service: c.service, name: cmp.Or(name, c.name)}
+}

@@ -1,0 +1,37 @@
+// Package control holds every query and change that people can make of a running
+// service. The API and the console are doors to it: each finds out who asks,
+// calls a method, and puts the answer in its own form.
+//
+// Those methods belong to a Caller, and a Caller comes only of the admin token.
+// So no door can skip the check, and each method knows who asks. KindOf says what
+// sort of failure an error is.
+package control
+
+import (
+	"github.com/natron/natron/bus"
+	"github.com/natron/natron/reactor"
+)
+
+// Config is the service that is controlled. All fields are required.
+type Config struct {
+	Bus     *bus.Bus
+	Reactor *reactor.Reactor
+	// Token is the admin token. If it is empty, nobody gets in.
+	Token   string
+	Version string
+	DryRun  bool
+	// Ready returns nil once events are accepted, rules run and Salt is connected.
+	Ready func() error
+	// ReloadError returns why the rules on disk are not the ones in use, or nil.
+	ReloadError func() error
+}
+
+// A Control lets callers in. It is safe for concurrent use, and so are they.
+type Control struct{ cfg Config }
+
+// New returns the Control of a service.
+func New(cfg Config) *Control { return &Control{cfg: cfg} }
+
+// Ready returns why the service is not ready, or nil. Anyone may ask, since a
+// load balancer has no token.
+func (c *Control) Ready() error { return c.cfg.Ready() }

@@ -1,0 +1,58 @@
+package control
+
+import (
+	"context"
+
+	"github.com/natron/natron/internal/event"
+	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/internal/offline/plan"
+)
+
+// Plan says what the rules in use would do with an event, and masks the
+// credentials in their steps. It stores nothing and carries out no step, though
+// it may have the master render a reactor file.
+func (c *Caller) Plan(ctx context.Context, e event.Event) plan.Plan {
+	made := plan.Make(ctx, c.ruleSet(), c.scrubber(), e)
+	for _, rule := range made.Rules {
+		for i, step := range rule.Steps {
+			rule.Steps[i].With = mask.JSON(step.With)
+		}
+	}
+	return made
+}
+
+// An Explanation is a stored event, masked, with what the rules in use say of it.
+type Explanation struct {
+	Event event.Event
+	// Rules is a plan without steps. Filling those in could have the master render
+	// a reactor file, which looking at an event must not do.
+	Rules []plan.Rule
+}
+
+// Explain matches the event with a sequence number against the rules in use. Of
+// a rule with for_each, it gives the first maxItems items.
+func (c *Caller) Explain(ctx context.Context, seq uint64, maxItems int) (Explanation, error) {
+	e, err := c.unmaskedEvent(ctx, seq)
+	if err != nil {
+		return Explanation{}, err
+	}
+	explanation := Explanation{Event: e.Masked()}
+	trigger := ruleset.NewEvent(e)
+	for _, rule := range c.ruleSet().On(e.Tag) {
+		matches := rule.Match(trigger)
+		for _, match := range matches[:min(len(matches), maxItems)] {
+			entry := plan.Rule{
+				Rule:    rule.Name,
+				Key:     match.Key,
+				Matched: match.Reason == "" && match.Err == nil,
+				Reason:  match.Reason,
+			}
+			if match.Err != nil {
+				entry.Error = c.withoutSecrets(match.Err.Error())
+			}
+			explanation.Rules = append(explanation.Rules, entry)
+		}
+	}
+	return explanation, nil
+}

@@ -1,0 +1,57 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/natron/natron/reactor"
+)
+
+// Runs yields the runs that q picks, open ones first. It reads no further than its caller does.
+func (c *Caller) Runs(ctx context.Context, q reactor.Query) iter.Seq2[reactor.Run, error] {
+	return c.service.Reactor.Runs(ctx, q)
+}
+
+// Run returns a run in full.
+func (c *Caller) Run(ctx context.Context, id string) (reactor.Run, error) {
+	return c.service.Reactor.Show(ctx, id)
+}
+
+// AwaitRuns returns the runs of events, oldest first, once they have all ended.
+func (c *Caller) AwaitRuns(ctx context.Context, eventIDs []string) ([]reactor.Run, error) {
+	return c.service.Reactor.Wait(ctx, eventIDs...)
+}
+
+// An Action is something that can be done to a run.
+type Action struct {
+	apply func(r *reactor.Reactor, ctx context.Context, id, by string) error
+}
+
+var actions = map[string]Action{
+	"approve": {apply: (*reactor.Reactor).Approve},
+	"cancel":  {apply: (*reactor.Reactor).Cancel},
+	"deny":    {apply: (*reactor.Reactor).Deny},
+	"dismiss": {apply: (*reactor.Reactor).Dismiss},
+	"retry":   {apply: (*reactor.Reactor).Retry},
+}
+
+// ActionNames lists the names that ParseAction knows.
+func ActionNames() []string { return slices.Sorted(maps.Keys(actions)) }
+
+// ParseAction returns the Action with a name.
+func ParseAction(name string) (Action, error) {
+	action, known := actions[name]
+	if !known {
+		return Action{}, Mark(NotFound, fmt.Errorf("a run has no action %q", name))
+	}
+	return action, nil
+}
+
+// ChangeRun applies an action to a run. If it returns nil the change is stored,
+// and a door must answer with a success whatever fails afterwards.
+func (c *Caller) ChangeRun(ctx context.Context, id string, action Action) error {
+	return action.apply(c.service.Reactor, ctx, id, c.name)
+}

@@ -1,0 +1,35 @@
+package control
+
+import (
+	"context"
+	"errors"
+
+	"github.com/natron/natron/reactor"
+)
+
+// ErrNoTarget reports a silence that names neither a rule nor a key. It would
+// hold back every run, which nobody should do by leaving something out.
+var ErrNoTarget = Mark(Invalid, errors.New(`give a rule or a key; the rule "*" silences everything`))
+
+// Silences returns those in force, the first to end first.
+func (c *Caller) Silences(ctx context.Context) ([]reactor.Silence, error) {
+	return c.service.Reactor.Silences(ctx)
+}
+
+// AddSilence puts a silence in force in the caller's name, and returns it with its id.
+func (c *Caller) AddSilence(ctx context.Context, silence reactor.Silence) (reactor.Silence, error) {
+	if silence.Rule == "" && silence.Key == "" {
+		return reactor.Silence{}, ErrNoTarget
+	}
+	silence.By = c.name
+	added, err := c.service.Reactor.AddSilence(ctx, silence)
+	if errors.Is(err, reactor.ErrRefused) { // for what it says, and not for how things stand
+		return reactor.Silence{}, Mark(Invalid, err)
+	}
+	return added, err
+}
+
+// RemoveSilence lifts a silence.
+func (c *Caller) RemoveSilence(ctx context.Context, id string) error {
+	return c.service.Reactor.RemoveSilence(ctx, id)
+}

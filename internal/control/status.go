@@ -1,0 +1,40 @@
+package control
+
+import (
+	"context"
+
+	"github.com/natron/natron/reactor"
+)
+
+// Status is the state of an instance, and of the reactor that it is part of.
+type Status struct {
+	Version string `json:"version"`
+	DryRun  bool   `json:"dry_run"`
+	// NotReady is why /readyz fails.
+	NotReady string `json:"not_ready"`
+	// ReloadError is why the rules on disk are not in use.
+	ReloadError string `json:"reload_error"`
+	Rules       int    `json:"rules"`
+	reactor.Status
+}
+
+// Status reports on the service. With an error, it still has what this instance knows by itself.
+func (c *Caller) Status(ctx context.Context) (Status, error) {
+	status := Status{
+		Version:     c.service.Version,
+		DryRun:      c.service.DryRun,
+		NotReady:    textOf(c.service.Ready()),
+		ReloadError: textOf(c.service.ReloadError()),
+		Rules:       len(c.ruleSet().Rules()),
+	}
+	var err error
+	status.Status, err = c.service.Reactor.Status(ctx)
+	return status, err
+}
+
+func textOf(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
