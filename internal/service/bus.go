@@ -6,6 +6,7 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/embedded"
+	"github.com/natron/natron/internal/service/config"
 	"github.com/natron/natron/internal/service/datadir"
 )
 
@@ -14,8 +15,6 @@ const (
 	busFolder    = "bus"
 	dryRunFolder = "dry-run"
 )
-
-const defaultReplicas = 3
 
 // A connectedBus is a bus, with the connection and the server that it is on.
 type connectedBus struct {
@@ -89,7 +88,7 @@ func (p *Project) openClusterBus(ctx context.Context, opts bus.Options) (connect
 	}
 	opts.Shared = true
 	if conn.ConnectedClusterName() != "" { // a lone server can hold only one copy
-		opts.Replicas = cmp.Or(p.config.Bus.Replicas, defaultReplicas)
+		opts.Replicas = cmp.Or(p.config.Bus.Replicas, config.DefaultReplicas)
 	}
 
 	b, err := bus.Open(ctx, conn, opts)

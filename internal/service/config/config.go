@@ -1,14 +1,12 @@
-// Package config reads natron.yaml.
+// Package config reads natron.yaml, whose keys are described in keys.go.
 package config
 
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/natron/natron/bus/webhook"
@@ -22,6 +20,7 @@ const (
 	DefaultRules         = "rules"
 	DefaultAdminListen   = "127.0.0.1:4590"
 	DefaultWebhookListen = "127.0.0.1:4591"
+	DefaultReplicas      = 3
 )
 
 // A Config is a config file, with defaults filled in and paths resolved.
@@ -41,7 +40,8 @@ type Config struct {
 	Webhooks Webhooks
 
 	Warnings diagnostic.List
-	places   map[string]diagnostic.Pos
+	// positions says where each key is set.
+	positions map[string]diagnostic.Pos
 }
 
 // Admin is where the API and the console are served.
@@ -123,43 +123,24 @@ func exists(path string) bool {
 // has a line for each mistake, as file:line:col: message; the Config that comes
 // with it holds what could be read.
 func Load(path string) (*Config, error) {
-	var problems diagnostic.List
-	c := &Config{Path: path, Dir: filepath.Dir(path), places: map[string]diagnostic.Pos{}}
-	top := yamlfile.Fields{}
-	if path != "" {
-		for _, doc := range yamlfile.Read(path, &problems) {
-			for key, n := range doc.Fields(Keys[""]...) {
-				if top[key].Present() {
-					n.Errorf("key %q is repeated; it is first on line %d", key, top[key].Pos().Line)
-				}
-				top[key] = n
-			}
-		}
+	c := &Config{
+		Path:      path,
+		Dir:       filepath.Dir(path),
+		positions: map[string]diagnostic.Pos{},
 	}
-	c.read(top)
-	c.Warnings = problems.Sorted().Warnings()
-	return c, problems.Sorted().Err()
+	var problems diagnostic.List
+	var docs []yamlfile.Node
+	if path != "" {
+		docs = yamlfile.Read(path, &problems)
+	}
+	c.read(docs)
+
+	problems = problems.Sorted()
+	c.Warnings = problems.Warnings()
+	return c, problems.Err()
 }
 
 // At returns where a key such as salt.config is set, or else the start of the file.
 func (c *Config) At(key string) diagnostic.Pos {
-	return cmp.Or(c.places[key], diagnostic.Pos{File: c.Path})
+	return cmp.Or(c.positions[key], diagnostic.Pos{File: c.Path})
 }
-
-// NeedsRestart lists the keys that differ in newer, and that a reload does not take up.
-func (c *Config) NeedsRestart(newer *Config) []string {
-	var keys []string
-	for key, values := range map[string][2]string{
-		"data_dir": {c.DataDir, newer.DataDir}, "salt.config": {c.Salt.Config, newer.Salt.Config},
-		"secrets": both(c.Secrets, newer.Secrets), "admin": both(c.Admin, newer.Admin), "bus": both(c.Bus, newer.Bus),
-		"reclass": both(c.Reclass, newer.Reclass), "slack": both(c.Slack, newer.Slack), "webhooks": both(c.Webhooks, newer.Webhooks),
-	} {
-		if values[0] != values[1] {
-			keys = append(keys, key)
-		}
-	}
-	slices.Sort(keys)
-	return keys
-}
-
-func both[T any](a, b T) [2]string { return [2]string{fmt.Sprint(a), fmt.Sprint(b)} }

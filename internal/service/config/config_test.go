@@ -100,3 +100,20 @@ func TestEverySchemeLoadsBeforeItsSecretIsRead(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatNeedsARestart(t *testing.T) {
+	dir := t.TempDir()
+	before, _ := load(t, dir, "")
+	for text, want := range map[string]string{
+		"{vars: {a: 1}, rules: ., salt: {reactor: map}}":     "",
+		"salt: {config: master, reactor: map}":               "salt.config",
+		"{data_dir: other, admin: {tls: {cert: a, key: b}}}": "admin data_dir",
+		"{slack: {token: a}, reclass: {inventory: b}}":       "reclass slack",
+		"webhooks: {endpoints: {a: {scheme: none}}}":         "webhooks",
+	} {
+		after, err := load(t, dir, text)
+		if got := strings.Join(before.NeedsRestart(after), " "); err != nil || got != want {
+			t.Errorf("%s: got %q and error %v, want %q", text, got, err, want)
+		}
+	}
+}

@@ -1,0 +1,85 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/natron/natron/bus/webhook"
+	"github.com/natron/natron/internal/lang/diagnostic"
+)
+
+// Credentials are the values of all of a config's secrets.
+type Credentials struct {
+	Named        map[string]string // for secret()
+	AdminToken   string
+	BusToken     string
+	SlackToken   string
+	SlackWebhook string
+	Endpoints    map[string]webhook.Endpoint
+	// Scrub has the values to remove from all that is stored or shown.
+	Scrub []string
+}
+
+// minScrubbed keeps a short token of Natron's own, such as "test", from being
+// cut out of every event. What rules can use is scrubbed at any length.
+const minScrubbed = 12
+
+// ReadCredentials reads every secret. One that cannot be read is reported and
+// given a stand-in, for the commands that act on nothing.
+func (c *Config) ReadCredentials() (Credentials, error) {
+	r := &secretReader{}
+	creds := Credentials{
+		Named:     map[string]string{},
+		Endpoints: map[string]webhook.Endpoint{},
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Secrets)) {
+		value := r.read(c.Secrets[name])
+		creds.Named[name] = value
+		r.scrub = append(r.scrub, value)
+	}
+	creds.AdminToken = r.read(c.Admin.Token)
+	creds.BusToken = r.read(c.Bus.Token)
+	creds.SlackToken = r.read(c.Slack.Token)
+	creds.SlackWebhook = r.read(c.Slack.WebhookURL)
+	for _, name := range slices.Sorted(maps.Keys(c.Webhooks.Endpoints)) {
+		creds.Endpoints[name] = r.readEndpoint(c, name)
+	}
+	creds.Scrub = r.scrub
+	return creds, errors.Join(r.errs...)
+}
+
+// A secretReader collects the values to scrub, and the failures.
+type secretReader struct {
+	scrub []string
+	errs  []error
+}
+
+func (r *secretReader) read(s Secret) string {
+	value, err := s.Read()
+	if err != nil {
+		r.errs = append(r.errs, err)
+		value = "unread-secret-" + cmp.Or(s.env, "value")
+	}
+	if len(value) >= minScrubbed {
+		r.scrub = append(r.scrub, value)
+	}
+	return value
+}
+
+// readEndpoint also checks that the secret suits the endpoint's scheme.
+func (r *secretReader) readEndpoint(c *Config, name string) webhook.Endpoint {
+	e := c.Webhooks.Endpoints[name]
+	failuresBefore := len(r.errs)
+	e.Secret = r.read(e.Source)
+
+	wasRead := e.Source.IsSet() && len(r.errs) == failuresBefore
+	if !wasRead {
+		return e.Endpoint
+	}
+	if err := e.Validate(name); err != nil {
+		r.errs = append(r.errs, diagnostic.Errorf(c.At("webhooks.endpoints."+name), "%v", err))
+	}
+	return e.Endpoint
+}
