@@ -51,6 +51,8 @@ func KindOf(err error) Kind {
 		return NotFound
 	case errors.Is(err, reactor.ErrRefused):
 		return Conflict
+	case errors.Is(err, store.ErrUnreadable): // even where the reactor took it for a lack of an answer
+		return Internal
 	case isAny(err, store.ErrUnavailable, reactor.ErrUnavailable, context.Canceled, context.DeadlineExceeded):
 		return Transient
 	default:

@@ -18,6 +18,7 @@ func TestKindOf(t *testing.T) {
 	}{
 		{errors.New("never seen before"), Internal},
 		{store.ErrUnreadable, Internal},
+		{errors.Join(reactor.ErrUnavailable, store.ErrUnreadable), Internal},
 		{store.ErrUnavailable, Transient},
 		{store.ErrFull, Transient},
 		{reactor.ErrUnavailable, Transient},
