@@ -55,11 +55,14 @@ func (d Dir) Token() (string, error) { return d.read(tokenFile) }
 // EnsureToken is Token, and generates one if there is none.
 func (d Dir) EnsureToken() (string, error) {
 	token, err := d.Token()
-	if errors.Is(err, fs.ErrNotExist) || err == nil && token == "" {
-		token = rand.Text()
-		err = renameio.WriteFile(d.Path(tokenFile), []byte(token+"\n"), 0o600)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
 	}
-	return token, err
+	if token != "" {
+		return token, nil
+	}
+	token = rand.Text()
+	return token, d.write(tokenFile, token)
 }
 
 // URL returns where the service last listened.
@@ -70,7 +73,11 @@ func (d Dir) SetURL(url string) error {
 	if was, _ := d.URL(); was == url { // so that a full disk does not stop a start
 		return nil
 	}
-	return renameio.WriteFile(d.Path(urlFile), []byte(url+"\n"), 0o600)
+	return d.write(urlFile, url)
+}
+
+func (d Dir) write(name, line string) error {
+	return renameio.WriteFile(d.Path(name), []byte(line+"\n"), 0o600)
 }
 
 func (d Dir) read(name string) (string, error) {

@@ -44,9 +44,10 @@ func Listen(address, cert, key string, log *slog.Logger) (*Listener, error) {
 		return nil, err
 	}
 	if cert == "" {
-		return &Listener{l, "http", log}, nil
+		return &Listener{Listener: l, scheme: "http", log: log}, nil
 	}
-	return &Listener{tls.NewListener(l, &tls.Config{GetCertificate: load, MinVersion: tls.VersionTLS12}), "https", log}, nil
+	secured := tls.NewListener(l, &tls.Config{GetCertificate: load, MinVersion: tls.VersionTLS12})
+	return &Listener{Listener: secured, scheme: "https", log: log}, nil
 }
 
 // Port returns the port, which the system chose if 0 was asked for.
@@ -66,9 +67,13 @@ func (l *Listener) Serve(ctx context.Context, handler http.Handler) {
 	requests, endRequests := context.WithCancel(context.WithoutCancel(ctx))
 	defer endRequests()
 	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, IdleTimeout: idleTimeout,
-		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(l.log.Handler(), slog.LevelDebug),
-		BaseContext: func(net.Listener) context.Context { return requests },
+		Handler:           handler,
+		ReadHeaderTimeout: headerTimeout,
+		ReadTimeout:       readTimeout,
+		IdleTimeout:       idleTimeout,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(l.log.Handler(), slog.LevelDebug),
+		BaseContext:       func(net.Listener) context.Context { return requests },
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(l) }()
@@ -77,10 +82,12 @@ func (l *Listener) Serve(ctx context.Context, handler http.Handler) {
 		l.log.Error("the listener has stopped", "url", l.URL(), "error", err)
 	case <-ctx.Done():
 	}
-	defer time.AfterFunc(drainTime/3, endRequests).Stop() // a live feed never finishes by itself
+
+	endFeeds := time.AfterFunc(drainTime/3, endRequests) // a live feed never finishes by itself
+	defer endFeeds.Stop()
 	deadline, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime)
 	defer cancel()
-	if server.Shutdown(deadline) != nil {
+	if err := server.Shutdown(deadline); err != nil {
 		_ = server.Close() // nothing more can be done for them
 	}
 }

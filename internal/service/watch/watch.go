@@ -2,8 +2,10 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"strings"
@@ -36,33 +38,53 @@ func (w *Watcher) Close() { _ = w.fs.Close() }
 
 // Set replaces what is watched. Paths need not exist. It returns the first that
 // cannot be watched, and watches the rest.
-func (w *Watcher) Set(paths []string) (err error) {
+func (w *Watcher) Set(paths []string) error {
 	for _, dir := range w.fs.WatchList() {
 		_ = w.fs.Remove(dir) // it may be gone already
 	}
 	w.paths = nil
-	add := func(dir string) {
-		if problem := w.fs.Add(dir); err == nil && problem != nil && !os.IsNotExist(problem) {
-			err = &fs.PathError{Op: "watch", Path: dir, Err: problem}
-		}
-	}
+
+	var firstErr error
 	for _, path := range paths {
 		path = absolute(path)
 		w.paths = append(w.paths, path)
-		add(filepath.Dir(path)) // a file that is replaced keeps no watch of its own
+		for dir := range w.foldersFor(path) {
+			firstErr = cmp.Or(firstErr, w.add(dir))
+		}
+	}
+	return firstErr
+}
+
+func (w *Watcher) add(dir string) error {
+	err := w.fs.Add(dir)
+	if err == nil || os.IsNotExist(err) {
+		return nil
+	}
+	return &fs.PathError{Op: "watch", Path: dir, Err: err}
+}
+
+// foldersFor yields the folders in which a change to path shows. Each is yielded
+// before it is read, so that no folder made meanwhile is missed.
+func (w *Watcher) foldersFor(path string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		if !yield(filepath.Dir(path)) { // a file that is replaced keeps no watch of its own
+			return
+		}
 		_ = fs.WalkDir(os.DirFS(path), ".", func(below string, entry fs.DirEntry, _ error) error {
-			dir := filepath.Join(path, below)
 			if entry == nil || !entry.IsDir() {
 				return nil
 			}
-			if dir == w.skip || below != "." && strings.HasPrefix(entry.Name(), ".") {
+			dir := filepath.Join(path, below)
+			hidden := below != "." && strings.HasPrefix(entry.Name(), ".")
+			if hidden || dir == w.skip {
 				return fs.SkipDir
 			}
-			add(dir)
+			if !yield(dir) {
+				return fs.SkipAll
+			}
 			return nil
 		})
 	}
-	return err
 }
 
 // Wait returns once something has changed and come to rest, or prompt has
@@ -85,7 +107,8 @@ func (w *Watcher) Wait(ctx context.Context, prompt <-chan os.Signal) bool {
 		case <-ctx.Done():
 			return false
 		}
-		if rested = time.After(quiet); overdue == nil {
+		rested = time.After(quiet)
+		if overdue == nil {
 			overdue = time.After(maxWait)
 		}
 	}
