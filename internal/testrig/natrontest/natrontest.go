@@ -47,7 +47,7 @@ var build = sync.OnceValue(func() error {
 	if out, err := exec.Command("go", append(args, "github.com/natron/natron/cmd/natron")...).CombinedOutput(); err != nil {
 		return fmt.Errorf("build natron: %w\n%s", err, out)
 	}
-	return nil
+	return dependOnSources()
 })
 
 // Binary builds natron once, with the race detector if the test has it, and returns its path.
