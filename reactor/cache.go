@@ -12,6 +12,7 @@ import (
 
 const (
 	generationSize = 2 << 20 // bytes of data; decoded, it is some ten times that
+	envelopeSize   = 256     // about what an event takes beside its data
 	readAheadCount = 64
 )
 
@@ -30,9 +31,12 @@ func (c *eventCache) add(e bus.Event) *ruleset.Event {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.young == nil || c.size > generationSize {
-		c.old, c.young, c.size = c.young, map[uint64]*ruleset.Event{}, 0
+		c.old = c.young
+		c.young = map[uint64]*ruleset.Event{}
+		c.size = 0
 	}
-	c.young[e.Seq], c.size = event, c.size+len(e.Data)+256
+	c.young[e.Seq] = event
+	c.size += len(e.Data) + envelopeSize
 	return event
 }
 
@@ -64,7 +68,8 @@ func (c *eventCache) readAhead(ctx context.Context, seq, last uint64) (*ruleset.
 			return nil, err
 		}
 		c.add(e)
-		if size += len(e.Data); size > generationSize/2 {
+		size += len(e.Data)
+		if size > generationSize/2 {
 			break
 		}
 	}

@@ -10,7 +10,11 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/store/history"
 )
+
+// ErrNoRun reports an id that no stored run has.
+var ErrNoRun = history.ErrNoRun
 
 // ErrRefused marks a change that does not fit the state of things, such as
 // retrying a run that has not failed.
@@ -57,11 +61,7 @@ func (r *Reactor) change(ctx context.Context, op operation, text, by string) err
 	case err != nil:
 		return err
 	case a.NotOpen:
-		open, err := r.ask(ctx, question{Op: opRuns, Filter: engine.Filter{ID: id}, Limit: 1})
-		if err == nil && len(open.Runs) > 0 {
-			return refusal(fmt.Sprintf("run %s is still queued", id))
-		}
-		return fmt.Errorf("%w: %s", ErrNoRun, id)
+		return r.whyNotOpen(ctx, id)
 	case a.Refusal != "":
 		return refusal(a.Refusal)
 	}
@@ -69,12 +69,24 @@ func (r *Reactor) change(ctx context.Context, op operation, text, by string) err
 	return nil
 }
 
+// whyNotOpen explains a run that has not begun and is not in history.
+func (r *Reactor) whyNotOpen(ctx context.Context, id engine.RunID) error {
+	queued, err := r.findOpen(ctx, id)
+	if err != nil {
+		return err
+	}
+	if queued == nil {
+		return fmt.Errorf("%w: %s", ErrNoRun, id)
+	}
+	return refusal(fmt.Sprintf("run %s is still queued", id))
+}
+
 func parseID(text string) (engine.RunID, error) {
 	id, err := engine.ParseRunID(text)
 	if err != nil {
 		return id, fmt.Errorf("%w: %w", ErrNoRun, err)
 	}
-	if id == (engine.RunID{}) {
+	if id.IsZero() {
 		return id, fmt.Errorf("%w: %s", ErrNoRun, text)
 	}
 	return id, nil
@@ -97,8 +109,12 @@ func (r *Reactor) AddSilence(ctx context.Context, s Silence) (Silence, error) {
 	if !s.Until.After(time.Now()) {
 		return s, refusal("a silence must end in the future")
 	}
-	s.ID, s.Until, s.By = strings.ToLower(rand.Text()[:8]), s.Until.UTC(), actor(s.By)
-	s.Rule, s.Key, s.Reason = cmp.Or(s.Rule, "*"), cmp.Or(s.Key, "*"), r.clean(s.Reason)
+	s.ID = strings.ToLower(rand.Text()[:8])
+	s.Rule = cmp.Or(s.Rule, "*")
+	s.Key = cmp.Or(s.Key, "*")
+	s.Until = s.Until.UTC()
+	s.By = actor(s.By)
+	s.Reason = r.clean(s.Reason)
 	if _, err := r.ask(ctx, question{Op: opAddSilence, Silence: engine.Silence(s)}); err != nil {
 		return s, err
 	}

@@ -8,11 +8,12 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strconv"
 	"time"
 
+	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/lang/suggest"
+	"github.com/natron/natron/internal/store/history"
 )
 
 // A Query picks runs. Its zero value picks all.
@@ -38,14 +39,18 @@ func (r *Reactor) Runs(ctx context.Context, q Query) iter.Seq2[Run, error] {
 		if q.Results {
 			show = v.full
 		}
-		l := &listing{Reactor: r, viewer: v, seen: map[engine.RunID]bool{}, yield: func(run *engine.Run) error {
+		l := r.newListing(func(run *engine.Run) error {
 			view, err := show(ctx, run)
-			if err == nil && !yield(view, nil) {
+			if err != nil {
+				return err
+			}
+			if !yield(view, nil) {
 				return errEnough
 			}
-			return err
-		}}
-		if err := l.list(ctx, q); err != nil && !errors.Is(err, errEnough) {
+			return nil
+		})
+		err := l.list(ctx, q)
+		if err != nil && !errors.Is(err, errEnough) {
 			yield(Run{}, err)
 		}
 	}
@@ -53,47 +58,64 @@ func (r *Reactor) Runs(ctx context.Context, q Query) iter.Seq2[Run, error] {
 
 var errEnough = errors.New("the caller wants no more")
 
+// A listing passes each run that its filter picks to visit, once. An error from visit ends it.
 type listing struct {
-	*Reactor
-	viewer *viewer
-	filter engine.Filter
-	since  time.Time // no wanted run was filed before this
-	seen   map[engine.RunID]bool
-	yield  func(*engine.Run) error
+	reactor *Reactor
+	filter  engine.Filter
+	since   time.Time // no wanted run was filed before this
+	seen    map[engine.RunID]bool
+	visit   func(*engine.Run) error
+}
+
+func (r *Reactor) newListing(visit func(*engine.Run) error) *listing {
+	return &listing{reactor: r, seen: map[engine.RunID]bool{}, visit: visit}
 }
 
 // clockSkew allows for the instances of a cluster to disagree on the time.
 const clockSkew = time.Minute
 
+// onlyRunsOf narrows the listing to the runs of the events from first to last.
+func (l *listing) onlyRunsOf(first, last bus.Event) {
+	l.filter.Events = engine.Span{First: first.Seq, Last: last.Seq}
+	l.since = first.Time.Add(-clockSkew)
+}
+
 func (l *listing) list(ctx context.Context, q Query) error {
-	l.filter = engine.Filter{Rule: q.Rule, Status: engine.Status(q.Status)}
+	if err := l.setFilter(ctx, q); err != nil {
+		return err
+	}
+	if err := l.listOpen(ctx); err != nil {
+		return err
+	}
+	switch status := l.filter.Status; {
+	case status == "":
+		if err := l.listFiled(ctx); err != nil {
+			return err
+		}
+		return l.listFailed(ctx) // these outlive history
+	case status == engine.Failed:
+		return l.listFailed(ctx)
+	case status.Final():
+		return l.listFiled(ctx)
+	}
+	return nil
+}
+
+func (l *listing) setFilter(ctx context.Context, q Query) error {
 	if q.Status != "" && !slices.Contains(Statuses(), q.Status) {
 		return refusal(fmt.Sprintf("unknown status %q: %s", q.Status, suggest.Instead(q.Status, Statuses())))
 	}
-	if q.Event != "" {
-		events, err := l.cfg.Bus.Find(ctx, q.Event)
-		if err != nil {
-			return err
-		}
-		event := events[0]
-		// An event that has just been sent has no runs until it has been matched.
-		if err := l.matched(ctx, event.Seq); err != nil {
-			return err
-		}
-		l.filter.Events, l.since = [2]uint64{event.Seq, event.Seq}, event.Time.Add(-clockSkew)
+	l.filter = engine.Filter{Rule: q.Rule, Status: engine.Status(q.Status)}
+	if q.Event == "" {
+		return nil
 	}
-	if err := l.open(ctx); err != nil {
+	events, err := l.reactor.cfg.Bus.Find(ctx, q.Event)
+	if err != nil {
 		return err
 	}
-	if q.Status == "" || l.filter.Status.Final() && l.filter.Status != engine.Failed {
-		if err := l.filed(ctx); err != nil {
-			return err
-		}
-	}
-	if q.Status == "" || l.filter.Status == engine.Failed {
-		return l.failed(ctx) // these outlive history
-	}
-	return nil
+	l.onlyRunsOf(events[0], events[0])
+	// An event that has just been sent has no runs until it has been matched.
+	return l.reactor.awaitMatched(ctx, events[0].Seq)
 }
 
 func (l *listing) offer(run *engine.Run) error {
@@ -101,20 +123,21 @@ func (l *listing) offer(run *engine.Run) error {
 		return nil
 	}
 	l.seen[run.ID] = true
-	return l.yield(run)
+	return l.visit(run)
 }
 
-// pages grows the limit, since each page costs the owner a pass over all that it holds.
-func pages(yield func(limit int) bool) {
-	for limit := 128; yield(limit); limit = min(limit*4, 32<<10) {
-		continue
+// pageSizes grow, since each page costs the owner a pass over all that it holds.
+func pageSizes(yield func(int) bool) {
+	size := 128
+	for yield(size) {
+		size = min(size*4, 32<<10)
 	}
 }
 
-func (l *listing) open(ctx context.Context) error {
+func (l *listing) listOpen(ctx context.Context) error {
 	filter := l.filter
-	for limit := range pages {
-		a, err := l.ask(ctx, question{Op: opRuns, Filter: filter, Limit: limit})
+	for limit := range pageSizes {
+		a, err := l.reactor.ask(ctx, question{Op: opRuns, Filter: filter, Limit: limit})
 		if err != nil {
 			return err
 		}
@@ -131,55 +154,57 @@ func (l *listing) open(ctx context.Context) error {
 	return nil
 }
 
-func (l *listing) filed(ctx context.Context) error {
-	// Looking for bytes first spares decoding most of what a filter would reject.
-	var hints [][]byte
-	if l.filter.Status != "" {
-		hints = append(hints, fmt.Appendf(nil, `"status":%q`, l.filter.Status))
-	}
-	if l.filter.Rule != "" {
-		name, _ := json.Marshal(l.filter.Rule) // a string always encodes
-		hints = append(hints, append([]byte(`"rule":`), name...))
-	}
-	if span := l.filter.Events; span[1] != 0 && span[0] == span[1] {
-		hints = append(hints, strconv.AppendUint([]byte(`"seq":`), span[0], 10))
-	}
-	for line, err := range lines(l.store.History.Backward(ctx, 0), l.since) {
+func (l *listing) listFiled(ctx context.Context) error {
+	hints := l.hints()
+	for record, err := range l.reactor.history.Newest(ctx, l.since) {
 		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(hints, func(hint []byte) bool { return !bytes.Contains(line, hint) }) {
+		isLacking := func(hint []byte) bool { return !bytes.Contains(record, hint) }
+		if slices.ContainsFunc(hints, isLacking) {
 			continue
 		}
-		run, err := decodeRun(line)
-		if err == nil {
-			err = l.offer(run)
-		}
+		run, err := record.Decode()
 		if err != nil {
+			return err
+		}
+		if err := l.offer(run); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *listing) failed(ctx context.Context) error {
-	var before engine.RunID
-	for limit := range pages {
-		a, err := l.ask(ctx, question{Op: opFailed, Filter: engine.Filter{Before: before}, Limit: limit})
+// hints returns bytes that the record of each wanted run holds. Looking for them
+// first spares decoding most of what the filter would reject.
+func (l *listing) hints() [][]byte {
+	var hints [][]byte
+	if l.filter.Status != "" {
+		hints = append(hints, fmt.Appendf(nil, `"status":%q`, l.filter.Status))
+	}
+	if l.filter.Rule != "" {
+		name, _ := json.Marshal(l.filter.Rule) // a string always encodes
+		hints = append(hints, fmt.Appendf(nil, `"rule":%s`, name))
+	}
+	if span := l.filter.Events; !span.IsZero() && span.First == span.Last {
+		hints = append(hints, fmt.Appendf(nil, `"seq":%d`, span.First))
+	}
+	return hints
+}
+
+func (l *listing) listFailed(ctx context.Context) error {
+	filed := l.reactor.history.Finder()
+	var filter engine.Filter
+	for limit := range pageSizes {
+		a, err := l.reactor.ask(ctx, question{Op: opFailed, Filter: filter, Limit: limit})
 		if err != nil {
 			return err
 		}
-		for _, before = range a.IDs {
-			if l.seen[before] || l.filter.Events[1] != 0 && before.Seq > l.filter.Events[1] {
-				continue
-			}
-			run, err := l.viewer.find(ctx, before)
-			if err == nil {
-				err = l.offer(run)
-			}
-			if err != nil && !errors.Is(err, ErrNoRun) { // it failed after the open runs were listed
+		for _, id := range a.IDs {
+			if err := l.offerFailed(ctx, filed, id); err != nil {
 				return err
 			}
+			filter.Before = id
 		}
 		if len(a.IDs) < limit {
 			break
@@ -188,15 +213,17 @@ func (l *listing) failed(ctx context.Context) error {
 	return nil
 }
 
-// matched waits until the event at seq has been matched against the rules.
-func (r *Reactor) matched(ctx context.Context, seq uint64) error {
-	for {
-		a, err := r.ask(ctx, question{Op: opStats})
-		if err != nil || a.Stats.Cursor >= seq {
-			return err
-		}
-		if !pause(ctx, 10*time.Millisecond) {
-			return ctx.Err()
-		}
+func (l *listing) offerFailed(ctx context.Context, filed *history.Finder, id engine.RunID) error {
+	isTooNew := !l.filter.Events.IsZero() && id.Seq > l.filter.Events.Last
+	if l.seen[id] || isTooNew {
+		return nil
 	}
+	run, err := filed.Find(ctx, id)
+	if errors.Is(err, ErrNoRun) {
+		return nil // it failed after the open runs were listed
+	}
+	if err != nil {
+		return err
+	}
+	return l.offer(run)
 }

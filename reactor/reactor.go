@@ -1,7 +1,7 @@
 // Package reactor carries out rules on the events of a bus, durably.
 //
 // One instance at a time owns the journal. It feeds events to the engine,
-// commits what changed, and only then lets steps act (term.go). The others stand
+// commits what changed, and only then lets steps act (loop.go). The others stand
 // by, and pass questions on to it.
 package reactor
 
@@ -19,7 +19,9 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/internal/retry"
 	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/store/history"
 	"github.com/natron/natron/rules"
 	"github.com/natron/natron/sinks"
 )
@@ -50,16 +52,15 @@ type Observer interface {
 
 // A Reactor runs rules. Its methods are safe for concurrent use.
 type Reactor struct {
-	cfg   Config
-	log   *slog.Logger
-	store *store.Store
+	cfg     Config
+	log     *slog.Logger
+	store   *store.Store
+	history *history.History
+	peers   *peers
 
 	rules    atomic.Pointer[rules.Set]
 	term     atomic.Pointer[term] // while this instance is the owner
-	standing atomic.Pointer[error]
-
-	mu    sync.Mutex
-	peers map[string]peer
+	notReady atomic.Pointer[error]
 }
 
 var errStarting = errors.New("the reactor is starting")
@@ -67,10 +68,17 @@ var errStarting = errors.New("the reactor is starting")
 // New returns a Reactor, which does nothing until Run.
 func New(cfg Config) *Reactor {
 	host, _ := os.Hostname() // a name is only for people
-	cfg.Name, cfg.URL = cmp.Or(cfg.Name, host), strings.TrimSuffix(cfg.URL, "/")
-	r := &Reactor{cfg: cfg, log: cmp.Or(cfg.Logger, slog.Default()), store: store.Of(cfg.Bus), peers: map[string]peer{}}
+	cfg.Name = cmp.Or(cfg.Name, host)
+	cfg.URL = strings.TrimSuffix(cfg.URL, "/")
+	r := &Reactor{
+		cfg:   cfg,
+		log:   cmp.Or(cfg.Logger, slog.Default()),
+		store: store.Of(cfg.Bus),
+	}
+	r.history = history.New(r.store)
+	r.peers = &peers{store: r.store, log: r.log, self: r.self, byName: map[string]peer{}}
 	r.rules.Store(cfg.Rules)
-	r.stand(errStarting)
+	r.setNotReady(errStarting)
 	return r
 }
 
@@ -83,14 +91,10 @@ func (r *Reactor) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if r.store.Shared {
-		work.Go(func() { r.meetPeers(ctx) })
+		work.Go(func() { r.peers.run(ctx) })
 	}
 	for {
-		journal := store.NewJournal(r.store.Journal, r.cfg.Name)
-		leftAt, err := r.standBy(ctx, journal)
-		if err == nil {
-			err = r.own(ctx, journal, leftAt)
-		}
+		err := r.serveTerm(ctx)
 		switch {
 		case errors.Is(err, store.ErrUnreadable):
 			return err
@@ -99,20 +103,35 @@ func (r *Reactor) Run(ctx context.Context) error {
 		case errors.Is(err, store.ErrFenced):
 			r.log.Warn("another instance has taken over the runs; standing by")
 		default:
-			heldUp := fmt.Errorf("runs are held up: %w", err)
-			if was := r.Ready(); was == nil || was.Error() != heldUp.Error() {
-				r.log.Error("runs are held up until the journal can be written", "error", err)
-			}
-			r.stand(heldUp)
-			pause(ctx, time.Second)
+			r.reportHeldUp(err)
+			retry.Sleep(ctx, time.Second)
 		}
 	}
 }
 
-// Ready returns nil if rules are being run, here or by another instance.
-func (r *Reactor) Ready() error { return *r.standing.Load() }
+// serveTerm waits until the journal is free, and then owns it until something ends that.
+func (r *Reactor) serveTerm(ctx context.Context) error {
+	journal := store.NewJournal(r.store.Journal, r.cfg.Name)
+	leftAt, err := r.standBy(ctx, journal)
+	if err != nil {
+		return err
+	}
+	return r.own(ctx, journal, leftAt)
+}
 
-func (r *Reactor) stand(err error) { r.standing.Store(&err) }
+func (r *Reactor) reportHeldUp(cause error) {
+	heldUp := fmt.Errorf("runs are held up: %w", cause)
+	was := r.Ready()
+	if was == nil || was.Error() != heldUp.Error() {
+		r.log.Error("runs are held up until the journal can be written", "error", cause)
+	}
+	r.setNotReady(heldUp)
+}
+
+// Ready returns nil if rules are being run, here or by another instance.
+func (r *Reactor) Ready() error { return *r.notReady.Load() }
+
+func (r *Reactor) setNotReady(why error) { r.notReady.Store(&why) }
 
 // Rules returns the rules that new events are matched against.
 func (r *Reactor) Rules() *rules.Set { return r.rules.Load() }
@@ -122,7 +141,7 @@ func (r *Reactor) Rules() *rules.Set { return r.rules.Load() }
 func (r *Reactor) SetRules(set *rules.Set) {
 	r.rules.Store(set)
 	if t := r.term.Load(); t != nil {
-		_ = t.do(t.ctx, t.adoptRules) // if the term is over, the next starts with these rules
+		_ = t.loop.do(t.ctx, t.adoptRules) // if the term is over, the next starts with these rules
 	}
 }
 
@@ -131,18 +150,9 @@ const maxErrorSize = 4 << 10
 // clean readies a message for storing and for logs.
 func (r *Reactor) clean(message string) string {
 	message = mask.Text(r.store.Scrubber.Text(message))
-	if len(message) > maxErrorSize {
-		return strings.ToValidUTF8(message[:maxErrorSize], "") + fmt.Sprintf(" [%d bytes trimmed]", len(message)-maxErrorSize)
+	if len(message) <= maxErrorSize {
+		return message
 	}
-	return message
-}
-
-// pause waits for d, and reports whether ctx outlasted it.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
+	kept := strings.ToValidUTF8(message[:maxErrorSize], "")
+	return fmt.Sprintf("%s [%d bytes trimmed]", kept, len(message)-maxErrorSize)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/store/history"
 )
 
 func TestQueries(t *testing.T) {
@@ -58,7 +59,7 @@ func TestWaitReturnsEveryRunOfManyEvents(t *testing.T) {
 	r := newRig(t, bus.Options{})
 	var events []bus.Event
 	var ids []string
-	for range bucketSize + 200 {
+	for range history.BucketSize + 200 {
 		e := r.event("echo", "a")
 		events, ids = append(events, e), append(ids, e.ID)
 	}

@@ -1,173 +1,214 @@
 package reactor
 
 import (
-	"bytes"
 	"context"
+	"log/slog"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
+	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/retry"
 	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/store/history"
 )
 
-const keptRun = "run."
-
 // A log that passes highWater percent of its size is cut back to lowWater.
-const highWater, lowWater = 75, 50
+const (
+	highWater = 75
+	lowWater  = 50
+)
 
-// retain drops what is old, or in the way of new events. JetStream's own limits
+// retention drops what is old, or in the way of new events. JetStream's own limits
 // would do that without regard for what has been processed or is still needed.
-func (t *term) retain() {
-	var swept time.Time
-	for pause(t.ctx, time.Second) {
-		t.sweeping.Lock()
-		byAge := time.Since(swept) > min(t.store.Retain/10, time.Minute) && time.Since(t.backedUpAt) > store.BackupHold
-		if byAge || t.crowded(t.store.Events) || t.crowded(t.store.History) {
-			swept = time.Now()
-			if err := t.sweep(t.ctx); err != nil && t.ctx.Err() == nil {
-				t.log.Warn("cannot drop old events and runs", "error", err)
-			}
+type retention struct {
+	bus     *bus.Bus
+	store   *store.Store
+	history *history.History
+	log     *slog.Logger
+	loop    *loop
+
+	mu       sync.Mutex // held for a whole sweep
+	sweptAt  time.Time
+	backupAt time.Time // when a backup was last heard to be reading
+}
+
+func newRetention(r *Reactor, l *loop) *retention {
+	return &retention{bus: r.cfg.Bus, store: r.store, history: r.history, log: r.log, loop: l}
+}
+
+func (r *retention) run(ctx context.Context) {
+	for retry.Sleep(ctx, time.Second) {
+		err := r.sweepIfDue(ctx)
+		if err != nil && ctx.Err() == nil {
+			r.log.Warn("cannot drop old events and runs", "error", err)
 		}
-		t.sweeping.Unlock()
 	}
 }
 
-// spareForBackup puts off dropping by age. Making room still goes first.
-func (t *term) spareForBackup([]byte) []byte {
-	t.sweeping.Lock()
-	defer t.sweeping.Unlock()
-	t.backedUpAt = time.Now()
+// holdForBackup puts off dropping by age. Making room still goes first.
+func (r *retention) holdForBackup([]byte) []byte {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.backupAt = time.Now()
 	return []byte{}
 }
 
-func (t *term) crowded(log *store.Log) bool {
-	state, err := log.State(t.ctx)
-	return err == nil && state.Bytes > t.store.MaxSize/100*highWater
-}
-
-// cutoff returns the place below which a log's messages should go, given the
-// first that is young enough to stay.
-func (t *term) cutoff(state store.State, young uint64) uint64 {
-	if state.Bytes <= t.store.MaxSize/100*highWater {
-		return young
+func (r *retention) sweepIfDue(ctx context.Context) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	isHeld := time.Since(r.backupAt) <= store.BackupHold
+	isDue := time.Since(r.sweptAt) > min(r.store.Retain/10, time.Minute)
+	if (isHeld || !isDue) && !r.needsRoom(ctx) {
+		return nil
 	}
-	excess := 1 - float64(t.store.MaxSize/100*lowWater)/float64(state.Bytes)
-	return max(young, state.First+uint64(math.Ceil(excess*float64(state.Messages))))
+	r.sweptAt = time.Now()
+	return r.sweep(ctx)
 }
 
-func (t *term) sweep(ctx context.Context) error {
-	// Listing what is kept comes before asking what is needed, so that nothing
-	// which is kept later, even by another owner, can be taken for unneeded.
-	topics, err := t.store.Kept.Topics(ctx)
+func (r *retention) needsRoom(ctx context.Context) bool {
+	for _, log := range []*store.Log{r.store.Events, r.store.History} {
+		state, err := log.State(ctx)
+		if err == nil && r.isCrowded(state) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *retention) isCrowded(state store.State) bool {
+	return state.Bytes > r.store.MaxSize/100*highWater
+}
+
+// cutoff returns the sequence number below which a log's messages should go,
+// given the first that is young enough to stay.
+func (r *retention) cutoff(state store.State, firstYoung uint64) uint64 {
+	if !r.isCrowded(state) {
+		return firstYoung
+	}
+	shareToDrop := 1 - float64(r.store.MaxSize/100*lowWater)/float64(state.Bytes)
+	messagesToDrop := uint64(math.Ceil(shareToDrop * float64(state.Messages)))
+	return max(firstYoung, state.First+messagesToDrop)
+}
+
+// sweep looks at the logs before it asks what is needed. The other way round:
+//
+//  1. The engine says what is needed.
+//  2. A run fails and is filed, or another owner keeps an event aside.
+//  3. The sweep finds that in the logs, takes it for unneeded, and drops it.
+func (r *retention) sweep(ctx context.Context) error {
+	kept, err := r.keptTopics(ctx)
 	if err != nil {
 		return err
 	}
-	// Likewise, a run that fails later is filed past the end of history as it is now.
-	history, err := t.store.History.State(ctx)
+	filed, err := r.store.History.State(ctx)
 	if err != nil {
 		return err
 	}
-	s := sweep{term: t, kept: map[string]bool{}, since: time.Now().Add(-t.store.Retain)}
+	since := time.Now().Add(-r.store.Retain)
+	needs, err := r.needs(ctx)
+	if err != nil {
+		return err
+	}
+	if err := r.dropEvents(ctx, since, needs, kept); err != nil {
+		return err
+	}
+	if err := r.dropRuns(ctx, since, needs, filed); err != nil {
+		return err
+	}
+	return r.dropKept(ctx, needs, kept)
+}
+
+func (r *retention) keptTopics(ctx context.Context) (map[string]bool, error) {
+	topics, err := r.store.Kept.Topics(ctx)
+	kept := map[string]bool{}
 	for _, topic := range topics {
-		s.kept[topic] = true
+		kept[topic] = true
 	}
-	needs := make(chan engine.Needs, 1)
-	if err := t.do(ctx, func() {
-		t.mustSave = t.unsaved // the cursor must be durable before events behind it go
-		needs <- t.engine.Needs()
-	}); err != nil {
+	return kept, err
+}
+
+func (r *retention) needs(ctx context.Context) (engine.Needs, error) {
+	var needs engine.Needs
+	err := r.loop.do(ctx, func() {
+		r.loop.mustCommit = r.loop.dirty // the cursor must be durable before events behind it go
+		needs = r.loop.engine.Needs()
+	})
+	if err != nil {
+		return engine.Needs{}, err
+	}
+	return needs, nil
+}
+
+// dropEvents copies aside what open and failed runs need, so that one old run pins nothing else.
+func (r *retention) dropEvents(ctx context.Context, since time.Time, needs engine.Needs, kept map[string]bool) error {
+	state, err := r.store.Events.State(ctx)
+	if err != nil {
 		return err
 	}
-	s.needs = <-needs
-	if err := s.events(ctx); err != nil {
+	firstYoung, err := r.bus.Search(ctx, since)
+	if err != nil {
 		return err
 	}
-	if err := s.history(ctx, history); err != nil {
+	cutoff := min(r.cutoff(state, firstYoung), needs.Floor)
+	if cutoff <= state.First {
+		return nil
+	}
+	var toKeep []uint64
+	for seq := range needs.Events {
+		isDoomed := state.First <= seq && seq < cutoff
+		if isDoomed && !kept[store.KeptEvent(seq)] {
+			toKeep = append(toKeep, seq)
+		}
+	}
+	for seqs := range slices.Chunk(toKeep, 32) {
+		if err := r.keepEvents(ctx, seqs); err != nil {
+			return err
+		}
+	}
+	return r.store.Events.DropBefore(ctx, cutoff)
+}
+
+func (r *retention) keepEvents(ctx context.Context, seqs []uint64) error {
+	var copies []store.Message
+	for _, seq := range seqs {
+		for m, err := range r.store.Events.Range(ctx, seq, seq) {
+			if err != nil {
+				return err
+			}
+			copies = append(copies, store.Message{Topic: store.KeptEvent(seq), Data: m.Data})
+		}
+	}
+	return r.store.Kept.Append(ctx, copies)
+}
+
+// dropRuns copies aside the runs that await a retry or a dismissal.
+func (r *retention) dropRuns(ctx context.Context, since time.Time, needs engine.Needs, state store.State) error {
+	firstYoung, err := r.history.Search(ctx, since)
+	if err != nil {
 		return err
 	}
-	for seq := range s.needs.Events {
-		delete(s.kept, store.KeptEvent(seq))
+	cutoff := min(r.cutoff(state, firstYoung), state.Last+1)
+	if cutoff <= state.First {
+		return nil
 	}
-	for id := range s.needs.Runs {
-		delete(s.kept, keptRun+id.String())
+	return r.history.Drop(ctx, state.First, cutoff, needs.Runs)
+}
+
+// dropKept removes the copies that nothing needs any more.
+func (r *retention) dropKept(ctx context.Context, needs engine.Needs, kept map[string]bool) error {
+	for seq := range needs.Events {
+		delete(kept, store.KeptEvent(seq))
 	}
-	for topic := range s.kept {
-		if err := t.store.Kept.DropTopic(ctx, topic); err != nil {
+	for id := range needs.Runs {
+		delete(kept, history.KeptTopic(id))
+	}
+	for topic := range kept {
+		if err := r.store.Kept.DropTopic(ctx, topic); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-type sweep struct {
-	*term
-	since time.Time
-	needs engine.Needs
-	kept  map[string]bool
-}
-
-// events copies aside what open and failed runs need, so that one old run pins nothing else.
-func (s sweep) events(ctx context.Context) error {
-	state, err := s.store.Events.State(ctx)
-	if err != nil {
-		return err
-	}
-	young, err := s.cfg.Bus.Search(ctx, s.since)
-	cutoff := min(s.cutoff(state, young), s.needs.Floor)
-	if err != nil || cutoff <= state.First {
-		return err
-	}
-	var aside []uint64
-	for seq := range s.needs.Events {
-		if state.First <= seq && seq < cutoff && !s.kept[store.KeptEvent(seq)] {
-			aside = append(aside, seq)
-		}
-	}
-	for seqs := range slices.Chunk(aside, 32) {
-		var copies []store.Message
-		for _, seq := range seqs {
-			for m, err := range s.store.Events.Range(ctx, seq, seq) {
-				if err != nil {
-					return err
-				}
-				copies = append(copies, store.Message{Topic: store.KeptEvent(seq), Data: m.Data})
-			}
-		}
-		if err := s.store.Kept.Append(ctx, copies); err != nil {
-			return err
-		}
-	}
-	return s.store.Events.DropBefore(ctx, cutoff)
-}
-
-// history copies aside the runs that await a retry or a dismissal.
-func (s sweep) history(ctx context.Context, state store.State) error {
-	young, err := s.store.History.Search(ctx, s.since, func(m store.Message) (time.Time, error) {
-		head, _, err := splitPage(m)
-		return head.Time, err
-	})
-	cutoff := min(s.cutoff(state, young), state.Last+1)
-	if err != nil || cutoff <= state.First {
-		return err
-	}
-	if len(s.needs.Runs) == 0 {
-		return s.store.History.DropBefore(ctx, cutoff)
-	}
-	for m, err := range s.store.History.Range(ctx, state.First, cutoff-1) {
-		if err != nil {
-			return err
-		}
-		var copies []store.Message
-		lines := bytes.Split(m.Data, []byte{'\n'})
-		for _, line := range lines[1:] {
-			if id := idOf(line); s.needs.Runs[id] {
-				copies = append(copies, store.Message{Topic: keptRun + id.String(), Data: slices.Concat(lines[0], []byte{'\n'}, line)})
-			}
-		}
-		if err := s.store.Kept.Append(ctx, copies); err != nil {
-			return err
-		}
-	}
-	return s.store.History.DropBefore(ctx, cutoff)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -71,6 +72,27 @@ type rig struct {
 	t    *testing.T
 	bus  *bus.Bus
 	stop func()
+
+	text   string       // the rules
+	sinks  []sinks.Sink // beside the speaker
+	logged logBuffer
+}
+
+type logBuffer struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (b *logBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(p)
+}
+
+func (b *logBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.String()
 }
 
 var quiet = slog.New(slog.DiscardHandler)
@@ -82,7 +104,9 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func newRig(t *testing.T, opts bus.Options) *rig {
+func newRig(t *testing.T, opts bus.Options) *rig { return newRigWith(t, opts, testRules) }
+
+func newRigWith(t *testing.T, opts bus.Options, text string, more ...sinks.Sink) *rig {
 	t.Parallel()
 	server, err := embedded.Start(embedded.Config{Dir: t.TempDir(), Logger: quiet})
 	must(t, err)
@@ -91,7 +115,7 @@ func newRig(t *testing.T, opts bus.Options) *rig {
 	must(t, err)
 	t.Cleanup(conn.Close)
 	opts.Logger = quiet
-	r := &rig{t: t}
+	r := &rig{t: t, text: text, sinks: more}
 	r.bus, err = bus.Open(t.Context(), conn, opts)
 	must(t, err)
 	t.Cleanup(r.bus.Close)
@@ -100,9 +124,9 @@ func newRig(t *testing.T, opts bus.Options) *rig {
 }
 
 func (r *rig) start() {
-	set, err := rules.Parse("rules.yaml", []byte(testRules), rules.Options{Sinks: []sinks.Sink{&r.speaker}})
+	set, err := rules.Parse("rules.yaml", []byte(r.text), rules.Options{Sinks: append([]sinks.Sink{&r.speaker}, r.sinks...)})
 	must(r.t, err)
-	r.Reactor = New(Config{Bus: r.bus, Rules: set, Logger: quiet})
+	r.Reactor = New(Config{Bus: r.bus, Rules: set, Logger: slog.New(slog.NewTextHandler(&r.logged, nil))})
 	ctx, cancel := context.WithCancel(r.t.Context())
 	var running sync.WaitGroup
 	running.Go(func() {

@@ -3,6 +3,7 @@ package reactor
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -29,18 +30,15 @@ func (r *Reactor) Show(ctx context.Context, id string) (Run, error) {
 	if err != nil {
 		return view, err
 	}
-	for _, ref := range run.Events[max(len(run.Events)-maxShown, 0):] {
-		event, err := v.events.Get(ctx, ref.Seq)
-		if err == nil {
-			view.Triggers = append(view.Triggers, event.Masked())
-		} else if !errors.Is(err, bus.ErrGone) {
-			return view, err
-		}
+	view.Triggers, err = v.triggers(ctx, run)
+	if err != nil {
+		return view, err
 	}
 	caused, err := r.trace(ctx, run, &view)
-	if err == nil && len(caused) > 0 {
-		view.Caused, err = r.causedRuns(ctx, v, view.ID, caused)
+	if err != nil || len(caused) == 0 {
+		return view, err
 	}
+	view.Caused, err = r.causedRuns(ctx, view.ID, caused)
 	return view, err
 }
 
@@ -49,28 +47,41 @@ func (r *Reactor) find(ctx context.Context, v *viewer, text string) (*engine.Run
 	if err != nil {
 		return nil, err
 	}
-	a, err := r.ask(ctx, question{Op: opRuns, Filter: engine.Filter{ID: id}, Limit: 1})
-	if err != nil {
-		return nil, err
+	open, err := r.findOpen(ctx, id)
+	if err != nil || open != nil {
+		return open, err
 	}
-	if len(a.Runs) == 1 {
-		return a.Runs[0], nil
-	}
-	return v.find(ctx, id)
+	return v.filed.Find(ctx, id)
 }
 
-// trace puts the events of each step's jobs in view, and returns the places of
-// all events that the run caused.
+// triggers returns the newest of a run's events that are still stored.
+func (v *viewer) triggers(ctx context.Context, run *engine.Run) ([]bus.Event, error) {
+	var events []bus.Event
+	for _, ref := range run.Events[max(len(run.Events)-maxShown, 0):] {
+		event, err := v.events.Get(ctx, ref.Seq)
+		if errors.Is(err, bus.ErrGone) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		events = append(events, event.Masked())
+	}
+	return events, nil
+}
+
+// trace puts the events of each step's jobs in view, and returns the sequence
+// numbers of all events that the run caused.
 func (r *Reactor) trace(ctx context.Context, run *engine.Run, view *Run) (caused []uint64, err error) {
-	stepOf := map[string]*Step{}
-	for i := range view.Steps {
-		for _, job := range recordOf(run, view.Steps[i]).Jobs {
-			stepOf[job] = &view.Steps[i]
+	stepOfJob := map[string]*Step{}
+	for i, s := range shownSteps(run) {
+		for _, job := range s.Jobs {
+			stepOfJob[job] = &view.Steps[i]
 		}
 	}
 	first := run.ID.Seq + 1
 	if len(run.Steps) > 0 {
-		first = max(first, run.Steps[0].Place+1)
+		first = max(first, run.Steps[0].Cursor+1)
 	}
 	last, err := r.cfg.Bus.Last(ctx)
 	if err != nil {
@@ -83,48 +94,68 @@ func (r *Reactor) trace(ctx context.Context, run *engine.Run, view *Run) (caused
 		if !run.Ended.IsZero() && event.Time.Sub(run.Ended) > traceAfter {
 			break
 		}
-		step := stepOf[event.ID]
-		if len(event.Jobs) > 0 && step == nil {
-			step = stepOf[event.Jobs[0]] // the other names may be shared with other runs
+		step := stepOfJob[event.ID]
+		if step == nil && len(event.Jobs) > 0 {
+			step = stepOfJob[event.Jobs[0]] // the other names may be shared with other runs
 		}
 		if step != nil && len(step.Events) < maxShown {
 			step.Events = append(step.Events, event.Masked())
 		}
-		if step != nil || event.Cause != nil && event.Cause.Run == view.ID {
+		namesRun := event.Cause != nil && event.Cause.Run == view.ID
+		if step != nil || namesRun {
 			caused = append(caused, event.Seq)
 		}
 	}
 	return caused, nil
 }
 
-func (r *Reactor) causedRuns(ctx context.Context, v *viewer, id string, seqs []uint64) ([]Run, error) {
-	open, err := r.ask(ctx, question{Op: opRuns, Filter: engine.Filter{Cause: id}, Limit: maxShown})
+// causedRuns shows the runs of the events at seqs. It asks the engine before it
+// reads history, so that a run which is filed in between is not missed.
+func (r *Reactor) causedRuns(ctx context.Context, cause string, seqs []uint64) ([]Run, error) {
+	open, err := r.ask(ctx, question{Op: opRuns, Filter: engine.Filter{Cause: cause}, Limit: maxShown})
 	if err != nil {
 		return nil, err
 	}
-	runs := open.Runs
-	v.topic = "" // a run may have been filed since history was last read
+	runs := map[engine.RunID]*engine.Run{}
+	for _, run := range open.Runs {
+		runs[run.ID] = run
+	}
+	v := r.viewer()
 	for _, seq := range seqs {
-		if err := v.load(ctx, seq); err != nil {
+		if err := v.addFiledRuns(ctx, seq, runs); err != nil {
 			return nil, err
-		}
-		for filed := range v.runs {
-			if filed.Seq != seq || len(runs) >= maxShown || slices.ContainsFunc(runs, func(run *engine.Run) bool { return run.ID == filed }) {
-				continue
-			}
-			run, err := v.find(ctx, filed)
-			if err != nil {
-				return nil, err
-			}
-			runs = append(runs, run)
 		}
 	}
+	return showInOrder(ctx, slices.Collect(maps.Values(runs)), v.brief)
+}
+
+func (v *viewer) addFiledRuns(ctx context.Context, seq uint64, runs map[engine.RunID]*engine.Run) error {
+	ids, err := v.filed.RunsOf(ctx, seq)
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		if runs[id] != nil || len(runs) >= maxShown {
+			continue
+		}
+		runs[id], err = v.filed.Find(ctx, id)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// showInOrder shows runs, oldest first.
+func showInOrder(ctx context.Context, runs []*engine.Run, show func(context.Context, *engine.Run) (Run, error)) ([]Run, error) {
 	slices.SortFunc(runs, func(a, b *engine.Run) int { return a.ID.Compare(b.ID) })
-	views := make([]Run, len(runs))
-	for i, run := range runs {
-		if views[i], err = v.brief(ctx, run); err != nil {
+	views := make([]Run, 0, len(runs))
+	for _, run := range runs {
+		view, err := show(ctx, run)
+		if err != nil {
 			return nil, err
 		}
+		views = append(views, view)
 	}
 	return views, nil
 }

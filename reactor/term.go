@@ -3,210 +3,227 @@ package reactor
 import (
 	"context"
 	"errors"
+	"fmt"
+	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/retry"
 	"github.com/natron/natron/internal/store"
 )
 
-const (
-	// maxGather bounds the inputs behind one commit.
-	maxGather = 4096
-	// drainTime is how long steps in flight get to finish at shutdown.
-	drainTime = 5 * time.Second
-)
+// drainTime is how long steps in flight get to finish at shutdown.
+const drainTime = 5 * time.Second
 
-var errTermOver = errors.New("this instance is no longer in charge of the runs")
+var errTermOver = store.Unavailable(errors.New("this instance is no longer in charge of the runs"))
 
-// A term is one unbroken spell as the journal's owner. Its loop is the only
-// goroutine that touches the engine. Any trouble with the journal ends the term,
-// and the next starts again from what is stored.
+// A term is one unbroken spell as the journal's owner. Any trouble with the
+// journal ends it, and the next starts again from what is stored.
+//
+// It only puts its parts together. The loop (loop.go) is the one goroutine that
+// touches the engine, and the other parts reach the engine through it.
 type term struct {
-	*Reactor
-	ctx    context.Context
-	cancel context.CancelFunc
-	work   sync.WaitGroup
+	reactor *Reactor
+	ctx     context.Context
+	cancel  context.CancelFunc
+	work    sync.WaitGroup
 
-	engine  *engine.Engine
-	rules   *ruleset.Set
-	env     *engine.Env
-	events  *eventCache
-	journal *store.Journal
-
-	incoming chan []bus.Event
-	reports  chan engine.Report
-	requests chan request
-	answered []chan struct{} // requests that the next commit completes
-	inFlight map[uint64]context.CancelFunc
-	outgoing *queue[bus.Event]
-	finished *queue[*engine.Run]
-
-	// holdEventsUntil, if not 0, is how far the cursor must get, plus 1, before the outbox is published.
-	holdEventsUntil uint64
-
-	sweeping   sync.Mutex
-	backedUpAt time.Time // when a backup was last heard to be reading; under sweeping
-
-	horizon      horizon
-	draining     bool
-	unsaved      bool                      // something has changed that nothing waits for
-	mustSave     bool                      // and now something does
-	committed    atomic.Pointer[time.Time] // when the last good commit was begun
-	journalSize  int
-	snapshotSize int
+	events    *eventCache
+	committer *committer
+	loop      *loop
 }
 
-// A request runs on the loop. done is closed once what it did is durable.
-type request struct {
-	run  func()
-	done chan struct{}
-}
-
-// A horizon is a time, and the last event that had been stored by then.
-type horizon struct {
-	at  time.Time
-	seq uint64
-}
-
-func newTerm(ctx context.Context, r *Reactor, journal *store.Journal) *term {
+// own rebuilds the engine from the journal, and runs it for as long as it can.
+// leftAt is where the last owner was seen to leave the journal.
+func (r *Reactor) own(ctx context.Context, journal *store.Journal, leftAt uint64) error {
 	t := &term{
-		Reactor: r, journal: journal, events: &eventCache{bus: r.cfg.Bus},
-		incoming: make(chan []bus.Event, 1),
-		reports:  make(chan engine.Report, maxGather),
-		requests: make(chan request, 256),
-		inFlight: map[uint64]context.CancelFunc{},
-		outgoing: newQueue[bus.Event](),
-		finished: newQueue[*engine.Run](),
+		reactor:   r,
+		events:    &eventCache{bus: r.cfg.Bus},
+		committer: newCommitter(journal, r.store.Shared),
 	}
 	t.ctx, t.cancel = context.WithCancel(context.WithoutCancel(ctx)) // it outlives ctx, to drain
-	return t
-}
+	defer t.close()
+	stopWatching := context.AfterFunc(ctx, t.cancelIfStuck)
+	defer stopWatching()
 
-func (t *term) close() {
-	t.term.Store(nil)
-	t.cancel()
-	t.work.Wait()
-}
-
-// do runs f on the loop, and waits until any change that matters is durable.
-func (t *term) do(ctx context.Context, f func()) error {
-	req := request{f, make(chan struct{})}
-	for requests := t.requests; ; {
-		select {
-		case requests <- req:
-			requests = nil
-		case <-req.done:
-			return nil
-		case <-t.ctx.Done():
-			return errTermOver
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	rules := ruleset.Of(r.Rules())
+	recovered, err := t.recoverEngine(ctx, rules, leftAt)
+	if err != nil {
+		return err
 	}
-}
-
-func (t *term) run(ctx context.Context) error {
+	t.assemble(recovered, rules)
 	if err := t.begin(); err != nil {
 		return err
 	}
-	wake := time.NewTimer(0)
-	defer wake.Stop()
-	stopping, drained := ctx.Done(), (<-chan time.Time)(nil)
-	for !t.draining || len(t.inFlight) > 0 {
-		wake.Reset(t.idleTime())
-		select {
-		case events := <-t.incoming:
-			t.ingest(events)
-		case report := <-t.reports:
-			t.report(report)
-		case req := <-t.requests:
-			t.serve(req)
-		case <-wake.C:
-		case <-stopping:
-			stopping, drained, t.draining = nil, time.After(drainTime), true
-		case <-drained:
-			clear(t.inFlight) // they repeat in the next term
-		}
-		t.gather()
-		if err := t.keepTime(); err != nil {
-			return err
-		}
-		if err := t.commit(); err != nil {
-			return err
-		}
+	if err := t.loop.run(ctx.Done()); err != nil {
+		return err
 	}
 	return t.handOver()
 }
 
-// gather takes in all that has piled up, so that it shares one commit.
-func (t *term) gather() {
-	for n := 0; n < maxGather; n++ {
-		select {
-		case report := <-t.reports:
-			t.report(report)
-		case req := <-t.requests:
-			t.serve(req)
-		case events := <-t.incoming:
-			t.ingest(events)
-			n += len(events)
-		default:
-			return
-		}
+// cancelIfStuck keeps NATS from holding up the exit when it does not answer.
+func (t *term) cancelIfStuck() {
+	if retry.Sleep(t.ctx, 2*drainTime) {
+		t.cancel()
 	}
 }
 
-func (t *term) ingest(events []bus.Event) {
-	for _, e := range events {
-		if e.Reserved {
-			t.log.Warn("an event used a reserved tag, and matches nothing", "event", e.ID, "tag", e.Tag, "source", e.Source, "minion", e.Minion)
-		}
-		t.engine.Ingest(t.events.add(e))
+func (t *term) close() {
+	t.reactor.term.Store(nil)
+	t.cancel()
+	t.work.Wait()
+}
+
+func (t *term) recoverEngine(ctx context.Context, rules *ruleset.Set, leftAt uint64) (*engine.Engine, error) {
+	r := t.reactor
+	recovery := engine.Recover(engine.Config{Rules: rules, Now: now, Clean: r.clean})
+	if err := t.committer.replay(ctx, recovery.Apply); err != nil {
+		return nil, err
 	}
-	t.unsaved = true
-}
-
-func (t *term) report(report engine.Report) {
-	if cancel := t.inFlight[report.Task.Token]; cancel != nil {
-		cancel()
-		delete(t.inFlight, report.Task.Token)
+	// Two standbys can both see the journal left at n:
+	//
+	//  1. The quicker one commits n+1, and begins to act.
+	//  2. The slower one replays up to n+1. Its own commit of n+2 would succeed,
+	//     and so depose an owner whose lease has only just begun.
+	//
+	// An owner that wakes from a pause looks the same.
+	if r.store.Shared && t.committer.journal.Last() != leftAt {
+		return nil, store.ErrFenced
 	}
-	t.engine.Report(report)
-}
-
-func (t *term) serve(req request) {
-	req.run()
-	t.answered = append(t.answered, req.done)
-}
-
-// keepTime fires the timers that are due, but only once every event stored
-// before now has been read: one of those may be what a timer would give up on.
-func (t *term) keepTime() error {
-	now := time.Now()
-	if due, ok := t.engine.NextTimer(); t.horizon.at.IsZero() && ok && !due.After(now) {
-		last, err := t.cfg.Bus.Last(t.ctx)
+	lookback := recovery.Lookback()
+	for event, err := range r.cfg.Bus.Range(ctx, lookback.First, lookback.Last) {
 		if err != nil {
+			return nil, err
+		}
+		recovery.Recall(event)
+	}
+	return recovery.Resume(), nil
+}
+
+func (t *term) assemble(recovered *engine.Engine, rules *ruleset.Set) {
+	r := t.reactor
+	t.loop = &loop{
+		ctx:       t.ctx,
+		log:       r.log,
+		engine:    recovered,
+		rules:     rules,
+		events:    t.events,
+		committer: t.committer,
+		clock:     &busClock{bus: r.cfg.Bus},
+		tasks:     newTasks(t),
+		outbox:    newOutbox(r, t.committer),
+		filer:     newFiler(r),
+		observer:  runObserver{log: r.log, clean: r.clean, public: r.cfg.Observer},
+		incoming:  make(chan []bus.Event, 1),
+		requests:  make(chan request, 256),
+	}
+}
+
+// begin takes the journal with a first commit, and starts all that serves the loop.
+func (t *term) begin() error {
+	r := t.reactor
+	cursor := t.loop.engine.Cursor()
+	last, err := t.checkBus(cursor)
+	if err != nil {
+		return err
+	}
+	effects, err := t.loop.save()
+	if err != nil {
+		return err
+	}
+	r.term.Store(t)
+	t.adoptRules()
+	if err := t.openCouriers(); err != nil {
+		return err
+	}
+	retention := newRetention(r, t.loop)
+	if err := r.store.Answer(t.ctx, store.TopicBackup, retention.holdForBackup); err != nil {
+		return err
+	}
+	if r.store.Shared {
+		if err := r.store.Answer(t.ctx, topicOwner, t.answerPeer); err != nil {
 			return err
 		}
-		t.horizon = horizon{now.UTC(), last}
+		r.log.Info("in charge of the runs")
 	}
-	if !t.horizon.at.IsZero() && t.engine.Cursor() >= t.horizon.seq {
-		t.engine.Advance(t.horizon.at)
-		t.horizon = horizon{}
-	}
+	t.loop.outbox.holdUntil(last)
+	t.work.Go(func() { t.follow(cursor) })
+	t.work.Go(func() { t.loop.outbox.run(t.ctx) })
+	t.work.Go(func() { t.loop.filer.run(t.ctx, t.loop) })
+	t.work.Go(func() { retention.run(t.ctx) })
+	t.loop.act(effects)
+	r.setNotReady(nil)
 	return nil
 }
 
-func (t *term) idleTime() time.Duration {
-	if t.engine.Urgent() {
-		return 0
+// checkBus returns the sequence number of the last event, which cannot be below the cursor.
+func (t *term) checkBus(cursor uint64) (uint64, error) {
+	last, err := t.reactor.cfg.Bus.Last(t.ctx)
+	if err != nil || cursor <= last {
+		return last, err
 	}
-	idle := t.commitDue()
-	if due, ok := t.engine.NextTimer(); ok && t.horizon.at.IsZero() {
-		idle = min(idle, time.Until(due))
+	err = fmt.Errorf("the journal has read to event %d, but the bus ends at %d; restore a backup", cursor, last)
+	if t.reactor.store.Shared {
+		return 0, err // a server that wakes from a pause may answer with what it knew before
 	}
-	return idle
+	return 0, fmt.Errorf("%w: %w", store.ErrUnreadable, err)
 }
+
+// adoptRules takes up the reactor's latest rules. It runs on the loop.
+func (t *term) adoptRules() {
+	rules := ruleset.Of(t.reactor.Rules())
+	t.loop.setRules(rules)
+	t.loop.tasks.setSinks(rules.Sinks())
+}
+
+// follow feeds the loop with the events past cursor.
+func (t *term) follow(cursor uint64) {
+	for t.ctx.Err() == nil {
+		var events []bus.Event
+		persist(t.ctx, t.reactor.log, "read events", func() (err error) {
+			events, err = t.reactor.cfg.Bus.Next(t.ctx, cursor)
+			return err
+		})
+		if len(events) == 0 {
+			return
+		}
+		select {
+		case t.loop.incoming <- events:
+			cursor = events[len(events)-1].Seq
+		case <-t.ctx.Done():
+		}
+	}
+}
+
+// handOver ends a term cleanly, so that a standby need not wait for the lease to run out.
+func (t *term) handOver() error {
+	if _, err := t.loop.save(); err != nil {
+		return err
+	}
+	if !t.reactor.store.Shared {
+		return nil
+	}
+	t.cancel()
+	t.work.Wait() // nothing of ours may act once another owner does
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.ctx), lease)
+	defer cancel()
+	return t.committer.journal.Release(ctx)
+}
+
+// persist repeats attempt until it succeeds or ctx ends, and logs its first failure.
+func persist(ctx context.Context, log *slog.Logger, what string, attempt func() error) {
+	for n := range (retry.Policy{Pause: heartbeat}).Attempts(ctx) {
+		err := attempt()
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		if n == 1 {
+			log.Error("cannot "+what+"; will keep trying", "error", err)
+		}
+	}
+}
+
+func now() time.Time { return time.Now().UTC() }

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/retry"
 )
 
 // Wait returns the runs of the events with these ids, oldest first, once they have all ended.
@@ -16,48 +18,62 @@ func (r *Reactor) Wait(ctx context.Context, eventIDs ...string) ([]Run, error) {
 	if err != nil || len(events) == 0 {
 		return nil, err
 	}
-	first, last := events[0], events[len(events)-1]
-	if err := r.matched(ctx, last.Seq); err != nil {
+	if err := r.awaitMatched(ctx, events[len(events)-1].Seq); err != nil {
 		return nil, err
 	}
+	for range poll.Attempts(ctx) {
+		runs, err := r.endedRuns(ctx, events)
+		if errors.Is(err, errStillOpen) {
+			continue
+		}
+		if err != nil {
+			return nil, cmp.Or(ctx.Err(), err)
+		}
+		return showInOrder(ctx, runs, r.viewer().full)
+	}
+	return nil, ctx.Err()
+}
+
+var poll = retry.Policy{Pause: 10 * time.Millisecond, MaxPause: 500 * time.Millisecond}
+
+var errStillOpen = errors.New("a run has not ended")
+
+// endedRuns returns the runs of events, which are in order, or else errStillOpen.
+func (r *Reactor) endedRuns(ctx context.Context, events []bus.Event) ([]*engine.Run, error) {
 	wanted := map[uint64]bool{}
 	for _, event := range events {
 		wanted[event.Seq] = true
 	}
-	for wait := 10 * time.Millisecond; ; wait = min(wait*3/2, time.Second) {
-		var runs []*engine.Run
-		l := &listing{Reactor: r, seen: map[engine.RunID]bool{}, since: first.Time.Add(-clockSkew)}
-		l.filter.Events = [2]uint64{first.Seq, last.Seq}
-		l.yield = func(run *engine.Run) error {
-			if !slices.ContainsFunc(run.Events, func(ref engine.Ref) bool { return wanted[ref.Seq] }) {
-				return nil
-			}
-			if runs = append(runs, run); !run.Status.Final() {
-				return errEnough
-			}
+	isWanted := func(ref engine.Ref) bool { return wanted[ref.Seq] }
+
+	var runs []*engine.Run
+	l := r.newListing(func(run *engine.Run) error {
+		if !slices.ContainsFunc(run.Events, isWanted) {
 			return nil
 		}
-		err := l.open(ctx)
-		if err == nil {
-			err = l.filed(ctx)
+		if !run.Status.Final() {
+			return errStillOpen
 		}
-		if err == nil {
-			return r.showAll(ctx, runs)
-		}
-		if !errors.Is(err, errEnough) || !pause(ctx, wait) {
-			return nil, cmp.Or(ctx.Err(), err)
-		}
+		runs = append(runs, run)
+		return nil
+	})
+	l.onlyRunsOf(events[0], events[len(events)-1])
+	if err := l.listOpen(ctx); err != nil {
+		return nil, err
 	}
+	if err := l.listFiled(ctx); err != nil {
+		return nil, err
+	}
+	return runs, nil
 }
 
-func (r *Reactor) showAll(ctx context.Context, runs []*engine.Run) (views []Run, err error) {
-	slices.SortFunc(runs, func(a, b *engine.Run) int { return a.ID.Compare(b.ID) })
-	v := r.viewer()
-	views = make([]Run, len(runs))
-	for i, run := range runs {
-		if views[i], err = v.full(ctx, run); err != nil {
-			return nil, err
+// awaitMatched waits until the event at seq has been matched against the rules.
+func (r *Reactor) awaitMatched(ctx context.Context, seq uint64) error {
+	for range poll.Attempts(ctx) {
+		a, err := r.ask(ctx, question{Op: opStats})
+		if err != nil || a.Stats.Cursor >= seq {
+			return err
 		}
 	}
-	return views, nil
+	return ctx.Err()
 }

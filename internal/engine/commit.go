@@ -2,12 +2,10 @@ package engine
 
 import (
 	"encoding/json"
-	"iter"
-	"maps"
 	"slices"
 	"time"
 
-	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/event"
 )
 
 // A Commit is one entry of the journal: what changed since the last, or a part
@@ -30,7 +28,7 @@ type Commit struct {
 	Silences  []Silence     `json:"silences,omitempty"`
 	Schedules []Schedule    `json:"schedules,omitempty"`
 	Jobs      []Job         `json:"jobs,omitempty"`
-	Outbox    []bus.Event   `json:"outbox,omitempty"`
+	Outbox    []event.Event `json:"outbox,omitempty"`
 	Sent      []string      `json:"sent,omitempty"`
 	Ledger    []LedgerEntry `json:"ledger,omitempty"`
 }
@@ -44,12 +42,12 @@ type Version struct {
 
 // A QueuedRun is a stored run that has not begun.
 type QueuedRun struct {
-	ID    RunID      `json:"id"`
-	Hash  string     `json:"hash"`
-	Key   string     `json:"key,omitempty"`
-	Item  uint32     `json:"item,omitempty"`
-	Cause *bus.Cause `json:"cause,omitempty"`
-	Group []Ref      `json:"group,omitempty"`
+	ID    RunID        `json:"id"`
+	Hash  string       `json:"hash"`
+	Key   string       `json:"key,omitempty"`
+	Item  uint32       `json:"item,omitempty"`
+	Cause *event.Cause `json:"cause,omitempty"`
+	Group []Ref        `json:"group,omitempty"`
 }
 
 // A FailedRun is a run that awaits a retry or a dismissal, and the events that it needs.
@@ -58,19 +56,12 @@ type FailedRun struct {
 	Needs []uint64 `json:"needs"`
 }
 
-// A LedgerEntry is one entry of a courier's state. Without Data it is a deletion.
-type LedgerEntry struct {
-	Kind string          `json:"kind"`
-	Key  string          `json:"key"`
-	Data json.RawMessage `json:"data,omitempty"`
-}
-
 // changes is what the next commit will hold.
 type changes struct {
-	stirred   []*track
+	queues    []*queue // those that may be able to start a run
 	versions  []*version
 	queued    []pending
-	runs      []*open
+	runs      []*openRun
 	filed     []RunID
 	windows   []*window
 	silences  []Silence
@@ -80,9 +71,10 @@ type changes struct {
 	entries   []LedgerEntry
 }
 
-func (e *Engine) touch(run *open) {
+func (e *Engine) markDirty(run *openRun) {
 	if !run.dirty {
-		run.dirty, e.changes.runs = true, append(e.changes.runs, run)
+		run.dirty = true
+		e.changes.runs = append(e.changes.runs, run)
 	}
 }
 
@@ -90,117 +82,83 @@ func (e *Engine) touch(run *open) {
 // save work after a crash, and the driver may put it off.
 func (e *Engine) Urgent() bool {
 	c := &e.changes
-	return len(c.stirred)+len(c.versions)+len(c.queued)+len(c.runs)+len(c.windows)+len(c.silences)+len(c.schedules)+len(c.entries)+
-		len(e.effects.Events)+len(e.effects.File) > 0
+	hasWork := len(c.queues) > 0 || len(e.effects.Events) > 0 || len(e.effects.File) > 0
+	hasNewRuns := len(c.versions) > 0 || len(c.queued) > 0 || len(c.runs) > 0 || len(c.windows) > 0
+	hasNewState := len(c.silences) > 0 || len(c.schedules) > 0 || len(c.entries) > 0
+	return hasWork || hasNewRuns || hasNewState
 }
 
-// Flush starts the runs that have room, and returns what has changed and what
-// must be done once that is durable. After an error the engine is of no more use.
-func (e *Engine) Flush() (*Commit, Effects, error) {
-	stirred := e.changes.stirred
-	e.changes.stirred = nil
-	for _, t := range stirred {
-		t.stirred = false
-		e.pump(t)
-	}
-	was, effects := e.changes, e.effects
-	e.changes, e.effects = changes{stirred: was.stirred}, Effects{}
-	effects.Tasks = slices.DeleteFunc(effects.Tasks, func(t *Task) bool { return e.awaiting(t) == nil })
-	c := &Commit{
-		Cursor: e.cursor, Clock: e.clock, Filed: was.filed, Silences: was.silences, Schedules: was.schedules,
-		Jobs: was.jobs, Outbox: effects.Events, Sent: was.sent, Ledger: was.entries,
-	}
-	for _, v := range was.versions {
-		c.Rules = append(c.Rules, v.record())
-	}
-	for _, p := range was.queued {
-		if run := e.runs[p.id()]; run == nil || run.Status == Queued {
-			c.Queued = append(c.Queued, p.record())
+// Flush returns what has changed, and what must be done once that is durable. It
+// must directly follow a Dispatch that asked for nothing.
+func (e *Engine) Flush() (*Commit, Effects) {
+	changed := e.changes
+	effects := e.effects
+	e.changes = changes{}
+	e.effects = Effects{}
+	e.headers = headers{}
+
+	for _, q := range changed.queues {
+		q.dirty = false
+		q.moves = 0
+		if q.canMove() { // it stopped only to keep the commit small
+			e.markQueueDirty(q)
 		}
 	}
-	for _, run := range was.runs {
-		run.dirty, c.Runs = false, append(c.Runs, e.record(run))
+	if e.isIdle() { // no run can look back past its own event
+		e.recent = tagIndex{}
+		e.outbox.storedAhead = nil
 	}
-	for _, w := range was.windows {
-		w.dirty, c.Windows = false, append(c.Windows, &w.Window)
-	}
-	if len(e.runs) == 0 && len(e.windows) == 0 && e.Stats().Queued == 0 {
-		e.recent, e.outbox.stored = tagIndex{}, nil // no run can look back past its own event
-	}
-	return c, effects, e.broken
+	effects.Tasks = slices.DeleteFunc(effects.Tasks, func(t *Task) bool { return e.runAwaiting(t) == nil })
+
+	commit := e.commitOf(changed)
+	commit.Outbox = effects.Events
+	return commit, effects
 }
 
-func (v *version) record() Version { return Version{v.name, v.hash, v.saved} }
+func (e *Engine) isIdle() bool {
+	return len(e.runs) == 0 && len(e.windows) == 0 && e.Stats().Queued == 0
+}
+
+func (e *Engine) commitOf(changed changes) *Commit {
+	commit := &Commit{
+		Cursor:    e.cursor,
+		Clock:     e.clock,
+		Filed:     changed.filed,
+		Silences:  changed.silences,
+		Schedules: changed.schedules,
+		Jobs:      changed.jobs,
+		Sent:      changed.sent,
+		Ledger:    changed.entries,
+	}
+	for _, v := range changed.versions {
+		commit.Rules = append(commit.Rules, v.record())
+	}
+	for _, p := range changed.queued {
+		run := e.runs[p.id()]
+		if run == nil || run.Status == Queued {
+			commit.Queued = append(commit.Queued, p.record())
+		}
+	}
+	for _, run := range changed.runs {
+		run.dirty = false
+		commit.Runs = append(commit.Runs, e.record(run))
+	}
+	for _, w := range changed.windows {
+		w.dirty = false
+		commit.Windows = append(commit.Windows, &w.Window)
+	}
+	return commit
+}
+
+func (v *version) record() Version { return Version{Name: v.name, Hash: v.hash, Saved: v.saved} }
 
 func (p pending) record() QueuedRun {
-	q := QueuedRun{ID: p.id(), Hash: p.version.hash, Key: p.key, Item: p.item, Cause: p.cause}
-	if p.more != nil {
-		q.Group = p.more.group
-	}
-	return q
+	return QueuedRun{ID: p.id(), Hash: p.version.hash, Key: p.key, Item: p.item, Cause: p.cause, Group: p.group()}
 }
 
-func (e *Engine) record(run *open) *Run {
+func (e *Engine) record(run *openRun) *Run {
 	if run.watching {
 		run.current().Attempt.Seen = e.cursor
 	}
 	return run.Run
-}
-
-const snapshotPart = 2000 // records
-
-// Snapshot yields the whole state, in parts of bounded size. It must directly
-// follow a Flush. It also forgets the rules that nothing uses any more.
-func (e *Engine) Snapshot() iter.Seq[*Commit] {
-	return func(yield func(*Commit) bool) {
-		c, records, going := &Commit{Snapshot: 1}, 0, true
-		used := map[string]*version{}
-		added := func(v *version) {
-			if v != nil && v.saved != nil && used[v.hash] == nil {
-				used[v.hash], c.Rules = v, append(c.Rules, v.record())
-			}
-			if records++; records%snapshotPart == 0 {
-				c.More = true
-				going = going && yield(c)
-				c = &Commit{Snapshot: c.Snapshot + 1}
-			}
-		}
-		for _, run := range e.runs {
-			c.Runs = append(c.Runs, e.record(run))
-			added(run.version)
-		}
-		for _, t := range e.tracks {
-			for p := range t.all() {
-				c.Queued = append(c.Queued, p.record())
-				added(p.version)
-			}
-		}
-		for _, w := range e.windows {
-			c.Windows = append(c.Windows, &w.Window)
-			added(w.version)
-		}
-		for id, needs := range e.failed {
-			c.Failed = append(c.Failed, FailedRun{id, needs})
-			added(nil)
-		}
-		for job := range e.jobs.byAge.all() {
-			c.Jobs = append(c.Jobs, job)
-			added(nil)
-		}
-		for kind, entries := range e.ledgers {
-			for key, data := range entries {
-				c.Ledger = append(c.Ledger, LedgerEntry{kind, key, data})
-				added(nil)
-			}
-		}
-		for _, s := range e.schedules {
-			c.Schedules = append(c.Schedules, s.Schedule)
-		}
-		maps.DeleteFunc(e.silences, func(_ string, s Silence) bool { return !s.Until.After(e.clock) })
-		c.Silences, c.Outbox = slices.Collect(maps.Values(e.silences)), e.Outbox()
-		c.Cursor, c.Clock, e.versions = e.cursor, e.clock, used
-		if going {
-			yield(c)
-		}
-	}
 }

@@ -1,20 +1,27 @@
 // Package engine is the reactor's state machine: which runs exist, in what
 // order they go, and what each does next.
 //
-// It has no goroutine, clock or storage of its own. A driver feeds it events,
-// time and reports; then it calls Flush, makes the commit durable, and only
-// after that carries out the effects. Package reactor drives it for real and
-// package sim on a fake clock, so tests of rules run the same code as production.
+// It does no I/O, and has no goroutine or clock of its own. A driver goes round
+// this loop:
 //
-// An event's path is Ingest (ingest.go), the windows (window.go), its lane
-// (lane.go), then a task for each call of each step (step.go, task.go).
+//  1. It feeds in events (Ingest), time (Advance) and what tasks did (Report).
+//  2. It calls Dispatch, and supplies the events that this asks for.
+//  3. It calls Flush, and makes the commit durable.
+//  4. Only then does it carry out the effects. Package step does the tasks.
+//
+// Package reactor drives it for real and package sim on a fake clock, so tests
+// of rules run the same code as production.
+//
+// An event's path is ingest.go, admit.go, its rule's queue (queue.go), and then
+// a task for each call of each step (advance.go).
 package engine
 
 import (
 	"encoding/json"
+	"fmt"
 	"time"
 
-	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/sinks"
 )
@@ -27,9 +34,6 @@ type Config struct {
 	Rules *ruleset.Set
 	// Now is the wall clock. Timers go by Ingest and Advance instead.
 	Now func() time.Time
-	// Event returns a stored event. An error other than bus.ErrGone breaks the
-	// engine: Flush then returns it.
-	Event func(seq uint64) (*ruleset.Event, error)
 	// Clean readies an error message for storing.
 	Clean func(string) string
 }
@@ -42,10 +46,10 @@ type Engine struct {
 	cursor uint64    // the last event taken in
 	clock  time.Time // every event stored up to here has been taken in
 
-	versions  map[string]*version
-	tracks    map[string]*track // by rule name
-	runs      map[RunID]*open   // begun, and not yet filed in history
-	failed    map[RunID][]uint64
+	versions  map[string]*version // by hash
+	queues    map[string]*queue   // by rule name
+	runs      map[RunID]*openRun  // begun, and not yet filed in history
+	failed    map[RunID][]uint64  // to the events that a retry needs
 	windows   map[windowKey]*window
 	silences  map[string]Silence
 	schedules map[string]*schedule
@@ -56,20 +60,20 @@ type Engine struct {
 	waiters waiters
 	recent  tagIndex
 	timers  timers
+	headers headers
 
-	tasks   uint64 // issued so far
-	changes changes
-	effects Effects
-	broken  error
+	lastToken uint64
+	changes   changes
+	effects   Effects
 }
 
 // Effects are what a driver must do once a commit is durable.
 type Effects struct {
 	Tasks  []*Task
-	Abort  []uint64    // Task.Token of tasks that are no longer wanted
-	Events []bus.Event // to publish, in order
-	Ended  []*Run      // to tell observers of
-	File   []*Run      // to add to history, and then to pass to Filed
+	Abort  []uint64      // Task.Token of tasks that are no longer wanted
+	Events []event.Event // to publish, in order
+	Ended  []*Run        // to tell observers of
+	File   []*Run        // to add to history, and then to pass to Filed
 }
 
 // New returns an engine with no state.
@@ -78,8 +82,8 @@ func New(cfg Config) *Engine {
 		cfg:       cfg,
 		couriers:  map[string]bool{},
 		versions:  map[string]*version{},
-		tracks:    map[string]*track{},
-		runs:      map[RunID]*open{},
+		queues:    map[string]*queue{},
+		runs:      map[RunID]*openRun{},
 		failed:    map[RunID][]uint64{},
 		windows:   map[windowKey]*window{},
 		silences:  map[string]Silence{},
@@ -87,12 +91,13 @@ func New(cfg Config) *Engine {
 		ledgers:   map[string]map[string]json.RawMessage{},
 	}
 	for _, sink := range cfg.Rules.Sinks() {
-		_, e.couriers[sink.Kind().Name] = sink.(sinks.Courier)
+		_, isCourier := sink.(sinks.Courier)
+		e.couriers[sink.Kind().Name] = isCourier
 	}
 	return e
 }
 
-// Cursor returns the place of the last event taken in.
+// Cursor returns the sequence number of the last event taken in.
 func (e *Engine) Cursor() uint64 { return e.cursor }
 
 // SetRules has new events matched against set. Runs that exist keep their rules.
@@ -106,24 +111,41 @@ type version struct {
 	name, hash string
 	saved      json.RawMessage // nil for a dismissed run, which needs only the name
 	rule       *ruleset.Rule   // nil if it no longer loads
-	err        error
+	loadError  error
 }
 
-func (e *Engine) version(r *ruleset.Rule) *version {
-	v := e.versions[r.Hash]
+func (e *Engine) version(rule *ruleset.Rule) *version {
+	v := e.versions[rule.Hash]
 	if v == nil || v.saved == nil {
-		v = &version{name: r.Name, hash: r.Hash, saved: r.Save()}
-		e.versions[r.Hash] = v
+		v = &version{name: rule.Name, hash: rule.Hash, saved: rule.Save()}
+		e.versions[rule.Hash] = v
 		e.changes.versions = append(e.changes.versions, v)
 	}
-	v.rule, v.err = r, nil
+	v.rule = rule
+	v.loadError = nil
 	return v
 }
 
+// limitless stands for a rule that no longer loads. Nothing holds its runs back,
+// so that they get their turn, and fail with the reason.
+var limitless = &ruleset.Rule{Overlap: ruleset.OverlapQueue}
+
+// limits returns the rule to ask about windows, overlap and concurrency.
+func (v *version) limits() *ruleset.Rule {
+	if v.rule == nil {
+		return limitless
+	}
+	return v.rule
+}
+
+func (v *version) whyUnusable() string {
+	return fmt.Sprintf("the rule that this run began with no longer loads: %v", v.loadError)
+}
+
 func (e *Engine) currentRule(name string) *ruleset.Rule {
-	for _, r := range e.cfg.Rules.Rules() {
-		if r.Name == name {
-			return r
+	for _, rule := range e.cfg.Rules.Rules() {
+		if rule.Name == name {
+			return rule
 		}
 	}
 	return nil

@@ -15,13 +15,13 @@ type fifo[T any] struct {
 }
 
 func (q *fifo[T]) push(v T) {
-	if n := len(q.chunks); n == 0 || len(q.chunks[n-1]) >= chunkSize {
-		q.chunks = append(q.chunks, nil)
+	switch {
+	case len(q.chunks) == 0:
+		q.chunks = append(q.chunks, nil) // most queues stay short, so the first grows as needed
+	case len(q.chunks[len(q.chunks)-1]) >= chunkSize:
+		q.chunks = append(q.chunks, make([]T, 0, chunkSize))
 	}
 	last := &q.chunks[len(q.chunks)-1]
-	if len(*last) == cap(*last) && len(q.chunks) > 1 {
-		*last = append(make([]T, 0, chunkSize), *last...)
-	}
 	*last = append(*last, v)
 	q.length++
 }
@@ -32,8 +32,10 @@ func (q *fifo[T]) pop() T {
 	var zero T
 	v := q.first()
 	q.chunks[0][0] = zero
-	if q.chunks[0] = q.chunks[0][1:]; len(q.chunks[0]) == 0 {
-		q.chunks[0], q.chunks = nil, q.chunks[1:]
+	q.chunks[0] = q.chunks[0][1:]
+	if len(q.chunks[0]) == 0 {
+		q.chunks[0] = nil
+		q.chunks = q.chunks[1:]
 	}
 	q.length--
 	return v
@@ -54,14 +56,17 @@ func (q *fifo[T]) all() iter.Seq[T] {
 // take removes the first item that wanted picks.
 func (q *fifo[T]) take(wanted func(T) bool) (v T, found bool) {
 	for c, chunk := range q.chunks {
-		if i := slices.IndexFunc(chunk, wanted); i >= 0 {
-			v = chunk[i]
-			if q.chunks[c] = slices.Delete(chunk, i, i+1); len(q.chunks[c]) == 0 {
-				q.chunks = slices.Delete(q.chunks, c, c+1)
-			}
-			q.length--
-			return v, true
+		i := slices.IndexFunc(chunk, wanted)
+		if i < 0 {
+			continue
 		}
+		v = chunk[i]
+		q.chunks[c] = slices.Delete(chunk, i, i+1)
+		if len(q.chunks[c]) == 0 {
+			q.chunks = slices.Delete(q.chunks, c, c+1)
+		}
+		q.length--
+		return v, true
 	}
 	return v, false
 }

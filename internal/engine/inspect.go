@@ -3,11 +3,9 @@ package engine
 import (
 	"fmt"
 	"iter"
-	"maps"
 	"slices"
 
 	"github.com/natron/natron/internal/duration"
-	"github.com/natron/natron/internal/lang/ruleset"
 )
 
 // A Filter picks runs. Its zero fields pick all.
@@ -17,40 +15,39 @@ type Filter struct {
 	Rule   string `json:"rule,omitempty"`
 	Status Status `json:"status,omitempty"`
 	Cause  string `json:"cause,omitempty"` // the id of the run that led to it
-	// Events is a span of places, in which one of the run's events must lie.
-	Events [2]uint64 `json:"events,omitzero"`
+	Events Span   `json:"events,omitzero"` // in which one of the run's events must lie
 }
 
 // Picks reports whether run passes the filter.
 func (f Filter) Picks(run *Run) bool {
-	return (f.ID == RunID{} || f.ID == run.ID) && (f.Before == RunID{} || run.ID.Compare(f.Before) < 0) &&
-		(f.Rule == "" || f.Rule == run.Rule) && (f.Status == "" || f.Status == run.Status) &&
-		(f.Cause == "" || run.Cause != nil && run.Cause.Run == f.Cause) &&
-		(f.Events[1] == 0 || slices.ContainsFunc(run.Events, func(ref Ref) bool { return f.Events[0] <= ref.Seq && ref.Seq <= f.Events[1] }))
+	switch {
+	case !f.ID.IsZero() && f.ID != run.ID:
+		return false
+	case !f.Before.IsZero() && run.ID.Compare(f.Before) >= 0:
+		return false
+	case f.Rule != "" && f.Rule != run.Rule:
+		return false
+	case f.Status != "" && f.Status != run.Status:
+		return false
+	case f.Cause != "" && (run.Cause == nil || f.Cause != run.Cause.Run):
+		return false
+	case f.Events.IsZero():
+		return true
+	}
+	return slices.ContainsFunc(run.Events, func(ref Ref) bool { return f.Events.Contains(ref.Seq) })
 }
 
 // Runs returns copies of the newest runs that the engine holds, newest first.
 // Queued ones come without the details of their events.
 func (e *Engine) Runs(f Filter, limit int) []*Run {
-	// Ids come first, so that a million queued runs are not each copied.
-	var ids []RunID
-	keepNewest := func() {
-		slices.SortFunc(ids, RunID.Compare)
-		ids = slices.Delete(ids, 0, max(len(ids)-limit, 0))
-	}
-	for run := range e.all(f) {
-		if f.Picks(run) {
-			if ids = append(ids, run.ID); len(ids)/2 > limit {
-				keepNewest()
-			}
-		}
-	}
-	if keepNewest(); len(ids) == 0 {
+	ids := e.newestIDs(f, limit)
+	if len(ids) == 0 {
 		return nil
 	}
+	oldest := ids[0]
 	var found []*Run
-	for run := range e.all(f) {
-		if run.ID.Compare(ids[0]) >= 0 && f.Picks(run) {
+	for run := range e.picked(f) {
+		if run.ID.Compare(oldest) >= 0 {
 			copied := run.Clone()
 			copied.Events = slices.Clone(run.Events)
 			found = append(found, copied)
@@ -60,15 +57,34 @@ func (e *Engine) Runs(f Filter, limit int) []*Run {
 	return found
 }
 
-// all yields every run, in one value that is reused for those that are queued.
-func (e *Engine) all(f Filter) iter.Seq[*Run] {
+// newestIDs comes first, so that a million queued runs are not each copied. It
+// returns them oldest first.
+func (e *Engine) newestIDs(f Filter, limit int) []RunID {
+	var ids []RunID
+	keepNewest := func() {
+		slices.SortFunc(ids, RunID.Compare)
+		ids = slices.Delete(ids, 0, max(len(ids)-limit, 0))
+	}
+	for run := range e.picked(f) {
+		ids = append(ids, run.ID)
+		if len(ids)/2 > limit {
+			keepNewest()
+		}
+	}
+	keepNewest()
+	return ids
+}
+
+// picked yields the runs that f picks, in one value that is reused for those that are queued.
+func (e *Engine) picked(f Filter) iter.Seq[*Run] {
 	return func(yield func(*Run) bool) {
+		offer := func(run *Run) bool { return !f.Picks(run) || yield(run) }
 		if run := e.runs[f.ID]; run != nil {
-			yield(run.Run)
+			offer(run.Run)
 			return
 		}
 		for _, run := range e.runs {
-			if !yield(run.Run) {
+			if !offer(run.Run) {
 				return
 			}
 		}
@@ -76,33 +92,64 @@ func (e *Engine) all(f Filter) iter.Seq[*Run] {
 			return
 		}
 		var scratch Run
-		queued := func(p pending, reason string) bool {
-			events := append(scratch.Events[:0], p.refs()...)
-			scratch = Run{ID: p.id(), Rule: p.version.name, Key: p.key, Status: Queued, Reason: reason, Events: events, Cause: p.cause}
-			return e.runs[scratch.ID] != nil || yield(&scratch)
-		}
-		for _, t := range e.tracks {
-			for p := range t.all() {
-				if !queued(p, "") {
-					return
-				}
+		for p, reason := range e.allPending() {
+			if e.runs[p.id()] != nil {
+				continue // a retry, which has been offered above
 			}
-		}
-		for _, w := range e.windows {
-			rule := w.version.rule
-			if len(w.Counted) > 0 && !queued(w.group(w.Counted), fmt.Sprintf("threshold: %d of %d events so far", len(w.Counted), rule.Threshold.Count)) ||
-				len(w.Gathered) > 0 && !queued(w.group(w.Gathered), fmt.Sprintf("debounce: waiting for %s of quiet", duration.Format(rule.Quiet))) {
+			scratch = Run{
+				ID:     p.id(),
+				Rule:   p.version.name,
+				Key:    p.key,
+				Status: Queued,
+				Reason: reason,
+				Events: append(scratch.Events[:0], p.refs()...),
+				Cause:  p.cause,
+			}
+			if !offer(&scratch) {
 				return
 			}
 		}
 	}
 }
 
+// allPending yields the runs in queues and in windows, the latter with what they wait for.
+func (e *Engine) allPending() iter.Seq2[pending, string] {
+	return func(yield func(pending, string) bool) {
+		for _, q := range e.queues {
+			for p := range q.all() {
+				if !yield(p, "") {
+					return
+				}
+			}
+		}
+		for _, w := range e.windows {
+			if len(w.Counted) > 0 && !yield(w.group(w.Counted), w.whyCounted()) {
+				return
+			}
+			if len(w.Gathered) > 0 && !yield(w.group(w.Gathered), w.whyGathered()) {
+				return
+			}
+		}
+	}
+}
+
+func (w *window) whyCounted() string {
+	return fmt.Sprintf("threshold: %d of %d events so far", len(w.Counted), w.version.limits().Threshold.Count)
+}
+
+func (w *window) whyGathered() string {
+	return fmt.Sprintf("debounce: waiting for %s of quiet", duration.Format(w.version.limits().Quiet))
+}
+
 // Failed returns the ids of the newest runs below before that await a retry or
 // a dismissal, newest first. A zero before means from the newest.
 func (e *Engine) Failed(before RunID, limit int) []RunID {
-	ids := slices.Collect(maps.Keys(e.failed))
-	ids = slices.DeleteFunc(ids, func(id RunID) bool { return before != RunID{} && id.Compare(before) >= 0 })
+	var ids []RunID
+	for id := range e.failed {
+		if before.IsZero() || id.Compare(before) < 0 {
+			ids = append(ids, id)
+		}
+	}
 	slices.SortFunc(ids, func(a, b RunID) int { return b.Compare(a) })
 	return ids[:min(len(ids), limit)]
 }
@@ -118,60 +165,9 @@ type Stats struct {
 // Stats returns the counts.
 func (e *Engine) Stats() Stats {
 	s := Stats{Cursor: e.cursor, Failed: len(e.failed)}
-	for _, t := range e.tracks {
-		s.Queued, s.Active = s.Queued+t.queued, s.Active+t.active
+	for _, q := range e.queues {
+		s.Queued += q.queued
+		s.Active += q.active
 	}
 	return s
-}
-
-// maxSetAside bounds how many events of queued runs are copied out of the way of
-// retention. A longer queue is a backlog, and holds retention up.
-const maxSetAside = 10_000
-
-// Needs is what retention must spare.
-type Needs struct {
-	Floor  uint64          // every event from here on
-	Events map[uint64]bool // and these
-	Runs   map[RunID]bool  // these finished runs
-}
-
-// Needs returns what retention must spare.
-func (e *Engine) Needs() Needs {
-	floor, seqs, runs := e.cursor+1, map[uint64]bool{}, map[RunID]bool{}
-	need := func(list []uint64) {
-		for _, seq := range list {
-			seqs[seq] = true
-		}
-	}
-	for id, needs := range e.failed {
-		runs[id] = true
-		need(needs)
-	}
-	for _, run := range e.runs {
-		need(run.Needs())
-		// A sink's state may point at any event that it has been handed, and a call
-		// under way may yet park and look back to where it began.
-		if s := run.current(); s != nil && s.Attempt != nil &&
-			(len(s.Attempt.Await) > 0 && s.Kind != ruleset.KindWait || s.Attempt.Calling && s.Attempt.Misses == 0) {
-			floor = min(floor, s.Place+1)
-		}
-	}
-	for _, w := range e.windows {
-		for _, h := range slices.Concat(w.Counted, w.Gathered) {
-			seqs[h.Seq] = true
-		}
-	}
-	backlog := e.Stats().Queued > maxSetAside
-	for _, t := range e.tracks {
-		for p := range t.all() {
-			if backlog {
-				floor = min(floor, p.seq)
-				continue
-			}
-			for _, ref := range p.refs() {
-				seqs[ref.Seq] = true
-			}
-		}
-	}
-	return Needs{floor, seqs, runs}
 }

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/event"
 )
 
 // Bounds on the table of jobs. A Salt return also carries its cause itself.
@@ -15,11 +15,32 @@ const (
 	maxDescriptionAge = time.Minute
 )
 
+// A JobName is the id of outside work, or a description of work whose id is not
+// known yet. Other work may fit a description too, so it holds only briefly.
+type JobName struct {
+	Text          string
+	IsDescription bool
+}
+
+// ParseJobName reads one of sinks.Outcome.Jobs, where a colon marks a description.
+func ParseJobName(text string) JobName {
+	return JobName{Text: text, IsDescription: strings.Contains(text, ":")}
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (n JobName) MarshalText() ([]byte, error) { return []byte(n.Text), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (n *JobName) UnmarshalText(text []byte) error {
+	*n = ParseJobName(string(text))
+	return nil
+}
+
 // A Job is outside work that a run began. It is stored.
 type Job struct {
-	Name  string     `json:"name"`
-	Cause *bus.Cause `json:"cause"`
-	Time  time.Time  `json:"time"`
+	Name  JobName      `json:"name"`
+	Cause *event.Cause `json:"cause"`
+	Time  time.Time    `json:"time"`
 }
 
 // jobTable tells which run an event from outside comes of, for the loop guard.
@@ -28,32 +49,27 @@ type jobTable struct {
 	byAge  fifo[Job]
 }
 
-func (e *Engine) addJob(job Job) {
-	e.jobs.add(job)
-	e.changes.jobs = append(e.changes.jobs, job)
-}
-
 func (t *jobTable) add(job Job) {
 	if t.byName == nil {
 		t.byName = map[string]Job{}
 	}
-	t.byName[job.Name] = job
+	t.byName[job.Name.Text] = job
 	t.byAge.push(job)
 	for t.byAge.length > maxJobs || job.Time.Sub(t.byAge.first().Time) > maxJobAge {
-		if old := t.byAge.pop(); t.byName[old.Name] == old {
-			delete(t.byName, old.Name)
+		oldest := t.byAge.pop()
+		if t.byName[oldest.Name.Text] == oldest {
+			delete(t.byName, oldest.Name.Text)
 		}
 	}
 }
 
-func (t *jobTable) causeOf(event bus.Event) *bus.Cause {
-	for _, name := range event.Jobs {
-		if job, known := t.byName[name]; known && (!describes(name) || event.Time.Sub(job.Time) < maxDescriptionAge) {
+func (t *jobTable) causeOf(ev event.Event) *event.Cause {
+	for _, name := range ev.Jobs {
+		job, isKnown := t.byName[name]
+		hasLapsed := job.Name.IsDescription && ev.Time.Sub(job.Time) >= maxDescriptionAge
+		if isKnown && !hasLapsed {
 			return job.Cause
 		}
 	}
-	return t.byName[event.ID].Cause
+	return t.byName[ev.ID].Cause
 }
-
-// describes tells a description of work, which other work may fit too, from its id.
-func describes(name string) bool { return strings.Contains(name, ":") }

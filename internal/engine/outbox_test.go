@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"context"
@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/engine/step"
 	"github.com/natron/natron/internal/lang/ruleset"
 )
 
@@ -24,16 +26,18 @@ func TestEventStoredAheadOfItsStepIsNotSentAgain(t *testing.T) {
 		t.Fatal(err)
 	}
 	trigger := ruleset.NewEvent(bus.Event{ID: "a", Tag: "a", Data: []byte("{}"), Seq: 1})
-	e := New(Config{Rules: set, Now: time.Now, Clean: strings.TrimSpace, Event: func(uint64) (*ruleset.Event, error) { return trigger, nil }})
+	e := engine.New(engine.Config{Rules: set, Now: time.Now, Clean: strings.TrimSpace})
 	e.Ingest(trigger)
-	_, effects, _ := e.Flush()
-	report := effects.Tasks[0].Do(t.Context(), &Env{Events: oneEvent{trigger}, URL: RunID.String, Now: time.Now})
+	e.Dispatch()
+	_, effects := e.Flush()
+	env := &step.Env{Events: oneEvent{trigger}, URL: engine.RunID.String, Now: time.Now}
+	report := env.Do(t.Context(), effects.Tasks[0])
 
-	emitted := report.events[0]
+	emitted := report.Emitted[0]
 	emitted.Seq = 2
 	e.Ingest(ruleset.NewEvent(emitted))
 	e.Report(report)
-	if _, effects, _ = e.Flush(); len(effects.Events) != 0 || len(effects.Ended) != 1 || effects.Ended[0].Status != Succeeded {
+	if _, effects = e.Flush(); len(effects.Events) != 0 || len(effects.Ended) != 1 || effects.Ended[0].Status != engine.Succeeded {
 		t.Errorf("want the run to succeed and send nothing, got %+v", effects)
 	}
 }

@@ -1,19 +1,11 @@
 package engine
 
 import (
-	"errors"
-	"fmt"
 	"iter"
 
-	"github.com/natron/natron/bus"
-	"github.com/natron/natron/internal/duration"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
 )
-
-// maxBusy bounds the runs of one rule that are calling a sink or failing to
-// reach one. Behind a dead sink the rest stay queued, which costs far less.
-// Runs that wait for an event or a time do not count.
-const maxBusy = 512
 
 // A pending is a queued run. There may be millions, so it is only a reference.
 type pending struct {
@@ -22,147 +14,202 @@ type pending struct {
 	item    uint32
 	version *version
 	key     string
-	cause   *bus.Cause
-	more    *pendingMore
+	cause   *event.Cause
+	extra   *pendingExtra
 }
 
-// pendingMore is what few pendings have.
-type pendingMore struct {
+// pendingExtra is what few pendings have.
+type pendingExtra struct {
 	part  uint32
 	group []Ref
 }
 
 func (p pending) id() RunID {
 	id := RunID{Seq: p.seq, N: p.n}
-	if p.more != nil {
-		id.Part = p.more.part
+	if p.extra != nil {
+		id.Part = p.extra.part
 	}
 	return id
 }
 
+// group returns the run's events, or nil if it has only the one at seq.
+func (p pending) group() []Ref {
+	if p.extra == nil {
+		return nil
+	}
+	return p.extra.group
+}
+
 func (p pending) refs() []Ref {
-	if p.more != nil && p.more.group != nil {
-		return p.more.group
+	if group := p.group(); group != nil {
+		return group
 	}
 	return []Ref{{Seq: p.seq, Item: int(p.item)}}
 }
 
-// ordered reports whether runs of this rule and key go one at a time.
-func ordered(v *version, key string) bool {
-	return key != "" || v.rule != nil && v.rule.Overlap != ruleset.OverlapQueue
+func (p pending) lastSeq() uint64 {
+	if group := p.group(); group != nil {
+		return group[len(group)-1].Seq
+	}
+	return p.seq
 }
 
-// A track holds the queued runs of one rule, in all its versions. A run moves
+// outline returns the run's record, without the details of its events.
+func (p pending) outline() *Run {
+	return &Run{
+		ID:     p.id(),
+		Rule:   p.version.name,
+		Hash:   p.version.hash,
+		Key:    p.key,
+		Status: Queued,
+		Events: p.refs(),
+		Cause:  p.cause,
+	}
+}
+
+// isOrdered reports whether runs of this rule and key go one at a time.
+func isOrdered(v *version, key string) bool {
+	return key != "" || v.limits().Overlap != ruleset.OverlapQueue
+}
+
+// A queue holds the queued runs of one rule, in all its versions. A run moves
 // from backlog to ready if its key is free, and otherwise to that key's lane. That
 // happens only as room frees up, so a million keys do not make a million lanes.
-type track struct {
+type queue struct {
 	backlog fifo[pending]
 	ready   fifo[pending]
-	lanes   map[string]*fifo[pending] // of each key that a ready or active run holds
-	active  int
-	busy    int
-	queued  int
-	stirred bool // listed in changes.stirred
+	// lanes has an entry for each key that a ready or active run holds. It is nil
+	// until a second run waits behind that one.
+	lanes map[string]*fifo[pending]
+
+	queued int
+	active int // running or waiting
+	busy   int // of those, calling a sink or failing to reach one
+
+	dirty bool // listed in changes.queues
+	moves int  // made since the last Flush
 }
 
-func (e *Engine) track(rule string) *track {
-	t := e.tracks[rule]
-	if t == nil {
-		t = &track{lanes: map[string]*fifo[pending]{}}
-		e.tracks[rule] = t
+func (e *Engine) queue(rule string) *queue {
+	q := e.queues[rule]
+	if q == nil {
+		q = &queue{lanes: map[string]*fifo[pending]{}}
+		e.queues[rule] = q
 	}
-	return t
+	return q
 }
 
-// stir has the next Flush see whether t can start something.
-func (e *Engine) stir(t *track) {
-	if !t.stirred {
-		t.stirred, e.changes.stirred = true, append(e.changes.stirred, t)
+// markQueueDirty has the next Dispatch see whether q can start something.
+func (e *Engine) markQueueDirty(q *queue) {
+	if !q.dirty {
+		q.dirty = true
+		e.changes.queues = append(e.changes.queues, q)
 	}
 }
 
 func (e *Engine) enqueue(p pending) {
-	t := e.track(p.version.name)
-	t.backlog.push(p)
-	t.queued++
+	e.requeue(p)
 	e.changes.queued = append(e.changes.queued, p)
-	e.stir(t)
 }
 
-func (t *track) claim(p pending) {
-	lane, held := t.lanes[p.key]
-	switch {
-	case !ordered(p.version, p.key):
-		t.ready.push(p)
-	case !held:
-		t.lanes[p.key] = nil
-		t.ready.push(p)
-	case lane == nil:
-		t.lanes[p.key] = new(fifo[pending])
-		fallthrough
-	default:
-		t.lanes[p.key].push(p)
+// requeue is enqueue for a run that the journal already has.
+func (e *Engine) requeue(p pending) {
+	q := e.queue(p.version.name)
+	q.backlog.push(p)
+	q.queued++
+	e.markQueueDirty(q)
+}
+
+// claimNext moves the first run of the backlog to ready, or to its key's lane.
+func (q *queue) claimNext() {
+	p := q.backlog.pop()
+	if !isOrdered(p.version, p.key) {
+		q.ready.push(p)
+		return
+	}
+	lane, isHeld := q.lanes[p.key]
+	if !isHeld {
+		q.lanes[p.key] = nil
+		q.ready.push(p)
+		return
+	}
+	if lane == nil {
+		lane = new(fifo[pending])
+		q.lanes[p.key] = lane
+	}
+	lane.push(p)
+}
+
+func (q *queue) claimAll() {
+	for q.backlog.length > 0 {
+		q.claimNext()
 	}
 }
 
-func (t *track) claimAll() {
-	for t.backlog.length > 0 {
-		t.claim(t.backlog.pop())
-	}
+// isTaken reports whether a run with key is queued or under way.
+func (q *queue) isTaken(key string) bool {
+	q.claimAll()
+	_, isHeld := q.lanes[key]
+	return isHeld
 }
 
 // release passes key on to the next run in its lane.
-func (t *track) release(v *version, key string) {
-	if !ordered(v, key) {
+func (q *queue) release(v *version, key string) {
+	if !isOrdered(v, key) {
 		return
 	}
-	if lane := t.lanes[key]; lane != nil && lane.length > 0 {
-		t.ready.push(lane.pop())
-	} else {
-		delete(t.lanes, key)
+	lane := q.lanes[key]
+	if lane == nil || lane.length == 0 {
+		delete(q.lanes, key)
+		return
 	}
+	q.ready.push(lane.pop())
 }
 
-// takeQueued removes the runs that wait behind the one that holds key.
-func (t *track) takeQueued(key string) []pending {
+// takeLane removes the runs that wait behind the one that holds key.
+func (q *queue) takeLane(key string) []pending {
+	q.claimAll()
+	lane := q.lanes[key]
 	var taken []pending
-	for lane := t.lanes[key]; lane != nil && lane.length > 0; t.queued-- {
+	for lane != nil && lane.length > 0 {
 		taken = append(taken, lane.pop())
+		q.queued--
 	}
 	return taken
 }
 
 // take removes one queued run.
-func (t *track) take(id RunID) (pending, bool) {
-	is := func(p pending) bool { return p.id() == id }
-	p, found := t.ready.take(is)
-	if found {
-		t.release(p.version, p.key)
-	} else {
-		p, found = t.backlog.take(is)
+func (q *queue) take(id RunID) (pending, bool) {
+	for _, list := range q.lists() {
+		p, found := list.take(func(p pending) bool { return p.id() == id })
+		if !found {
+			continue
+		}
+		q.queued--
+		if list == &q.ready {
+			q.release(p.version, p.key)
+		}
+		return p, true
 	}
-	for _, lane := range t.lanes {
-		if !found && lane != nil {
-			p, found = lane.take(is)
+	return pending{}, false
+}
+
+// lists returns all that holds runs, in an order that keeps that of each key.
+func (q *queue) lists() []*fifo[pending] {
+	lists := []*fifo[pending]{&q.ready}
+	for _, lane := range q.lanes {
+		if lane != nil {
+			lists = append(lists, lane)
 		}
 	}
-	if found {
-		t.queued--
-	}
-	return p, found
+	return append(lists, &q.backlog)
 }
 
 // all yields the queued runs, those of each key in order.
-func (t *track) all() iter.Seq[pending] {
+func (q *queue) all() iter.Seq[pending] {
 	return func(yield func(pending) bool) {
-		queues := []*fifo[pending]{&t.ready}
-		for _, lane := range t.lanes {
-			if lane != nil {
-				queues = append(queues, lane)
-			}
-		}
-		for _, q := range append(queues, &t.backlog) {
-			for p := range q.all() {
+		for _, list := range q.lists() {
+			for p := range list.all() {
 				if !yield(p) {
 					return
 				}
@@ -171,81 +218,13 @@ func (t *track) all() iter.Seq[pending] {
 	}
 }
 
-// pump starts as many of t's runs as there is room for. It leaves t stirred if
-// it stops only to keep the commit small.
-func (e *Engine) pump(t *track) {
-	for turns := 0; t.busy < maxBusy && e.broken == nil; turns++ {
-		if turns == 4*maxBusy {
-			e.stir(t)
-			return
-		}
-		queue := &t.ready
-		if queue.length == 0 {
-			queue = &t.backlog
-		}
-		if queue.length == 0 {
-			return
-		}
-		if rule := queue.first().version.rule; rule != nil && rule.Concurrency > 0 && t.active >= rule.Concurrency {
-			return
-		}
-		if p := queue.pop(); queue == &t.backlog {
-			t.claim(p)
-		} else {
-			t.queued--
-			e.start(t, p)
-		}
+// next returns the run that is first in line, in ready or else in the backlog.
+func (q *queue) next() (pending, bool) {
+	switch {
+	case q.ready.length > 0:
+		return q.ready.first(), true
+	case q.backlog.length > 0:
+		return q.backlog.first(), true
 	}
-}
-
-// start begins a run whose turn has come, unless it is no longer wanted.
-func (e *Engine) start(t *track, p pending) {
-	run := e.materialize(p)
-	run.Status, run.Started = Running, e.cfg.Now()
-	t.active++
-	rule, age := p.version.rule, run.Started.Sub(run.Created)
-	switch silence, silenced := e.silenced(p, run.Started); {
-	case rule == nil:
-		e.end(run, Failed, fmt.Sprintf("the rule that this run began with no longer loads: %v", p.version.err))
-	case run.Revision > 0: // somebody asked for this one
-		e.proceed(run)
-	case silenced:
-		e.end(run, Skipped, silence.reason())
-	case rule.StaleAfter > 0 && age > rule.StaleAfter:
-		e.end(run, Skipped, fmt.Sprintf("stale_after: the event was %s old when its turn came", duration.Format(age)))
-	default:
-		e.proceed(run)
-	}
-}
-
-// materialize gives a queued run its full record.
-func (e *Engine) materialize(p pending) *open {
-	run := e.runs[p.id()] // there already if it is being retried
-	if run == nil {
-		run = &open{Run: e.describe(p), version: p.version}
-		e.runs[run.ID] = run
-	}
-	e.touch(run)
-	return run
-}
-
-func (e *Engine) describe(p pending) *Run {
-	run := &Run{ID: p.id(), Rule: p.version.name, Hash: p.version.hash, Key: p.key, Status: Queued, Events: p.refs(), Cause: p.cause}
-	last := &run.Events[len(run.Events)-1]
-	event, err := e.cfg.Event(last.Seq)
-	if err == nil {
-		run.Tag, run.Minion, run.Created = event.Tag, event.Minion, event.Time
-		if last.ID == "" {
-			last.ID = event.ID
-		}
-	} else if !errors.Is(err, bus.ErrGone) {
-		e.broken = err
-	}
-	return run
-}
-
-func (e *Engine) skip(p pending, reason string) *open {
-	run := e.materialize(p)
-	e.end(run, Skipped, reason)
-	return run
+	return pending{}, false
 }

@@ -143,7 +143,7 @@ func id(text string) engine.RunID {
 	return id
 }
 
-func (r *rig) retry(run string) error   { return r.Engine.Retry(id(run), r.Filed(id(run))) }
+func (r *rig) retry(run string) error   { return r.Retry(id(run)) }
 func (r *rig) dismiss(run string) error { return r.Engine.Dismiss(id(run), r.Filed(id(run)), "ann") }
 
 // wantCalls checks the calls since it was last used.

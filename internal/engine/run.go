@@ -3,61 +3,16 @@ package engine
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
-	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/sinks"
 )
 
 // The types in this file are stored, in the journal and in history. A change to
 // them must read what earlier releases wrote.
-
-// A RunID is written 1042-1: the first run made by the event at place 1042.
-// A message that a run could not deliver is a run of its own, such as 1042-1.3.
-type RunID struct {
-	Seq     uint64
-	N, Part uint32
-}
-
-// ParseRunID reads what String writes.
-func ParseRunID(s string) (RunID, error) {
-	var id RunID
-	return id, id.UnmarshalText([]byte(s))
-}
-
-func (id RunID) String() string {
-	s := strconv.FormatUint(id.Seq, 10) + "-" + strconv.Itoa(int(id.N))
-	if id.Part > 0 {
-		s += "." + strconv.Itoa(int(id.Part))
-	}
-	return s
-}
-
-// MarshalText implements encoding.TextMarshaler.
-func (id RunID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (id *RunID) UnmarshalText(text []byte) error {
-	seqText, rest, _ := strings.Cut(string(text), "-")
-	nText, partText, _ := strings.Cut(rest, ".")
-	seq, err1 := strconv.ParseUint(seqText, 10, 64)
-	n, err2 := strconv.ParseUint(nText, 10, 31)
-	part, err3 := strconv.ParseUint(cmp.Or(partText, "0"), 10, 31)
-	if err1 != nil || err2 != nil || err3 != nil {
-		return fmt.Errorf("%q is not a run id, which looks like 1042-1", text)
-	}
-	*id = RunID{seq, uint32(n), uint32(part)}
-	return nil
-}
-
-// Compare orders ids by age.
-func (id RunID) Compare(other RunID) int {
-	return cmp.Or(cmp.Compare(id.Seq, other.Seq), cmp.Compare(id.N, other.N), cmp.Compare(id.Part, other.Part))
-}
 
 // A Status is the state of a run or of a step.
 type Status string
@@ -75,6 +30,8 @@ const (
 
 // Final reports whether nothing more will happen, short of a retry.
 func (s Status) Final() bool { return s != Queued && s != Running && s != Waiting }
+
+func (s Status) isActive() bool { return s == Running || s == Waiting }
 
 // A Ref points at an event that a run reacts to.
 type Ref struct {
@@ -94,12 +51,12 @@ type Run struct {
 	Events []Ref  `json:"events"`
 
 	// Tag, Minion and Created are those of the last event.
-	Tag     string     `json:"tag,omitempty"`
-	Minion  string     `json:"minion,omitempty"`
-	Cause   *bus.Cause `json:"cause,omitempty"`
-	Created time.Time  `json:"created,omitzero"`
-	Started time.Time  `json:"started,omitzero"`
-	Ended   time.Time  `json:"ended,omitzero"`
+	Tag     string       `json:"tag,omitempty"`
+	Minion  string       `json:"minion,omitempty"`
+	Cause   *event.Cause `json:"cause,omitempty"`
+	Created time.Time    `json:"created,omitzero"`
+	Started time.Time    `json:"started,omitzero"`
+	Ended   time.Time    `json:"ended,omitzero"`
 
 	Steps []Step `json:"steps,omitempty"` // those that have been reached
 	// Next indexes the rule's steps or, once FailedStep is set, its on_failure.
@@ -131,7 +88,7 @@ type Step struct {
 
 	Started time.Time `json:"started,omitzero"`
 	Ended   time.Time `json:"ended,omitzero"`
-	Place   uint64    `json:"place,omitempty"` // the cursor when it started
+	Cursor  uint64    `json:"place,omitempty"` // the engine's, when the step started
 
 	Attempt *Attempt  `json:"attempt,omitempty"` // nil between attempts
 	Wake    time.Time `json:"wake,omitzero"`
@@ -150,32 +107,78 @@ type Attempt struct {
 	Await []sinks.Await   `json:"await,omitempty"`
 	// The events up to Seen have been tested against Await, less those in Unseen,
 	// which were too old for the index. Matches passed, and Counts has how many for each.
-	Seen    uint64    `json:"seen,omitempty"`
-	Unseen  [2]uint64 `json:"unseen,omitzero"`
-	Matches []uint64  `json:"matches,omitempty"`
-	Counts  []int     `json:"counts,omitempty"`
+	Seen    uint64   `json:"seen,omitempty"`
+	Unseen  Span     `json:"unseen,omitzero"`
+	Matches []uint64 `json:"matches,omitempty"`
+	Counts  []int    `json:"counts,omitempty"`
 }
 
 // A Delivery is the state of a courier's work for one step.
 type Delivery struct {
-	State string `json:"state"` // pending, delivered or failed
-	Error string `json:"error,omitempty"`
+	State DeliveryState `json:"state"`
+	Error string        `json:"error,omitempty"`
 }
 
-const deliveryPending = "pending"
+// A DeliveryState says how far a courier has got.
+type DeliveryState string
+
+// The states of a delivery.
+const (
+	DeliveryPending DeliveryState = "pending"
+	Delivered       DeliveryState = "delivered"
+	DeliveryFailed  DeliveryState = "failed"
+)
+
+// IsGenerated reports whether another step worked this one out.
+func (s Step) IsGenerated() bool { return s.Args != nil }
+
+func (s Step) awaitsDelivery() bool { return s.Delivery != nil && s.Delivery.State == DeliveryPending }
+
+func (s *Step) end(status Status, now time.Time) {
+	s.Status = status
+	s.Ended = now
+	s.Attempt = nil
+	s.Wake = time.Time{}
+}
+
+// reset makes the step one that has yet to be tried.
+func (s *Step) reset() { *s = Step{ID: s.ID, Kind: s.Kind, Args: s.Args, Status: Queued} }
+
+// LastEvent returns the event that the run's expressions see as theirs.
+func (r *Run) LastEvent() *Ref { return &r.Events[len(r.Events)-1] }
+
+func (r *Run) lastStep() *Step { return &r.Steps[len(r.Steps)-1] }
+
+// IdempotencyKey names one action of a run. It does not depend on sequence numbers,
+// so it is the same in a rehearsal and different after the bus has been wiped.
+func (r *Run) IdempotencyKey(action string, attempt int) string {
+	first := r.Events[0]
+	// An embedding program could once store events that have no id.
+	eventID := cmp.Or(first.ID, strconv.FormatUint(first.Seq, 10))
+	return event.DeriveID(
+		eventID,
+		r.Rule,
+		action,
+		strconv.Itoa(first.Item),
+		strconv.Itoa(attempt),
+		strconv.Itoa(r.Revision),
+		strconv.Itoa(int(r.ID.Part)),
+	)
+}
 
 // Depth is 1, plus the runs in the chain that led to this one.
 func (r *Run) Depth() int { return depthAfter(r.Cause) }
 
-func depthAfter(cause *bus.Cause) int {
+func depthAfter(cause *event.Cause) int {
 	if cause == nil {
 		return 1
 	}
 	return max(cause.Depth, 0) + 1
 }
 
-func (r *Run) asCause() *bus.Cause {
-	return &bus.Cause{Run: r.ID.String(), Rule: r.Rule, Depth: r.Depth()}
+// AsCause returns the cause of the events that the run leads to.
+func (r *Run) AsCause() *event.Cause {
+	return &event.Cause{Run: r.ID.String(), Rule: r.Rule, Depth: r.Depth()}
 }
 
 // Clone returns a copy that later changes to r do not reach. Only the steps and
@@ -203,11 +206,12 @@ func (r *Run) current() *Step {
 	return nil
 }
 
-func (r *Run) stepIndex(id string) int {
+// StepIndex returns where the step with this id stands in Steps, or -1.
+func (r *Run) StepIndex(id string) int {
 	return slices.IndexFunc(r.Steps, func(s Step) bool { return s.ID == id })
 }
 
-// Needs returns the places of the events that the run refers to.
+// Needs returns the sequence numbers of the events that the run refers to.
 func (r *Run) Needs() []uint64 {
 	var seqs []uint64
 	for _, ref := range r.Events {
@@ -224,14 +228,19 @@ func (r *Run) Needs() []uint64 {
 	return seqs
 }
 
-// An open run is a Run, and what the engine can work out again after a restart.
-type open struct {
+// An openRun is a Run, and what the engine can work out again after a restart.
+type openRun struct {
 	*Run
-	version  *version
-	timer    timer
-	token    uint64 // of the task in flight, or 0
-	watching bool   // listed among the waiters
-	busy     bool   // counted in its track's busy
-	dirty    bool
-	filing   bool
+	version *version
+	timer   timer
+	token   uint64 // of the task in flight, or 0
+
+	watching bool // listed among the waiters
+	busy     bool // counted in its queue's busy
+	dirty    bool // listed in changes.runs
+	filing   bool // on its way to history
+
+	closeFailures int // how often couriers have failed to take the news of its end
 }
+
+func compareRuns(a, b *openRun) int { return a.ID.Compare(b.ID) }

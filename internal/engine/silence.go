@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -36,30 +35,45 @@ func (e *Engine) AddSilence(s Silence) {
 
 // RemoveSilence lifts a silence, and reports whether it was in force.
 func (e *Engine) RemoveSilence(id string) bool {
-	inForce := e.silences[id].Until.After(e.cfg.Now())
-	if inForce {
-		e.AddSilence(Silence{ID: id})
+	if !e.silences[id].Until.After(e.cfg.Now()) {
+		return false
 	}
-	return inForce
+	e.AddSilence(Silence{ID: id})
+	return true
 }
 
 // Silences returns those in force, the first to end first.
 func (e *Engine) Silences() []Silence {
-	list := slices.SortedFunc(maps.Values(e.silences), func(a, b Silence) int { return a.Until.Compare(b.Until) })
-	return slices.DeleteFunc(list, func(s Silence) bool { return !s.Until.After(e.cfg.Now()) })
+	now := e.cfg.Now()
+	var inForce []Silence
+	for _, s := range e.silences {
+		if s.Until.After(now) {
+			inForce = append(inForce, s)
+		}
+	}
+	slices.SortFunc(inForce, func(a, b Silence) int { return a.Until.Compare(b.Until) })
+	return inForce
 }
 
 func (e *Engine) setSilence(s Silence) {
-	if delete(e.silences, s.ID); !s.Until.IsZero() {
-		e.silences[s.ID] = s
+	if s.Until.IsZero() {
+		delete(e.silences, s.ID)
+		return
 	}
+	e.silences[s.ID] = s
 }
 
-func (e *Engine) silenced(p pending, at time.Time) (found Silence, ok bool) {
+// silenceOf returns the longest silence that holds p back at a time.
+func (e *Engine) silenceOf(p pending, at time.Time) (Silence, bool) {
+	var longest Silence
 	for _, s := range e.silences {
-		if s.Until.After(at) && s.Until.After(found.Until) && glob.Match(s.Rule, p.version.name) && glob.Match(s.Key, p.key) {
-			found, ok = s, true
+		if s.Until.After(longest.Until) && s.fits(p) {
+			longest = s
 		}
 	}
-	return found, ok
+	return longest, longest.Until.After(at)
+}
+
+func (s Silence) fits(p pending) bool {
+	return glob.Match(s.Rule, p.version.name) && glob.Match(s.Key, p.key)
 }

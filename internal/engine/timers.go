@@ -7,10 +7,10 @@ import (
 
 // A timer is part of what it wakes: a run, a window or a schedule.
 type timer struct {
-	due   time.Time
-	fire  func()
-	order uint64 // breaks ties, so that a rehearsal always goes the same way
-	place int    // in the heap, from 1; 0 if not set
+	due      time.Time
+	fire     func()
+	order    uint64 // breaks ties, so that a rehearsal always goes the same way
+	position int    // in the heap, from 1; 0 if not set
 }
 
 type timers struct {
@@ -21,13 +21,15 @@ type timers struct {
 func (ts *timers) set(t *timer, due time.Time, fire func()) {
 	ts.stop(t)
 	ts.count++
-	t.due, t.fire, t.order = due, fire, ts.count
+	t.due = due
+	t.fire = fire
+	t.order = ts.count
 	heap.Push(&ts.heap, t)
 }
 
 func (ts *timers) stop(t *timer) {
-	if t.place > 0 {
-		heap.Remove(&ts.heap, t.place-1)
+	if t.position > 0 {
+		heap.Remove(&ts.heap, t.position-1)
 	}
 }
 
@@ -53,18 +55,21 @@ func (h timerHeap) Less(i, j int) bool {
 
 func (h timerHeap) Swap(i, j int) {
 	h[i], h[j] = h[j], h[i]
-	h[i].place, h[j].place = i+1, j+1
+	h[i].position = i + 1
+	h[j].position = j + 1
 }
 
 func (h *timerHeap) Push(x any) {
 	t := x.(*timer)
 	*h = append(*h, t)
-	t.place = len(*h)
+	t.position = len(*h)
 }
 
 func (h *timerHeap) Pop() any {
 	last := len(*h) - 1
 	t := (*h)[last]
-	(*h)[last], *h, t.place = nil, (*h)[:last], 0
+	(*h)[last] = nil
+	*h = (*h)[:last]
+	t.position = 0
 	return t
 }

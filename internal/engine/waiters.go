@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/natron/natron/internal/glob"
@@ -11,65 +12,96 @@ import (
 
 // A watch is one Await of one parked run.
 type watch struct {
-	run   *open
-	await int
+	run   *openRun
+	await int // its index
 }
 
-// waiters finds the parked runs that an event concerns, by pattern and then by
-// minion, where "" stands for any.
+type watchSet map[watch]struct{}
+
+// anyMinion is the Minion of an Await that takes the events of all.
+const anyMinion = ""
+
+// waiters finds the parked runs that an event concerns, by pattern and then by minion.
 type waiters struct {
-	byTag glob.Index[map[string]map[watch]struct{}]
+	byTag glob.Index[map[string]watchSet]
+}
+
+func (ws *waiters) add(await sinks.Await, w watch) {
+	byMinion := ws.byTag.Get(await.Tag)
+	if byMinion == nil {
+		byMinion = map[string]watchSet{}
+		ws.byTag.Put(await.Tag, byMinion)
+	}
+	if byMinion[await.Minion] == nil {
+		byMinion[await.Minion] = watchSet{}
+	}
+	byMinion[await.Minion][w] = struct{}{}
+}
+
+func (ws *waiters) remove(await sinks.Await, w watch) {
+	byMinion := ws.byTag.Get(await.Tag)
+	delete(byMinion[await.Minion], w)
+	if len(byMinion[await.Minion]) == 0 {
+		delete(byMinion, await.Minion)
+	}
+	if len(byMinion) == 0 {
+		ws.byTag.Delete(await.Tag)
+	}
+}
+
+// matching returns the watches that an event meets.
+func (ws *waiters) matching(ev *ruleset.Event) []watch {
+	var found []watch
+	for byMinion := range ws.byTag.Matching(ev.Tag) {
+		found = slices.AppendSeq(found, maps.Keys(byMinion[anyMinion]))
+		if ev.Minion != anyMinion {
+			found = slices.AppendSeq(found, maps.Keys(byMinion[ev.Minion]))
+		}
+	}
+	return found
 }
 
 // watch catches a parked step up with the events that it has not seen, and has
-// it offered those to come. It reports whether the step should resume at once.
-func (e *Engine) watch(run *open) bool {
+// it offered those to come. Looking back is what makes a fast reply safe:
+//
+//  1. A step's call publishes a job.
+//  2. The job's return is stored, and taken in. Nobody awaits it yet.
+//  3. The call's report arrives, and parks the step to await that return.
+func (e *Engine) watch(run *openRun) {
 	a := run.current().Attempt
 	if a == nil || len(a.Await) == 0 {
-		return false
+		return
 	}
 	if oldest := e.recent.oldest(e.cursor); a.Seen+1 < oldest {
-		a.Unseen = [2]uint64{cmp.Or(a.Unseen[0], a.Seen+1), oldest - 1}
+		a.Unseen = Span{First: cmp.Or(a.Unseen.First, a.Seen+1), Last: oldest - 1}
 	}
-	a.Matches = slices.Clone(a.Matches)
+	matches := slices.Clone(a.Matches)
 	for i, await := range a.Await {
 		for seq := range e.recent.matching(await, a.Seen) {
-			a.Matches = append(a.Matches, seq)
+			matches = append(matches, seq)
 			a.Counts[i]++
 		}
-		byMinion := e.waiters.byTag.Get(await.Tag)
-		if byMinion == nil {
-			byMinion = map[string]map[watch]struct{}{}
-			e.waiters.byTag.Put(await.Tag, byMinion)
-		}
-		if byMinion[await.Minion] == nil {
-			byMinion[await.Minion] = map[watch]struct{}{}
-		}
-		byMinion[await.Minion][watch{run, i}] = struct{}{}
+		e.waiters.add(await, watch{run: run, await: i})
 	}
-	slices.Sort(a.Matches)
-	a.Matches, run.watching = slices.Compact(a.Matches), true
-	return a.met()
+	slices.Sort(matches)
+	a.Matches = slices.Compact(matches)
+	run.watching = true
 }
 
-func (e *Engine) unwatch(run *open) {
+func (e *Engine) unwatch(run *openRun) {
 	if !run.watching {
 		return
 	}
 	a := run.current().Attempt
 	for i, await := range a.Await {
-		byMinion := e.waiters.byTag.Get(await.Tag)
-		if delete(byMinion[await.Minion], watch{run, i}); len(byMinion[await.Minion]) == 0 {
-			delete(byMinion, await.Minion)
-		}
-		if len(byMinion) == 0 {
-			e.waiters.byTag.Delete(await.Tag)
-		}
+		e.waiters.remove(await, watch{run: run, await: i})
 	}
-	a.Seen, run.watching = e.cursor, false
+	a.Seen = e.cursor
+	run.watching = false
 }
 
-func (a *Attempt) met() bool {
+// isMet reports whether a parked step should resume.
+func (a *Attempt) isMet() bool {
 	if a.Misses > 0 { // more events will not make the sink answer
 		return false
 	}
@@ -78,48 +110,48 @@ func (a *Attempt) met() bool {
 			return true
 		}
 	}
-	return a.Unseen[1] > 0
+	return !a.Unseen.IsZero()
 }
 
-// offer shows an event to the runs that await it, and keeps its tag for those that soon may.
-func (e *Engine) offer(event *ruleset.Event) {
-	if event.Seq%segmentSize == 0 {
-		e.noteProgress()
+// wakeWaiters shows an event to the runs that await it, and keeps its tag for those that soon may.
+func (e *Engine) wakeWaiters(ev *ruleset.Event) {
+	if ev.Seq%segmentSize == 0 {
+		e.recordWaitersProgress()
 	}
-	if event.Reserved {
+	if ev.Reserved {
 		return
 	}
-	e.recent.add(event.Event)
-	var woken []*open
-	for byMinion := range e.waiters.byTag.Matching(event.Tag) {
-		for _, minion := range slices.Compact([]string{"", event.Minion}) {
-			for w := range byMinion[minion] {
-				a := w.run.current().Attempt
-				if n := len(a.Matches); n == 0 || a.Matches[n-1] != event.Seq {
-					a.Matches, woken = append(a.Matches, event.Seq), append(woken, w.run)
-				}
-				a.Counts[w.await]++
-			}
+	e.recent.add(ev.Event)
+	var concerned []*openRun
+	for _, w := range e.waiters.matching(ev) {
+		a := w.run.current().Attempt
+		a.Counts[w.await]++
+		isNoted := len(a.Matches) > 0 && a.Matches[len(a.Matches)-1] == ev.Seq
+		if !isNoted {
+			a.Matches = append(a.Matches, ev.Seq)
+			concerned = append(concerned, w.run)
 		}
 	}
-	slices.SortFunc(woken, func(a, b *open) int { return a.ID.Compare(b.ID) })
-	for _, run := range woken {
-		if run.current().Attempt.met() {
+	slices.SortFunc(concerned, compareRuns)
+	for _, run := range concerned {
+		if run.current().Attempt.isMet() {
 			e.call(run)
 		}
 	}
 }
 
-// noteProgress puts on record how far the parked runs have seen, so that what
-// they must see again after a restart always fits in the index.
-func (e *Engine) noteProgress() {
+// recordWaitersProgress puts on record how far the parked runs have seen, so that
+// what they must see again after a restart always fits in the index.
+func (e *Engine) recordWaitersProgress() {
 	for _, run := range e.runs {
 		if run.watching {
-			e.touch(run)
+			e.markDirty(run)
 		}
 	}
 }
 
-func awaits(await sinks.Await, tag, minion string) bool {
-	return (await.Minion == "" || await.Minion == minion) && glob.Match(await.Tag, tag)
+// Meets reports whether an event with this tag and minion is one that await is for.
+func Meets(await sinks.Await, tag, minion string) bool {
+	fitsMinion := await.Minion == anyMinion || await.Minion == minion
+	return fitsMinion && glob.Match(await.Tag, tag)
 }

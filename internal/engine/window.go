@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/duration"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
 )
 
@@ -22,22 +22,25 @@ type Window struct {
 	Counted  []Held    `json:"counted,omitempty"`
 	Gathered []Held    `json:"gathered,omitempty"`
 	Opened   time.Time `json:"opened,omitzero"` // when gathering began
-	// Passed has the times of the runs that throttle let through, and Told that of its last event.
+	// Passed has the times of the runs that throttle let through.
 	Passed []time.Time `json:"passed,omitempty"`
-	Told   time.Time   `json:"told,omitzero"`
+	// Announced is when throttle last sent its event.
+	Announced time.Time `json:"told,omitzero"`
 }
 
 // A Held is an event in a window.
 type Held struct {
 	Ref
-	N     uint32     `json:"n"`
-	Time  time.Time  `json:"time"`
-	Cause *bus.Cause `json:"cause,omitempty"`
+	N     uint32       `json:"n"`
+	Time  time.Time    `json:"time"`
+	Cause *event.Cause `json:"cause,omitempty"`
 }
 
-func (w *Window) empty() bool {
-	return len(w.Counted)+len(w.Gathered)+len(w.Passed) == 0 && w.Told.IsZero()
+func (w *Window) isEmpty() bool {
+	return len(w.Counted) == 0 && len(w.Gathered) == 0 && len(w.Passed) == 0 && w.Announced.IsZero()
 }
+
+func (w *Window) key() windowKey { return windowKey{rule: w.Rule, key: w.Key} }
 
 type window struct {
 	Window
@@ -47,97 +50,174 @@ type window struct {
 }
 
 func (e *Engine) window(p pending) *window {
-	key := windowKey{p.version.name, p.key}
+	key := windowKey{rule: p.version.name, key: p.key}
 	w := e.windows[key]
 	if w == nil {
 		w = &window{Window: Window{Rule: key.rule, Key: key.key}}
 		e.windows[key] = w
 	}
-	w.version, w.Hash = p.version, p.version.hash
+	w.version = p.version
+	w.Hash = p.version.hash
 	return w
 }
 
-// hold keeps an event back for threshold and then debounce.
-func (e *Engine) hold(p pending, event *ruleset.Event) {
-	w := e.window(p)
-	w.Counted = append(w.Counted, Held{Ref{p.seq, int(p.item), event.ID}, p.n, e.clock, p.cause})
-	if len(w.Counted) >= p.version.rule.Threshold.Count {
+// holdInWindow keeps an event back for threshold and then debounce, if its rule has either.
+func (e *Engine) holdInWindow(c *candidate) bool {
+	rule := c.version.rule
+	if rule.Threshold.Count == 0 && rule.Quiet == 0 {
+		return false
+	}
+	w := e.window(c.pending)
+	ref := Ref{Seq: c.seq, Item: int(c.item), ID: c.event.ID}
+	w.Counted = append(w.Counted, Held{Ref: ref, N: c.n, Time: e.clock, Cause: c.cause})
+	if len(w.Counted) >= rule.Threshold.Count {
 		if len(w.Gathered) == 0 {
 			w.Opened = e.clock
 		}
-		w.Gathered, w.Counted = append(w.Gathered, w.Counted...), nil
+		w.Gathered = append(w.Gathered, w.Counted...)
+		w.Counted = nil
 	}
-	e.settle(w)
+	e.review(w)
+	return true
+}
+
+// stopThrottled counts a run against its rule's share, or skips it.
+func (e *Engine) stopThrottled(c *candidate) bool {
+	limit := c.version.limits().Throttle
+	if limit.Count == 0 {
+		return false
+	}
+	w := e.window(c.pending)
+	defer e.review(w)
+	if len(w.Passed) < limit.Count {
+		w.Passed = append(slices.Clip(w.Passed), e.clock)
+		return false
+	}
+	isFirst := w.Announced.IsZero()
+	if isFirst {
+		w.Announced = e.clock
+	}
+	per := duration.Format(limit.Span)
+	e.open(c.pending, func(run *openRun) {
+		e.end(run, Skipped, fmt.Sprintf("throttle: the limit of %d per %s was reached", limit.Count, per))
+		if isFirst {
+			e.announce(run, ruleTag(run.Rule, "throttled"), run.AsCause(), map[string]any{"limit": limit.Count, "per": per})
+		}
+	})
+	return true
 }
 
 // group makes one run of events. It is as deep as the deepest of them.
 func (w *window) group(events []Held) pending {
-	p := pending{seq: events[0].Seq, n: events[0].N, version: w.version, key: w.Key, more: &pendingMore{}}
-	for _, h := range events {
-		if p.more.group = append(p.more.group, h.Ref); depthAfter(h.Cause) > depthAfter(p.cause) {
-			p.cause = h.Cause
+	p := pending{seq: events[0].Seq, n: events[0].N, version: w.version, key: w.Key, extra: &pendingExtra{}}
+	for _, held := range events {
+		p.extra.group = append(p.extra.group, held.Ref)
+		if depthAfter(held.Cause) > depthAfter(p.cause) {
+			p.cause = held.Cause
 		}
 	}
 	return p
 }
 
-// settle lets go of what is due in w, and sets its timer for the rest.
-func (e *Engine) settle(w *window) {
-	rule := w.version.rule
-	if rule == nil {
-		rule = &ruleset.Rule{} // with no windows, all is due
-	}
-	var next time.Time
-	due := func(t time.Time) bool {
-		if t.After(e.clock) && (next.IsZero() || t.Before(next)) {
-			next = t
+// take removes the events that would make the run with this id.
+func (w *window) take(id RunID) (pending, bool) {
+	for _, events := range []*[]Held{&w.Counted, &w.Gathered} {
+		if len(*events) == 0 {
+			continue
 		}
-		return !t.After(e.clock)
+		first := (*events)[0]
+		if id == (RunID{Seq: first.Seq, N: first.N}) {
+			p := w.group(*events)
+			*events = nil
+			return p, true
+		}
 	}
-	for len(w.Counted) > 0 && due(w.Counted[0].Time.Add(rule.Threshold.Span)) {
-		e.skip(w.group(w.Counted[:1]), fmt.Sprintf("threshold: only %d of %d events came within %s",
-			len(w.Counted), rule.Threshold.Count, duration.Format(rule.Threshold.Span)))
-		w.Counted = w.Counted[1:]
-	}
-	var released []Held
-	if n := len(w.Gathered); n > 0 && (n >= ruleset.MaxGroup || due(w.Gathered[n-1].Time.Add(rule.Quiet)) ||
-		rule.MaxWait > 0 && due(w.Opened.Add(rule.MaxWait))) {
-		released, w.Gathered, w.Opened = w.Gathered, nil, time.Time{}
-	}
-	for len(w.Passed) > 0 && due(w.Passed[0].Add(rule.Throttle.Span)) {
-		w.Passed = w.Passed[1:]
-	}
-	if !w.Told.IsZero() && due(w.Told.Add(rule.Throttle.Span)) {
-		w.Told = time.Time{}
-	}
+	return pending{}, false
+}
+
+// review lets go of what is due in w, and sets its timer for the rest.
+func (e *Engine) review(w *window) {
+	e.expireCounted(w)
+	released := w.releaseGathered(e.clock)
+	w.expireThrottle(e.clock)
 
 	if !w.dirty {
-		w.dirty, e.changes.windows = true, append(e.changes.windows, w)
+		w.dirty = true
+		e.changes.windows = append(e.changes.windows, w)
 	}
-	if w.empty() {
+	if w.isEmpty() {
 		e.timers.stop(&w.timer)
-		delete(e.windows, windowKey{w.Rule, w.Key})
+		delete(e.windows, w.key())
 	} else {
-		e.timers.set(&w.timer, next, func() { e.settle(w) })
+		e.timers.set(&w.timer, w.nextDue(), func() { e.review(w) })
 	}
-	if released != nil {
-		e.admit(w.group(released)) // last, as throttle comes back to this window
+	if released != nil { // last, as throttle comes back to this window
+		e.admit(&candidate{pending: w.group(released), isGroup: true})
 	}
 }
 
-// throttled counts a run against its rule's share, or skips it.
-func (e *Engine) throttled(p pending) bool {
-	w, limit := e.window(p), p.version.rule.Throttle
-	defer e.settle(w)
-	if len(w.Passed) < limit.Count {
-		w.Passed = append(slices.Clip(w.Passed), e.clock)
-		return false
+func (e *Engine) expireCounted(w *window) {
+	threshold := w.version.limits().Threshold
+	for len(w.Counted) > 0 && !w.countedDue().After(e.clock) {
+		const format = "threshold: only %d of %d events came within %s"
+		e.skip(w.group(w.Counted[:1]), fmt.Sprintf(format, len(w.Counted), threshold.Count, duration.Format(threshold.Span)))
+		w.Counted = w.Counted[1:]
 	}
-	per := duration.Format(limit.Span)
-	run := e.skip(p, fmt.Sprintf("throttle: the limit of %d per %s was reached", limit.Count, per))
-	if w.Told.IsZero() {
-		w.Told = e.clock
-		e.announce(run, "natron/rule/"+run.Rule+"/throttled", run.asCause(), map[string]any{"limit": limit.Count, "per": per})
+}
+
+func (w *window) releaseGathered(now time.Time) []Held {
+	if len(w.Gathered) == 0 {
+		return nil
 	}
-	return true
+	if len(w.Gathered) < ruleset.MaxGroup && w.gatheredDue().After(now) {
+		return nil
+	}
+	released := w.Gathered
+	w.Gathered = nil
+	w.Opened = time.Time{}
+	return released
+}
+
+func (w *window) expireThrottle(now time.Time) {
+	span := w.version.limits().Throttle.Span
+	for len(w.Passed) > 0 && !w.Passed[0].Add(span).After(now) {
+		w.Passed = w.Passed[1:]
+	}
+	if !w.Announced.Add(span).After(now) {
+		w.Announced = time.Time{}
+	}
+}
+
+// countedDue is when the oldest counted event stops counting.
+func (w *window) countedDue() time.Time {
+	return w.Counted[0].Time.Add(w.version.limits().Threshold.Span)
+}
+
+// gatheredDue is when the gathered events become a run.
+func (w *window) gatheredDue() time.Time {
+	rule := w.version.limits()
+	quietAt := w.Gathered[len(w.Gathered)-1].Time.Add(rule.Quiet)
+	if rule.MaxWait == 0 {
+		return quietAt
+	}
+	return duration.Earlier(quietAt, w.Opened.Add(rule.MaxWait))
+}
+
+// nextDue is when a window that is not empty must next be reviewed.
+func (w *window) nextDue() time.Time {
+	span := w.version.limits().Throttle.Span
+	var times []time.Time
+	if len(w.Counted) > 0 {
+		times = append(times, w.countedDue())
+	}
+	if len(w.Gathered) > 0 {
+		times = append(times, w.gatheredDue())
+	}
+	if len(w.Passed) > 0 {
+		times = append(times, w.Passed[0].Add(span))
+	}
+	if !w.Announced.IsZero() {
+		times = append(times, w.Announced.Add(span))
+	}
+	return slices.MinFunc(times, time.Time.Compare)
 }

@@ -23,7 +23,9 @@ func (s *Sim) write(commit *engine.Commit) {
 
 func (s *Sim) file(runs []*engine.Run) {
 	for _, run := range runs {
-		if was := s.history[run.ID]; !s.cfg.Ephemeral && (was == nil || was.Revision <= run.Revision) {
+		was := s.history[run.ID]
+		isLatest := was == nil || was.Revision <= run.Revision
+		if isLatest && !s.cfg.Ephemeral {
 			s.history[run.ID] = run
 		}
 	}
@@ -80,10 +82,12 @@ func (s *Sim) Crash() {
 		recovery.Apply(&commit)
 	}
 	clear(s.events.decoded[:])
-	first, last := recovery.Lookback()
-	for seq := max(first, s.events.forgotten+1); seq <= last; seq++ {
+	lookback := recovery.Lookback()
+	for seq := max(lookback.First, s.events.forgotten+1); seq <= lookback.Last; seq++ {
 		recovery.Recall(s.events.events[seq-s.events.forgotten-1])
 	}
-	s.Engine, s.todo, s.catchingUp = recovery.Resume(), nil, true
+	s.Engine = recovery.Resume()
+	s.todo = nil
+	s.catchingUp = true
 	s.commit()
 }

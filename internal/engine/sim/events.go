@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
 )
 
@@ -15,7 +15,7 @@ const cached = 256
 
 // An eventLog stands for the bus.
 type eventLog struct {
-	events    []bus.Event
+	events    []event.Event
 	forgotten uint64 // how many came before those
 	decoded   [cached]*ruleset.Event
 	reads     int
@@ -23,9 +23,9 @@ type eventLog struct {
 
 func (l *eventLog) last() uint64 { return l.forgotten + uint64(len(l.events)) }
 
-func (l *eventLog) add(event bus.Event) {
-	event.Seq = l.last() + 1
-	l.events = append(l.events, event)
+func (l *eventLog) add(ev event.Event) {
+	ev.Seq = l.last() + 1
+	l.events = append(l.events, ev)
 }
 
 func (l *eventLog) read(seq uint64) *ruleset.Event {
@@ -37,16 +37,18 @@ func (l *eventLog) read(seq uint64) *ruleset.Event {
 }
 
 func (l *eventLog) Get(_ context.Context, seq uint64) (*ruleset.Event, error) {
-	if l.reads++; seq <= l.forgotten {
-		return nil, bus.ErrGone
+	l.reads++
+	if seq <= l.forgotten {
+		return nil, event.ErrGone
 	}
 	return l.read(seq), nil
 }
 
-func (l *eventLog) Range(_ context.Context, first, last uint64) iter.Seq2[bus.Event, error] {
-	return func(yield func(bus.Event, error) bool) {
+func (l *eventLog) Range(_ context.Context, first, last uint64) iter.Seq2[event.Event, error] {
+	return func(yield func(event.Event, error) bool) {
 		for seq := max(first, l.forgotten+1); seq <= last; seq++ {
-			if l.reads++; !yield(l.events[seq-l.forgotten-1], nil) {
+			l.reads++
+			if !yield(l.events[seq-l.forgotten-1], nil) {
 				return
 			}
 		}
@@ -54,7 +56,7 @@ func (l *eventLog) Range(_ context.Context, first, last uint64) iter.Seq2[bus.Ev
 }
 
 // Events returns the stored events, which must not be changed.
-func (s *Sim) Events() []bus.Event { return s.events.events }
+func (s *Sim) Events() []event.Event { return s.events.events }
 
 // Reads counts the events that have been asked for, beside taking each in.
 func (s *Sim) Reads() int { return s.events.reads }
@@ -62,13 +64,15 @@ func (s *Sim) Reads() int { return s.events.reads }
 // Forget drops the events from before the oldest that a run needs, and returns
 // the time from which they are kept.
 func (s *Sim) Forget() time.Time {
-	l, needs := s.events, s.Engine.Needs()
+	l := s.events
+	needs := s.Engine.Needs()
 	floor := needs.Floor
 	for seq := range needs.Events {
 		floor = min(floor, seq)
 	}
 	if floor > l.forgotten {
-		l.events, l.forgotten = slices.Delete(l.events, 0, int(floor-l.forgotten-1)), floor-1
+		l.events = slices.Delete(l.events, 0, int(floor-l.forgotten-1))
+		l.forgotten = floor - 1
 	}
 	if len(l.events) == 0 {
 		return s.now

@@ -7,11 +7,13 @@ package sim
 
 import (
 	"context"
+	"errors"
 	"time"
 
-	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/engine/standin"
+	"github.com/natron/natron/internal/engine/step"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/sinks"
@@ -29,7 +31,7 @@ type Config struct {
 	Ephemeral bool
 
 	// Accept can keep an event, the engine's own too, from being stored.
-	Accept func(bus.Event) bool
+	Accept func(event.Event) bool
 	// Called is told of each call of a step, after the engine.
 	Called func(engine.Report)
 	// Ended is told of each run that ends.
@@ -43,7 +45,7 @@ type Sim struct {
 
 	cfg     Config
 	now     time.Time
-	env     *engine.Env
+	env     *step.Env
 	events  *eventLog
 	journal [][]byte
 	history map[engine.RunID]*engine.Run
@@ -56,9 +58,12 @@ type Sim struct {
 // New returns a Sim with no events.
 func New(cfg Config) *Sim {
 	s := &Sim{cfg: cfg, now: cfg.Start.UTC(), events: &eventLog{}, history: map[engine.RunID]*engine.Run{}}
-	s.env = &engine.Env{
-		Events: s.events, Relay: standin.For(relay{}, cfg.Answer), Scrubber: cfg.Scrubber, Now: s.Now,
-		URL: func(id engine.RunID) string { return "http://natron.test/runs/" + id.String() },
+	s.env = &step.Env{
+		Events:   s.events,
+		Relay:    standin.For(relay{}, cfg.Answer),
+		Scrubber: cfg.Scrubber,
+		Now:      s.Now,
+		URL:      func(id engine.RunID) string { return "http://natron.test/runs/" + id.String() },
 	}
 	s.Engine = engine.New(s.engineConfig())
 	s.SetRules(cfg.Rules)
@@ -72,15 +77,16 @@ func (relay) Kind() sinks.Kind { return sinks.Kind{Name: ruleset.KindEmit} }
 
 func (s *Sim) engineConfig() engine.Config {
 	return engine.Config{
-		Rules: s.cfg.Rules, Now: s.Now,
-		Event: func(seq uint64) (*ruleset.Event, error) { return s.events.Get(context.Background(), seq) },
+		Rules: s.cfg.Rules,
+		Now:   s.Now,
 		Clean: func(text string) string { return mask.Text(s.cfg.Scrubber.Text(text)) },
 	}
 }
 
 // SetRules is a reload.
 func (s *Sim) SetRules(set *ruleset.Set) {
-	s.cfg.Rules, s.env.Sinks = set, map[string]sinks.Sink{}
+	s.cfg.Rules = set
+	s.env.Sinks = map[string]sinks.Sink{}
 	for _, sink := range set.Sinks() {
 		kind := sink.Kind().Name
 		if kind != ruleset.KindRender {
@@ -95,16 +101,18 @@ func (s *Sim) SetRules(set *ruleset.Set) {
 func (s *Sim) Now() time.Time { return s.now }
 
 // Store puts an event on the bus, where it waits to be read.
-func (s *Sim) Store(event bus.Event) {
-	if s.cfg.Accept == nil || s.cfg.Accept(event) {
-		event.Time = s.now
-		s.events.add(event)
+func (s *Sim) Store(ev event.Event) {
+	if s.cfg.Accept != nil && !s.cfg.Accept(ev) {
+		return
 	}
+	ev.Time = s.now
+	ev.Reserved = s.cfg.Rules.Reserved().Bars(ev)
+	s.events.add(ev)
 }
 
 // Send stores an event, and settles.
-func (s *Sim) Send(event bus.Event) {
-	s.Store(event)
+func (s *Sim) Send(ev event.Event) {
+	s.Store(ev)
 	s.Settle()
 }
 
@@ -113,7 +121,8 @@ func (s *Sim) Jump(d time.Duration) { s.now = s.now.Add(d) }
 
 // Advance lets d pass, settling at each timer on the way.
 func (s *Sim) Advance(d time.Duration) {
-	for end := s.now.Add(max(d, 0)); ; {
+	end := s.now.Add(max(d, 0))
+	for {
 		s.Settle()
 		due, ok := s.Engine.NextTimer()
 		if !ok || due.After(end) {
@@ -157,7 +166,8 @@ func (s *Sim) Step() bool {
 }
 
 func (s *Sim) commit() {
-	commit, effects, _ := s.Engine.Flush() // it fails only if the bus does
+	s.dispatch()
+	commit, effects := s.Engine.Flush()
 	s.write(commit)
 	for _, task := range effects.Tasks {
 		s.todo = append(s.todo, func() { s.call(task) })
@@ -175,14 +185,41 @@ func (s *Sim) commit() {
 	}
 }
 
-func (s *Sim) publish(events []bus.Event) {
-	for _, event := range events {
-		s.todo = append(s.todo, func() { s.Store(event) })
+func (s *Sim) dispatch() {
+	for missing := s.Engine.Dispatch(); len(missing) > 0; missing = s.Engine.Dispatch() {
+		for _, seq := range missing {
+			ev, err := s.events.Get(context.Background(), seq)
+			if err != nil {
+				s.Engine.Supply(event.Event{Seq: seq})
+				continue
+			}
+			s.Engine.Supply(ev.Event)
+		}
+	}
+}
+
+// Retry is the engine's, with the record and the event that it may need.
+func (s *Sim) Retry(id engine.RunID) error {
+	err := s.Engine.Retry(id, s.Filed(id), nil)
+	missing, isMissing := errors.AsType[*engine.MissingEventError](err)
+	if !isMissing {
+		return err
+	}
+	trigger, err := s.events.Get(context.Background(), missing.Seq)
+	if err != nil {
+		return err
+	}
+	return s.Engine.Retry(id, s.Filed(id), trigger)
+}
+
+func (s *Sim) publish(events []event.Event) {
+	for _, ev := range events {
+		s.todo = append(s.todo, func() { s.Store(ev) })
 	}
 }
 
 func (s *Sim) call(task *engine.Task) {
-	report := task.Do(context.Background(), s.env)
+	report := s.env.Do(context.Background(), task)
 	s.Engine.Report(report)
 	if s.cfg.Called != nil && task.Step() != nil {
 		s.cfg.Called(report)

@@ -1,40 +1,31 @@
-package engine
+package step
 
 import (
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/duration"
+	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/sinks"
 )
 
-// builtin carries out a kind of step that needs the engine's own knowledge.
-func (x *execution) builtin(ctx context.Context, call sinks.Call, awaited []*ruleset.Event) (sinks.Outcome, error) {
-	switch x.step.Kind {
-	case ruleset.KindEmit:
-		return x.emit(ctx, call, awaited)
-	case ruleset.KindWait:
-		return x.wait(call, awaited)
-	case ruleset.KindSleep:
-		return sleep(call, x.step.Attempt.Began), nil
-	}
-	return approve(call)
-}
-
+// isBuiltin reports whether a kind of step needs the engine's own knowledge, and so has no sink.
 func isBuiltin(kind string) bool {
-	return kind == ruleset.KindEmit || kind == ruleset.KindWait || kind == ruleset.KindSleep || kind == ruleset.KindApprove
+	switch kind {
+	case ruleset.KindEmit, ruleset.KindWait, ruleset.KindSleep, ruleset.KindApprove:
+		return true
+	}
+	return false
 }
 
-// parked is the state of a step that has nothing to remember.
-var parked = json.RawMessage("{}")
+// noState is the state of a parked step that has nothing to remember.
+var noState = json.RawMessage("{}")
 
 func (x *execution) emit(ctx context.Context, call sinks.Call, awaited []*ruleset.Event) (sinks.Outcome, error) {
 	if call.Args.Bool("salt") {
@@ -47,90 +38,41 @@ func (x *execution) emit(ctx context.Context, call sinks.Call, awaited []*rulese
 	if err != nil {
 		return sinks.Outcome{}, err
 	}
-	event, err := bus.NewEvent(bus.SourceNatron, x.env.Scrubber.Text(call.Args.String("tag")), x.env.Scrubber.JSON(data))
+	tag := x.env.Scrubber.Text(call.Args.String("tag"))
+	ev, err := event.New(event.SourceNatron, tag, x.env.Scrubber.JSON(data))
 	if err != nil {
 		return sinks.Outcome{}, err
 	}
-	event.ID, event.Cause, event.Minion = call.Key, x.Run.asCause(), x.Run.Minion
-	event.Reserved = strings.HasPrefix(event.Tag, "natron/") || strings.HasPrefix(event.Tag, "webhook/")
-	x.report.events = []bus.Event{event}
-	return sinks.Outcome{Result: map[string]any{"id": event.ID}}, nil
-}
-
-// waitBegins returns where and when the step before this one began, since the
-// event that a wait is for is often the answer to that step.
-func (x *execution) waitBegins() (place uint64, at time.Time) {
-	if len(x.step.Links) > 0 {
-		return x.step.Links[0].Seq, time.Time{} // expect refused that event in the last attempt
-	}
-	for _, s := range slices.Backward(x.Run.Steps[:x.Run.stepIndex(x.step.ID)]) {
-		if s.Kind == ruleset.KindWait && len(s.Links) > 0 {
-			return s.Links[0].Seq, time.Time{} // two waits in a row are for two events
-		}
-		if s.Status != Skipped {
-			return s.Place, s.Started
-		}
-	}
-	return x.Run.Events[len(x.Run.Events)-1].Seq, time.Time{}
-}
-
-func (x *execution) wait(call sinks.Call, awaited []*ruleset.Event) (sinks.Outcome, error) {
-	place, since := x.waitBegins()
-	for _, event := range awaited {
-		if event.Time.Before(since) || event.Time.After(call.Deadline) {
-			continue
-		}
-		accepted, err := x.def.Accepts(x.scope, event)
-		if accepted || errors.Is(err, ruleset.ErrUnresolved) {
-			return sinks.Outcome{Result: map[string]any{"id": event.ID, "tag": event.Tag}, Links: []sinks.Link{{Seq: event.Seq}}}, nil
-		}
-		if err != nil {
-			return sinks.Outcome{}, fmt.Errorf("on event %s: %w", event.ID, err)
-		}
-	}
-	patterns, isList := call.Args["on"].([]any)
-	if !isList {
-		patterns = []any{call.Args["on"]}
-	}
-	if call.State == nil {
-		x.report.seen = place
-	} else if !x.clock.Before(call.Deadline) {
-		return sinks.Outcome{}, fmt.Errorf("no fitting event on %s came within %s", strings.Trim(fmt.Sprint(patterns), "[]"), duration.Format(call.Timeout))
-	}
-	park := &sinks.Park{State: parked}
-	for _, pattern := range patterns {
-		park.Await = append(park.Await, sinks.Await{Tag: fmt.Sprint(pattern), Minion: x.def.AwaitedMinion(x.scope)})
-	}
-	return sinks.Outcome{Park: park}, nil
+	ev.ID = call.Key
+	ev.Cause = x.run.AsCause()
+	ev.Minion = x.run.Minion
+	ev.Reserved = event.IsOwn(ev.Tag) // a rule may not pose as the engine; the bus bars the other tags
+	x.report.Emitted = []event.Event{ev}
+	return sinks.Outcome{Result: map[string]any{"id": ev.ID}}, nil
 }
 
 func sleep(call sinks.Call, began time.Time) sinks.Outcome {
-	if end := began.Add(call.Args.Duration("duration")); call.Now.Before(end) {
-		return sinks.Outcome{Park: &sinks.Park{State: parked, Deadline: end}}
+	end := began.Add(call.Args.Duration("duration"))
+	if call.Now.Before(end) {
+		return sinks.Outcome{Park: &sinks.Park{State: noState, Deadline: end}}
 	}
 	return sinks.Outcome{}
 }
 
-// A decision is the state of an approve step. It is stored.
-type decision struct {
-	By       string `json:"by"`
-	Approved bool   `json:"approved"`
-}
-
 func approve(call sinks.Call) (sinks.Outcome, error) {
 	if call.State == nil {
-		return sinks.Outcome{Park: &sinks.Park{State: parked}}, nil
+		return sinks.Outcome{Park: &sinks.Park{State: noState}}, nil
 	}
-	var d decision
-	if err := json.Unmarshal(call.State, &d); err != nil {
+	var decision engine.Decision
+	if err := json.Unmarshal(call.State, &decision); err != nil {
 		return sinks.Outcome{}, err
 	}
-	if d.By == "" {
+	if decision.By == "" {
 		return sinks.Outcome{}, fmt.Errorf("nobody approved within %s", duration.Format(call.Timeout))
 	}
-	outcome := sinks.Outcome{Result: map[string]any{"by": d.By}}
-	if !d.Approved {
-		return outcome, errors.New("denied by " + d.By)
+	outcome := sinks.Outcome{Result: map[string]any{"by": decision.By}}
+	if !decision.Approved {
+		return outcome, errors.New("denied by " + decision.By)
 	}
 	return outcome, nil
 }

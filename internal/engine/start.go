@@ -1,0 +1,82 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/natron/natron/internal/duration"
+)
+
+const (
+	// maxBusy bounds the runs of one rule that are calling a sink or failing to
+	// reach one. Behind a dead sink the rest stay queued, which costs far less.
+	// Runs that wait for an event or a time do not count.
+	maxBusy = 512
+	// maxMoves bounds what one queue adds to one commit.
+	maxMoves = 4 * maxBusy
+)
+
+// canMove reports whether the run that is first in line has room.
+func (q *queue) canMove() bool {
+	p, exists := q.next()
+	if !exists || q.busy >= maxBusy {
+		return false
+	}
+	limit := p.version.limits().Concurrency
+	return limit == 0 || q.active < limit
+}
+
+// startQueued starts as many of q's runs as there is room for. If it is blocked,
+// it returns the event that it needs.
+func (e *Engine) startQueued(q *queue) (missing uint64, isBlocked bool) {
+	for ; q.moves < maxMoves && q.canMove(); q.moves++ {
+		if q.ready.length == 0 {
+			q.claimNext()
+			continue
+		}
+		p := q.ready.first()
+		if e.runs[p.id()] == nil && !e.headers.has(p.lastSeq()) {
+			return p.lastSeq(), true
+		}
+		q.ready.pop()
+		q.queued--
+		q.active++
+		e.open(p, func(run *openRun) { e.start(run, p) })
+	}
+	return 0, false
+}
+
+// start begins a run whose turn has come, unless it is no longer wanted.
+func (e *Engine) start(run *openRun, p pending) {
+	run.Status = Running
+	run.Started = e.cfg.Now()
+
+	rule := p.version.rule
+	age := run.Started.Sub(run.Created)
+	silence, isSilenced := e.silenceOf(p, run.Started)
+	switch {
+	case rule == nil:
+		e.end(run, Failed, p.version.whyUnusable())
+	case run.Revision > 0: // somebody asked for this one
+		e.proceed(run)
+	case isSilenced:
+		e.end(run, Skipped, silence.reason())
+	case rule.StaleAfter > 0 && age > rule.StaleAfter:
+		e.end(run, Skipped, fmt.Sprintf("stale_after: the event was %s old when its turn came", duration.Format(age)))
+	default:
+		e.proceed(run)
+	}
+}
+
+func (e *Engine) setBusy(run *openRun, busy bool) {
+	if run.busy == busy {
+		return
+	}
+	run.busy = busy
+	q := e.queue(run.Rule)
+	if busy {
+		q.busy++
+		return
+	}
+	q.busy--
+	e.markQueueDirty(q)
+}

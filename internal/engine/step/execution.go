@@ -1,0 +1,223 @@
+package step
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/event"
+	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/internal/value"
+	"github.com/natron/natron/sinks"
+)
+
+const (
+	// grace is how long the last call at a deadline may take.
+	grace = time.Minute
+	// maxWith bounds the copy of a step's keys that is kept for display.
+	maxWith = 8 << 10
+)
+
+// An execution is one call of one step, under way.
+type execution struct {
+	env    *Env
+	task   *engine.Task
+	run    *engine.Run
+	step   *engine.Step
+	def    *ruleset.Step
+	scope  *ruleset.Scope
+	report *engine.Report
+	// isUnresolved says that the step's keys depend on a result that is not known.
+	isUnresolved bool
+}
+
+func (x *execution) carryOut(ctx context.Context) error {
+	if err := x.loadScope(ctx); err != nil {
+		return err
+	}
+	if err := x.testCondition(); err != nil || x.report.Skipped {
+		return err
+	}
+	if err := x.fillIn(); err != nil {
+		return err
+	}
+	awaited, err := x.awaited(ctx)
+	if err != nil {
+		return err
+	}
+	outcome, err := x.call(ctx, awaited)
+	if err := errors.Join(err, x.record(outcome)); err != nil {
+		return err
+	}
+	return x.testResult(ctx)
+}
+
+// testCondition evaluates the step's if, on its very first call. In a rehearsal,
+// one that cannot be told counts as true.
+func (x *execution) testCondition() error {
+	if x.step.Attempts > 1 || x.step.Attempt.State != nil {
+		return nil
+	}
+	applies, err := x.def.Applies(x.scope)
+	switch {
+	case errors.Is(err, ruleset.ErrUnresolved):
+		return nil
+	case err != nil:
+		x.report.Final = true
+		return err
+	}
+	x.report.Skipped = !applies
+	return nil
+}
+
+func (x *execution) fillIn() error {
+	args, err := x.arguments()
+	x.isUnresolved = errors.Is(err, ruleset.ErrUnresolved)
+	if err != nil && !x.isUnresolved {
+		x.report.Final = true
+		return err
+	}
+	x.report.Args = args
+	if x.step.Attempt.State == nil {
+		shown := mask.Value(x.env.Scrubber.Value(map[string]any(args)))
+		x.report.With, _ = value.Trim(shown, maxWith) // without it, only display suffers
+	}
+	return nil
+}
+
+func (x *execution) arguments() (sinks.Args, error) {
+	if !x.step.IsGenerated() {
+		return x.def.Fill(x.scope)
+	}
+	decoded, err := value.DecodeOrdered(x.step.Args)
+	if err != nil {
+		return nil, err
+	}
+	pairs, _ := decoded.(value.Map)
+	args := sinks.Args{}
+	for _, pair := range pairs {
+		args[pair.Key] = pair.Value
+	}
+	return args, nil
+}
+
+func (x *execution) call(ctx context.Context, awaited []*ruleset.Event) (sinks.Outcome, error) {
+	trigger := x.scope.Triggers[len(x.scope.Triggers)-1]
+	call := sinks.Call{
+		Run:      x.scope.Run,
+		Step:     x.step.ID,
+		Args:     x.report.Args,
+		Key:      x.run.IdempotencyKey(x.step.ID, x.step.Attempts),
+		Repeat:   x.task.Repeat,
+		Trigger:  sinkEvent(trigger.Event.Event),
+		State:    x.step.Attempt.State,
+		Now:      x.report.Began,
+		Timeout:  x.def.Timeout,
+		Deadline: x.step.Attempt.Deadline,
+	}
+	switch kind := x.step.Kind; {
+	case kind == ruleset.KindApprove: // whose text decides nothing, so it need not be resolved
+		return approve(call)
+	case isBuiltin(kind) && x.isUnresolved:
+		return sinks.Outcome{Result: engine.Unknown}, nil
+	case kind == ruleset.KindEmit:
+		return x.emit(ctx, call, awaited)
+	case kind == ruleset.KindWait:
+		return x.wait(call, awaited)
+	case kind == ruleset.KindSleep:
+		return sleep(call, x.step.Attempt.Began), nil
+	}
+	return x.callSink(ctx, x.env.Sinks[x.step.Kind], call, awaited)
+}
+
+func (x *execution) callSink(ctx context.Context, sink sinks.Sink, call sinks.Call, awaited []*ruleset.Event) (sinks.Outcome, error) {
+	if sink == nil {
+		return sinks.Outcome{}, fmt.Errorf("nothing here carries out %s steps", x.step.Kind)
+	}
+	kind := sink.Kind()
+	if kind.Unavailable != "" {
+		x.report.Final = true
+		return sinks.Outcome{}, errors.New(kind.Unavailable)
+	}
+	if kind.Shown {
+		call.Args, _ = x.env.Scrubber.Value(map[string]any(call.Args)).(map[string]any)
+	}
+	for _, ev := range awaited {
+		call.Events = append(call.Events, sinkEvent(ev.Event))
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeAllowed(call))
+	defer cancel()
+	return sink.Do(ctx, call)
+}
+
+// timeAllowed is what is left until the deadline. A step that resumes, or that
+// is called when its time is already up, gets at least grace.
+func timeAllowed(call sinks.Call) time.Duration {
+	left := call.Deadline.Sub(call.Now)
+	if call.State != nil || left <= 0 {
+		return max(left, grace)
+	}
+	return left
+}
+
+// record puts an outcome in the report.
+func (x *execution) record(outcome sinks.Outcome) error {
+	r := x.report
+	r.Links = outcome.Links
+	r.Park = outcome.Park
+	if r.Park != nil && r.Park.FromTrigger {
+		r.Seen = x.run.Events[0].Seq
+	}
+	for _, name := range outcome.Jobs {
+		r.Jobs = append(r.Jobs, engine.ParseJobName(name))
+	}
+	if err := x.recordResult(outcome.Result); err != nil {
+		return fmt.Errorf("store the result: %w", err)
+	}
+	for _, next := range outcome.Then {
+		args, err := value.Encode(map[string]any(next.Args))
+		if err != nil {
+			return fmt.Errorf("store step %s: %w", next.ID, err)
+		}
+		r.Then = append(r.Then, engine.Step{ID: next.ID, Kind: next.Kind, Status: engine.Queued, Args: args})
+	}
+	return nil
+}
+
+func (x *execution) recordResult(result any) error {
+	switch result.(type) {
+	case nil:
+		return nil
+	case engine.UnknownResult:
+		x.report.Unresolved = true
+		return nil
+	}
+	text, err := value.Encode(result)
+	if err != nil {
+		return err
+	}
+	x.report.Result = x.env.Scrubber.JSON(text)
+	return nil
+}
+
+// testResult evaluates the step's expect, if there is a result yet.
+func (x *execution) testResult(ctx context.Context) error {
+	r := x.report
+	if r.Park != nil || r.Unresolved {
+		return nil
+	}
+	err := x.def.Expect(x.scope, func() (any, error) {
+		return Result(ctx, x.env.Events, &engine.Step{Result: r.Result, Links: r.Links})
+	})
+	if errors.Is(err, ruleset.ErrUnresolved) {
+		return nil
+	}
+	return err
+}
+
+func sinkEvent(e event.Event) sinks.Event {
+	return sinks.Event{Seq: e.Seq, Tag: e.Tag, Data: e.Data, Time: e.Time, Source: string(e.Source), Minion: e.Minion}
+}

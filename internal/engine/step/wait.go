@@ -1,0 +1,126 @@
+package step
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/natron/natron/internal/duration"
+	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/event"
+	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/sinks"
+)
+
+// A waitStart says which events a wait may take: those past seq, and not before time.
+type waitStart struct {
+	seq  uint64
+	time time.Time
+}
+
+// waitStart is where the step before this one began, since the event that a wait
+// is for is often the answer to that step.
+func (x *execution) waitStart() waitStart {
+	if len(x.step.Links) > 0 { // expect refused that event in the last attempt
+		return waitStart{seq: x.step.Links[0].Seq}
+	}
+	earlier := x.run.Steps[:x.run.StepIndex(x.step.ID)]
+	for _, s := range slices.Backward(earlier) {
+		if s.Kind == ruleset.KindWait && len(s.Links) > 0 { // two waits in a row are for two events
+			return waitStart{seq: s.Links[0].Seq}
+		}
+		if s.Status != engine.Skipped {
+			return waitStart{seq: s.Cursor, time: s.Started}
+		}
+	}
+	return waitStart{seq: x.run.LastEvent().Seq}
+}
+
+func (x *execution) wait(call sinks.Call, awaited []*ruleset.Event) (sinks.Outcome, error) {
+	start := x.waitStart()
+	for _, ev := range awaited {
+		if ev.Time.Before(start.time) || ev.Time.After(call.Deadline) {
+			continue
+		}
+		accepted, err := x.def.Accepts(x.scope, ev)
+		if accepted || errors.Is(err, ruleset.ErrUnresolved) {
+			result := map[string]any{"id": ev.ID, "tag": ev.Tag}
+			return sinks.Outcome{Result: result, Links: []sinks.Link{{Seq: ev.Seq}}}, nil
+		}
+		if err != nil {
+			return sinks.Outcome{}, fmt.Errorf("on event %s: %w", ev.ID, err)
+		}
+	}
+	patterns := waitPatterns(call.Args)
+	isFirstCall := call.State == nil
+	if !isFirstCall && !x.task.Clock.Before(call.Deadline) {
+		return sinks.Outcome{}, fmt.Errorf("no fitting event on %s came within %s", strings.Join(patterns, " "), duration.Format(call.Timeout))
+	}
+	if isFirstCall {
+		x.report.Seen = start.seq
+	}
+	park := &sinks.Park{State: noState}
+	minion := x.def.AwaitedMinion(x.scope)
+	for _, pattern := range patterns {
+		park.Await = append(park.Await, sinks.Await{Tag: pattern, Minion: minion})
+	}
+	return sinks.Outcome{Park: park}, nil
+}
+
+func waitPatterns(args sinks.Args) []string {
+	list, isList := args["on"].([]any)
+	if !isList {
+		return []string{args.String("on")}
+	}
+	var patterns []string
+	for _, item := range list {
+		patterns = append(patterns, fmt.Sprint(item))
+	}
+	return patterns
+}
+
+// awaited fetches the events that the step has been waiting for, oldest first.
+func (x *execution) awaited(ctx context.Context) ([]*ruleset.Event, error) {
+	events, err := x.searchUnseen(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, seq := range x.step.Attempt.Matches {
+		ev, err := x.env.Events.Get(ctx, seq)
+		if errors.Is(err, event.ErrGone) {
+			continue // looking back reaches no further than retention
+		}
+		if err != nil {
+			return nil, storeError(err)
+		}
+		events = append(events, ev)
+	}
+	slices.SortFunc(events, func(a, b *ruleset.Event) int { return cmp.Compare(a.Seq, b.Seq) })
+	return events, nil
+}
+
+// searchUnseen reads the events that were too old for the engine's index.
+func (x *execution) searchUnseen(ctx context.Context) ([]*ruleset.Event, error) {
+	a := x.step.Attempt
+	if a.Unseen.IsZero() {
+		return nil, nil
+	}
+	var events []*ruleset.Event
+	for ev, err := range x.env.Events.Range(ctx, a.Unseen.First, a.Unseen.Last) {
+		if err != nil {
+			return nil, storeError(err)
+		}
+		if ev.Reserved || slices.Contains(a.Matches, ev.Seq) {
+			continue
+		}
+		isMet := func(await sinks.Await) bool { return engine.Meets(await, ev.Tag, ev.Minion) }
+		if slices.ContainsFunc(a.Await, isMet) {
+			events = append(events, ruleset.NewEvent(ev))
+		}
+	}
+	return events, nil
+}

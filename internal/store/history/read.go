@@ -1,0 +1,130 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/store"
+)
+
+// ErrNoRun reports an id that no stored run has.
+var ErrNoRun = errors.New("no such run")
+
+// Newest yields the runs that were filed since a time, the last to be filed first.
+func (h *History) Newest(ctx context.Context, since time.Time) iter.Seq2[Record, error] {
+	return records(h.log.Backward(ctx, 0), since)
+}
+
+// records yields the runs of pages, the last of each page first. It stops at a
+// page that was filed before since.
+func records(pages iter.Seq2[store.Message, error], since time.Time) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		for m, err := range pages {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			p, err := parsePage(m)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if p.heading.Time.Before(since) {
+				return
+			}
+			for _, record := range slices.Backward(p.records) {
+				if !yield(record, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// A Finder finds runs by id. It keeps the last bucket that it read, and so does
+// not see what is filed there later. It is for one goroutine.
+type Finder struct {
+	history *History
+	topic   string
+	bucket  map[engine.RunID][]Record
+}
+
+// Finder returns a Finder that has read nothing yet.
+func (h *History) Finder() *Finder { return &Finder{history: h} }
+
+func (f *Finder) load(ctx context.Context, seq uint64) error {
+	topic := bucketTopic(seq)
+	if f.topic == topic {
+		return nil
+	}
+	bucket := map[engine.RunID][]Record{}
+	for record, err := range records(f.history.log.Topic(ctx, topic), time.Time{}) {
+		if err != nil {
+			return err
+		}
+		id := record.ID()
+		bucket[id] = append(bucket[id], record)
+	}
+	f.topic = topic
+	f.bucket = bucket
+	return nil
+}
+
+// RunsOf returns the ids of the filed runs that the event at seq made.
+func (f *Finder) RunsOf(ctx context.Context, seq uint64) ([]engine.RunID, error) {
+	if err := f.load(ctx, seq); err != nil {
+		return nil, err
+	}
+	var ids []engine.RunID
+	for id := range f.bucket {
+		if id.Seq == seq {
+			ids = append(ids, id)
+		}
+	}
+	slices.SortFunc(ids, engine.RunID.Compare)
+	return ids, nil
+}
+
+// Find returns the latest revision of a run.
+func (f *Finder) Find(ctx context.Context, id engine.RunID) (*engine.Run, error) {
+	found, err := f.recordsOf(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	var latest *engine.Run
+	for _, record := range found {
+		run, err := record.Decode()
+		if err != nil {
+			return nil, err
+		}
+		if latest == nil || run.Revision > latest.Revision {
+			latest = run
+		}
+	}
+	if latest == nil {
+		return nil, fmt.Errorf("%w: %s", ErrNoRun, id)
+	}
+	return latest, nil
+}
+
+func (f *Finder) recordsOf(ctx context.Context, id engine.RunID) ([]Record, error) {
+	if err := f.load(ctx, id.Seq); err != nil {
+		return nil, err
+	}
+	if found := f.bucket[id]; found != nil {
+		return found, nil
+	}
+	var kept []Record
+	for record, err := range records(f.history.kept.Topic(ctx, KeptTopic(id)), time.Time{}) {
+		if err != nil {
+			return nil, err
+		}
+		kept = append(kept, record)
+	}
+	return kept, nil
+}

@@ -1,0 +1,90 @@
+package history
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/value"
+)
+
+const maxPageSize = 128 << 10
+
+// File adds runs to history.
+func (h *History) File(ctx context.Context, runs []*engine.Run) error {
+	head := heading{Format: store.Format, Time: time.Now().UTC()}.encode()
+	maxRecord := h.log.MaxMessage() - len(head) - 1
+
+	var pages []store.Message
+	filling := map[string]int{} // the index of the page being filled for each topic
+	for _, run := range runs {
+		record, err := encode(run, maxRecord)
+		if err != nil {
+			return err
+		}
+		topic := bucketTopic(run.ID.Seq)
+		i, isBegun := filling[topic]
+		if !isBegun || len(pages[i].Data)+len(record) > maxPageSize {
+			i = len(pages)
+			filling[topic] = i
+			pages = append(pages, store.Message{Topic: topic, Data: slices.Clone(head)})
+		}
+		pages[i].Data = record.appendTo(pages[i].Data)
+	}
+	return h.log.Append(ctx, pages)
+}
+
+// encode fits a run in limit bytes, if need be by visibly trimming its steps.
+func encode(run *engine.Run, limit int) (Record, error) {
+	room := limit / (len(run.Steps) + 1)
+	for {
+		record, err := json.Marshal(run)
+		if err != nil || len(record) <= limit {
+			return record, err
+		}
+		run = trim(run, room)
+		room /= 2
+	}
+}
+
+const (
+	// Once a step would get less than minRoom, only maxListed events and steps are kept.
+	minRoom   = 64
+	maxListed = 100
+	// linkSize is about what one link or job takes.
+	linkSize = 128
+)
+
+// trim returns a copy of run in which each value of each step takes at most room bytes.
+func trim(run *engine.Run, room int) *engine.Run {
+	run = run.Clone()
+	if room < minRoom {
+		run.Events = firstOf(run.Events, maxListed)
+		run.Steps = firstOf(run.Steps, maxListed)
+		run.Reason += " [the record was too large, and has been cut]"
+	}
+	for i := range run.Steps {
+		s := &run.Steps[i]
+		s.Links = firstOf(s.Links, room/linkSize)
+		s.Jobs = firstOf(s.Jobs, room/linkSize)
+		s.Error = s.Error[:min(len(s.Error), room)]
+		s.Result = trimJSON(s.Result, room)
+		s.With = trimJSON(s.With, room)
+		s.Args = trimJSON(s.Args, room)
+	}
+	return run
+}
+
+func firstOf[T any](list []T, n int) []T { return list[:min(len(list), n)] }
+
+func trimJSON(text json.RawMessage, room int) json.RawMessage {
+	decoded, err := value.DecodeOrdered(text)
+	if err != nil {
+		return text // there is none
+	}
+	trimmed, _ := value.Trim(decoded, room) // what decoded encodes
+	return trimmed
+}

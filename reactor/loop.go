@@ -1,0 +1,240 @@
+package reactor
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/lang/ruleset"
+)
+
+// maxGather bounds the inputs behind one commit.
+const maxGather = 4096
+
+// The loop feeds the engine, commits what changed, and only then acts on it. It
+// is the only goroutine that touches the engine; the others use do.
+type loop struct {
+	ctx    context.Context // the term's
+	log    *slog.Logger
+	engine *engine.Engine
+	rules  *ruleset.Set
+
+	events    *eventCache
+	committer *committer
+	clock     *busClock
+	tasks     *tasks
+	outbox    *outbox
+	filer     *filer
+	observer  runObserver
+
+	incoming chan []bus.Event
+	requests chan request
+	served   []request // those that the next commit completes
+
+	draining bool
+	// dirty says that something has changed which nothing waits for, and
+	// mustCommit that now something does.
+	dirty      bool
+	mustCommit bool
+}
+
+// A request runs on the loop. done is closed once what it did is durable.
+type request struct {
+	run  func()
+	done chan struct{}
+}
+
+// do runs f on the loop, and waits until any change that matters is durable.
+// After an error, f may or may not run, so the caller must not read what it writes.
+func (l *loop) do(ctx context.Context, f func()) error {
+	req := request{run: f, done: make(chan struct{})}
+	requests := l.requests
+	for {
+		select {
+		case requests <- req:
+			requests = nil // it is sent only once
+		case <-req.done:
+			return nil
+		case <-l.ctx.Done():
+			return errTermOver
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// run goes round until stop is closed and the steps in flight have had their time.
+func (l *loop) run(stop <-chan struct{}) error {
+	wake := time.NewTimer(0)
+	defer wake.Stop()
+	var drainOver <-chan time.Time
+	for !l.draining || l.tasks.anyInFlight() {
+		wake.Reset(l.idleTime())
+		select {
+		case events := <-l.incoming:
+			l.ingest(events)
+		case report := <-l.tasks.reports:
+			l.report(report)
+		case req := <-l.requests:
+			l.serve(req)
+		case <-wake.C:
+		case <-stop:
+			stop = nil
+			drainOver = time.After(drainTime)
+			l.draining = true
+		case <-drainOver:
+			l.tasks.abandon()
+		}
+		l.gather()
+		if err := l.clock.fireTimers(l.ctx, l.engine); err != nil {
+			return err
+		}
+		if err := l.commit(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *loop) idleTime() time.Duration {
+	if l.engine.Urgent() {
+		return 0
+	}
+	return min(l.commitDueIn(), l.clock.idleTime(l.engine))
+}
+
+// gather takes in all that has piled up, so that it shares one commit.
+func (l *loop) gather() {
+	for n := 0; n < maxGather; n++ {
+		select {
+		case report := <-l.tasks.reports:
+			l.report(report)
+		case req := <-l.requests:
+			l.serve(req)
+		case events := <-l.incoming:
+			l.ingest(events)
+			n += len(events)
+		default:
+			return
+		}
+	}
+}
+
+func (l *loop) ingest(events []bus.Event) {
+	for _, e := range events {
+		if e.Reserved {
+			l.log.Warn("an event used a reserved tag, and matches nothing", "event", e.ID, "tag", e.Tag, "source", e.Source, "minion", e.Minion)
+		}
+		l.engine.Ingest(l.events.add(e))
+	}
+	l.dirty = true
+}
+
+func (l *loop) report(report engine.Report) {
+	l.tasks.forget(report.Task.Token)
+	l.engine.Report(report)
+}
+
+func (l *loop) serve(req request) {
+	req.run()
+	l.served = append(l.served, req)
+}
+
+func (l *loop) setRules(rules *ruleset.Set) {
+	if rules != l.rules {
+		l.rules = rules
+		l.engine.SetRules(rules)
+	}
+}
+
+// commit stores what has changed, if that is due, and only then acts on it.
+func (l *loop) commit() error {
+	isDue := l.engine.Urgent() || l.mustCommit || l.commitDueIn() <= 0
+	if !isDue {
+		l.completeRequests()
+		return nil
+	}
+	effects, err := l.save()
+	if err != nil {
+		return err
+	}
+	l.act(effects)
+	l.completeRequests()
+	return l.committer.compactIfLarge(l.ctx, l.engine)
+}
+
+func (l *loop) completeRequests() {
+	for _, req := range l.served {
+		close(req.done)
+	}
+	l.served = nil
+}
+
+const (
+	// lazyCommit is how long a commit that nothing waits for is put off.
+	lazyCommit = time.Second
+	// maxIdle also bounds the harm of a clock that jumps.
+	maxIdle = time.Minute
+)
+
+// commitDueIn returns how long a commit can be put off when nothing waits for one.
+func (l *loop) commitDueIn() time.Duration {
+	switch {
+	case l.committer.shared:
+		return heartbeat - l.committer.sinceLast()
+	case l.dirty:
+		return lazyCommit - l.committer.sinceLast()
+	}
+	return maxIdle
+}
+
+func (l *loop) save() (engine.Effects, error) {
+	if err := l.dispatch(); err != nil {
+		return engine.Effects{}, err
+	}
+	commit, effects := l.engine.Flush()
+	l.dirty = false
+	l.mustCommit = false
+	return effects, l.committer.write(l.ctx, commit)
+}
+
+// dispatch has the engine start what it can, and reads the events that it needs for that.
+func (l *loop) dispatch() error {
+	for {
+		missing := l.engine.Dispatch()
+		if len(missing) == 0 {
+			return nil
+		}
+		for _, seq := range missing {
+			event, err := l.events.readAhead(l.ctx, seq, l.engine.Cursor())
+			switch {
+			case errors.Is(err, bus.ErrGone):
+				l.engine.Supply(bus.Event{Seq: seq})
+			case err != nil:
+				return err
+			default:
+				l.engine.Supply(event.Event)
+			}
+		}
+	}
+}
+
+// act carries out the effects of a commit that is durable.
+func (l *loop) act(effects engine.Effects) {
+	if !l.draining {
+		for _, task := range effects.Tasks {
+			l.tasks.launch(task)
+		}
+	}
+	for _, token := range effects.Abort {
+		l.tasks.forget(token)
+	}
+	l.outbox.add(effects.Events, l.engine)
+	l.filer.add(effects.File)
+	for _, run := range effects.Ended {
+		l.observer.runEnded(l.ctx, run)
+	}
+}

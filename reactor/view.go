@@ -1,0 +1,126 @@
+package reactor
+
+import (
+	"context"
+	"errors"
+
+	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/engine/step"
+	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/internal/store/history"
+	"github.com/natron/natron/internal/value"
+)
+
+// outline shows a run without its results.
+func outline(run *engine.Run) Run {
+	view := Run{
+		ID:      run.ID.String(),
+		Rule:    run.Rule,
+		Key:     run.Key,
+		Status:  string(run.Status),
+		Reason:  run.Reason,
+		Steps:   []Step{},
+		Tag:     run.Tag,
+		Minion:  run.Minion,
+		Cause:   run.Cause,
+		Created: run.Created,
+		Started: run.Started,
+		Ended:   run.Ended,
+	}
+	for _, ref := range run.Events {
+		view.Events = append(view.Events, ref.ID)
+	}
+	for _, s := range shownSteps(run) {
+		view.Steps = append(view.Steps, outlineStep(s))
+	}
+	return view
+}
+
+// shownSteps leaves out a render step that succeeded, as the reactions that follow say it all.
+func shownSteps(run *engine.Run) []*engine.Step {
+	var shown []*engine.Step
+	for i, s := range run.Steps {
+		if s.Kind != ruleset.KindRender || s.Status != engine.Succeeded {
+			shown = append(shown, &run.Steps[i])
+		}
+	}
+	return shown
+}
+
+func outlineStep(s *engine.Step) Step {
+	view := Step{
+		ID:        s.ID,
+		Kind:      s.Kind,
+		Status:    string(s.Status),
+		Attempts:  s.Attempts,
+		Error:     s.Error,
+		With:      s.With,
+		Rehearsed: s.Unresolved,
+		Started:   s.Started,
+		Ended:     s.Ended,
+		Wake:      s.Wake,
+	}
+	if s.Delivery != nil {
+		view.Delivery = string(s.Delivery.State)
+		view.DeliveryError = s.Delivery.Error
+	}
+	return view
+}
+
+// A viewer completes runs from the bus and from history, for one query.
+type viewer struct {
+	events *eventCache
+	filed  *history.Finder
+}
+
+func (r *Reactor) viewer() *viewer {
+	return &viewer{events: &eventCache{bus: r.cfg.Bus}, filed: r.history.Finder()}
+}
+
+// brief shows a run without its results.
+func (v *viewer) brief(ctx context.Context, run *engine.Run) (Run, error) {
+	if run.Created.IsZero() {
+		if err := v.describeQueued(ctx, run); err != nil {
+			return Run{}, err
+		}
+	}
+	return outline(run), nil
+}
+
+// describeQueued fills in what a run learns from its event only when it starts.
+func (v *viewer) describeQueued(ctx context.Context, run *engine.Run) error {
+	last := run.LastEvent()
+	event, err := v.events.Get(ctx, last.Seq)
+	if errors.Is(err, bus.ErrGone) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	last.ID = event.ID
+	run.Tag = event.Tag
+	run.Minion = event.Minion
+	run.Created = event.Time
+	return nil
+}
+
+// full shows a run with its results.
+func (v *viewer) full(ctx context.Context, run *engine.Run) (Run, error) {
+	view, err := v.brief(ctx, run)
+	if err != nil {
+		return view, err
+	}
+	for i, s := range shownSteps(run) {
+		result, err := step.Result(ctx, v.events, s)
+		if err != nil {
+			return view, err
+		}
+		view.Steps[i].Result, err = value.Encode(mask.Value(result))
+		if err != nil {
+			return view, err
+		}
+	}
+	return view, nil
+}
