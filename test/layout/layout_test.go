@@ -118,7 +118,7 @@ func TestWhatOnlyNeedsEventsDoesWithoutNATS(t *testing.T) {
 	if g.chain("reactor", nats, map[string]bool{}) == nil {
 		t.Fatal("found no way from the reactor to NATS, so this test cannot see one")
 	}
-	for _, pattern := range []string{"rules", "internal/event", "internal/salt/wire"} {
+	for _, pattern := range []string{"rules", "internal/event", "internal/engine/...", "internal/salt/wire"} {
 		for _, pkg := range g.packages(t, pattern) {
 			if chain := g.chain(pkg, nats, map[string]bool{}); chain != nil {
 				t.Errorf("%s depends on NATS: %s", pkg, strings.Join(chain, " → "))

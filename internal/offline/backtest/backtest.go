@@ -63,7 +63,6 @@ type side struct {
 	ended func(*side, *engine.Run)
 	until time.Time
 
-	reserved  event.Reserved
 	args      map[engine.RunID]map[string]sinks.Args // of open runs, by step
 	unmatched map[identity]*outcome                  // ended here, and not yet on the other side
 	// own has the ids of Natron's own events here: true if made here, false if replayed.
@@ -104,7 +103,6 @@ func (b *backtest) begin(start time.Time) {
 		s := &side{
 			ended:     b.ended,
 			until:     b.Until,
-			reserved:  set.Reserved(),
 			args:      map[engine.RunID]map[string]sinks.Args{},
 			unmatched: map[identity]*outcome{},
 			own:       map[string]bool{},
@@ -129,18 +127,11 @@ func (b *backtest) replay(e event.Event) {
 	for _, s := range sides {
 		if e.Source != event.SourceNatron || !b.remakes(s, e) {
 			s.replaying = true
-			s.Store(s.marked(e))
+			s.Store(e)
 			s.replaying = false
 			s.Settle()
 		}
 	}
-}
-
-// marked returns a stored event as the bus would mark it today: an endpoint may
-// have come or gone since.
-func (s *side) marked(e event.Event) event.Event {
-	e.Reserved = s.reserved.Bars(e)
-	return e
 }
 
 // remakes reports whether a side makes such an event of Natron's itself if its
@@ -185,10 +176,10 @@ func (s *side) called(report engine.Report) {
 	if step.Kind == ruleset.KindApprove && step.Attempt.State == nil {
 		_ = s.Engine.Approve(run.ID, "backtest") // it is refused if the step has not parked, and then nothing waits
 	}
-	if step.Kind == ruleset.KindEmit && !report.Args.Bool("salt") && report.Err == nil && report.Emitted() == nil {
+	if step.Kind == ruleset.KindEmit && !report.Args.Bool("salt") && report.Err == nil && report.Emitted == nil {
 		s.blind[run.Rule] = true
 	}
-	for _, e := range report.Emitted() {
+	for _, e := range report.Emitted {
 		nth := 0
 		for _, earlier := range run.Steps {
 			if earlier.Kind == ruleset.KindEmit && s.args[run.ID][earlier.ID].String("tag") == e.Tag {

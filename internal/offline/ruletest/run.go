@@ -77,7 +77,6 @@ func (x *trial) fail(at diagnostic.Pos, what, want, got string) {
 func (x *trial) apply(in input) {
 	for _, e := range in.events {
 		e.ID = event.DeriveID(strconv.Itoa(len(x.sim.Events()))) // the same every time
-		e.Reserved = x.set.Reserved().Bars(e)
 		x.sim.Send(e)
 	}
 	if in.approve != "" {
