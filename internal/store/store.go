@@ -20,7 +20,7 @@ import (
 )
 
 // Format is the version of all that is stored. Each stream and each message carries it.
-const Format = 1
+const Format = 2
 
 // RepeatWindow is how long the event log remembers ids. It costs memory per id.
 const RepeatWindow = 2 * time.Minute

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -84,6 +85,36 @@ func TestWriteFormat(t *testing.T) {
 	if _, err := os.Stat(formatArchive(store.Format)); err == nil || !*writeFormat {
 		t.Skip("it writes a missing archive, if given -write-format")
 	}
+	writeArchive(t, formatArchive(store.Format))
+}
+
+// archiveOf returns the path of a format's data folder. Until a format is
+// released it may still change, so a missing archive is then written afresh.
+func archiveOf(t *testing.T, version int) string {
+	if _, err := os.Stat(formatArchive(version)); err == nil {
+		return formatArchive(version)
+	}
+	if version < store.Format || releaseOf(t, version) != "" {
+		t.Fatalf("%s is missing", formatArchive(version))
+	}
+	path := filepath.Join(t.TempDir(), "format.tar.gz")
+	writeArchive(t, path)
+	return path
+}
+
+// releaseOf returns the commit of the first release that stored a format, if there is one.
+func releaseOf(t *testing.T, version int) string {
+	guarantees, err := os.ReadFile("../../docs/guarantees.md")
+	must(t, err)
+	row := regexp.MustCompile(fmt.Sprintf("(?m)^\\| `([0-9a-f]+)` \\| %d \\|$", version))
+	found := row.FindSubmatch(guarantees)
+	if found == nil {
+		return ""
+	}
+	return string(found[1])
+}
+
+func writeArchive(t *testing.T, path string) {
 	n, slack := formatProject(t, "broken")
 	slack.Outage(time.Hour)
 	n.Start()
@@ -96,14 +127,14 @@ func TestWriteFormat(t *testing.T) {
 	n.AwaitRuns(reactor.Query{Status: "waiting"}, 1)
 	awaitStatus(n, func(s api.Status) bool { return s.Failed == 1 && s.Storage["history"] > 0 })
 	n.Stop()
-	run(t, "tar", "-czf", formatArchive(store.Format), "--numeric-owner", "-C", n.Dir, "data/bus")
+	run(t, "tar", "-czf", path, "--numeric-owner", "-C", n.Dir, "data/bus")
 }
 
 func TestEveryFormatOpens(t *testing.T) {
 	for version := 1; version <= store.Format; version++ {
 		t.Run(fmt.Sprint(version), func(t *testing.T) {
 			n, slack := formatProject(t, "mended")
-			run(t, "tar", "-xzf", formatArchive(version), "--no-same-owner", "-C", n.Dir)
+			run(t, "tar", "-xzf", archiveOf(t, version), "--no-same-owner", "-C", n.Dir)
 			n.Start()
 			n.MustRun("runs", "retry", n.AwaitRuns(reactor.Query{Status: "failed", Rule: "fragile"}, 1)[0].ID)
 			n.MustRun("send", "open/waiting")
