@@ -72,7 +72,7 @@ func (b *Bus) publish(ctx context.Context, topic string, events []Event) error {
 // enqueue hands events to the writer, which calls done once it has tried them.
 func (b *Bus) enqueue(ctx context.Context, topic string, events []Event, done func(error)) error {
 	p := &publication{done: done}
-	now := time.Now().UTC()
+	now := b.store.Clock.Now()
 	for _, e := range events {
 		if e.ID == "" {
 			e.ID = event.NewID()

@@ -45,6 +45,8 @@ type Store struct {
 	// them, as it alone knows what is still needed.
 	Retain  time.Duration
 	MaxSize int64
+	// Clock stamps what is stored.
+	Clock Clock
 	// Scrubber removes secrets from what is about to be stored.
 	Scrubber *mask.Scrubber
 }
