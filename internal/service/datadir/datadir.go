@@ -16,6 +16,7 @@ import (
 )
 
 const (
+	lockFile  = "lock"
 	tokenFile = "admin.token"
 	urlFile   = "admin.url"
 )
@@ -27,17 +28,21 @@ type Dir string
 func (d Dir) Path(name string) string { return filepath.Join(string(d), name) }
 
 // Lock makes the folder if need be, and keeps other processes out of it until
-// unlock is called or this one ends.
+// unlock is called or this one ends. Whatever writes in the folder takes the lock
+// first, so this is also where root is kept from writing in another user's folder.
 func (d Dir) Lock() (unlock func(), err error) {
 	if err := os.MkdirAll(string(d), 0o700); err != nil {
 		return nil, fmt.Errorf("make data_dir: %w", err)
 	}
+	if err := d.checkOwner(); err != nil {
+		return nil, err
+	}
 	if err := os.Chmod(string(d), 0o700); err != nil {
 		return nil, fmt.Errorf("make data_dir private: %w", err)
 	}
-	f, err := os.OpenFile(d.Path("lock"), os.O_CREATE|os.O_RDWR, 0o600)
+	f, err := os.OpenFile(d.Path(lockFile), os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
-		return nil, fmt.Errorf("lock data_dir: %w", err)
+		return nil, fmt.Errorf("lock data_dir: %w", d.explain(lockFile, err))
 	}
 	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
 		f.Close()
@@ -49,6 +54,9 @@ func (d Dir) Lock() (unlock func(), err error) {
 	return func() { f.Close() }, nil
 }
 
+// TokenPath returns the path of the generated admin token.
+func (d Dir) TokenPath() string { return d.Path(tokenFile) }
+
 // Token returns the generated admin token.
 func (d Dir) Token() (string, error) { return d.read(tokenFile) }
 
@@ -56,7 +64,7 @@ func (d Dir) Token() (string, error) { return d.read(tokenFile) }
 func (d Dir) EnsureToken() (string, error) {
 	token, err := d.Token()
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", err
+		return "", d.explain(tokenFile, err)
 	}
 	if token != "" {
 		return token, nil
