@@ -363,7 +363,7 @@ components:
         version: {type: string}
         dry_run: {type: boolean}
         not_ready: {type: string, description: "Why /readyz fails, or empty."}
-        reload_error: {type: string, description: "Why the rules on disk are not in use, or empty."}
+        reload_error: {type: string, description: "Why the rules or secrets on disk are not in use, or empty."}
         rules: {type: integer}
         lag: {type: integer, description: Stored events that have yet to be matched.}
         queued: {type: integer}

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -34,7 +35,7 @@ type Publisher interface {
 }
 
 type handler struct {
-	routes map[string]*route
+	routes map[string]*atomic.Pointer[route]
 	pub    Publisher
 	log    *slog.Logger
 	memory *semaphore.Weighted // bytes of large bodies in hand
@@ -42,20 +43,50 @@ type handler struct {
 
 // New returns the handler of POST /hook/<endpoint>[/<path>]. The server that
 // runs it must set a read timeout. A nil log discards.
+//
+// The handler also has the method SetEndpoint(name string, e Endpoint) error,
+// which replaces one of its endpoints, such as to give it a new secret.
 func New(endpoints map[string]Endpoint, pub Publisher, log *slog.Logger) (http.Handler, error) {
 	if log == nil {
 		log = slog.New(slog.DiscardHandler)
 	}
-	h := &handler{routes: map[string]*route{}, pub: pub, log: log, memory: semaphore.NewWeighted(memoryBudget)}
+	h := &handler{
+		routes: map[string]*atomic.Pointer[route]{},
+		pub:    pub,
+		log:    log,
+		memory: semaphore.NewWeighted(memoryBudget),
+	}
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(endpoints)) {
-		rt, err := newRoute(name, endpoints[name])
-		h.routes[name], errs = rt, append(errs, err)
+		h.routes[name] = &atomic.Pointer[route]{}
+		errs = append(errs, h.SetEndpoint(name, endpoints[name]))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
 	return h, nil
+}
+
+// SetEndpoint has further deliveries to an endpoint checked and read as e says.
+func (h *handler) SetEndpoint(name string, e Endpoint) error {
+	current, exists := h.routes[name]
+	if !exists {
+		return fmt.Errorf("there is no webhook endpoint %q", name)
+	}
+	next, err := newRoute(name, e)
+	if err != nil {
+		return err
+	}
+	current.Store(next)
+	return nil
+}
+
+// route returns nil if there is no such endpoint.
+func (h *handler) route(name string) *route {
+	if current, exists := h.routes[name]; exists {
+		return current.Load()
+	}
+	return nil
 }
 
 // A refusal is an error with a status of its own. Any other error is a 400.
@@ -80,7 +111,7 @@ type answer struct {
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	path, isHook := strings.CutPrefix(r.URL.Path, "/hook/")
 	name, rest, _ := strings.Cut(path, "/")
-	rt := h.routes[name]
+	rt := h.route(name)
 	var (
 		reply answer
 		err   error

@@ -21,8 +21,8 @@ func newServe(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the service",
-		Long: `Run the service. Rules are reloaded when their files change, or on SIGHUP; a
-broken edit leaves the last good rules in use.`,
+		Long: `Run the service. Rules and secrets are reloaded when their files change, or on
+SIGHUP; a broken edit leaves the last good ones in use.`,
 		Args: cobra.NoArgs,
 		RunE: c.run,
 	}

@@ -93,7 +93,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} runs on its last good rules. `natron check` names the mistake."
+          summary: "{{ $labels.instance }} runs on its last good rules or secrets. `natron check` names the mistake."
 
       - alert: NatronRulesDiffer
         expr: natron_instances_with_other_rules > 0

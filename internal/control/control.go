@@ -8,6 +8,8 @@
 package control
 
 import (
+	"sync/atomic"
+
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/reactor"
 )
@@ -16,21 +18,28 @@ import (
 type Config struct {
 	Bus     *bus.Bus
 	Reactor *reactor.Reactor
-	// Token is the admin token. If it is empty, nobody gets in.
+	// Token is the admin token, until SetToken. If it is empty, nobody gets in.
 	Token   string
 	Version string
 	DryRun  bool
 	// Ready returns nil once events are accepted, rules run and Salt is connected.
 	Ready func() error
-	// ReloadError returns why the rules on disk are not the ones in use, or nil.
+	// ReloadError returns why the rules or secrets on disk are not the ones in use, or nil.
 	ReloadError func() error
 }
 
 // A Control lets callers in. It is safe for concurrent use, and so are they.
-type Control struct{ cfg Config }
+type Control struct {
+	cfg   Config
+	token atomic.Pointer[token]
+}
 
 // New returns the Control of a service.
-func New(cfg Config) *Control { return &Control{cfg: cfg} }
+func New(cfg Config) *Control {
+	c := &Control{cfg: cfg}
+	c.token.Store(newToken(cfg.Token))
+	return c
+}
 
 // Ready returns why the service is not ready, or nil. Anyone may ask, since a
 // load balancer has no token.

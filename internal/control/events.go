@@ -28,13 +28,16 @@ func (c *Caller) Events(ctx context.Context, q EventQuery) iter.Seq2[event.Event
 }
 
 // FollowEvents is Events, and then yields each new event as it comes. Before each
-// wait it calls flush, so that the caller can pass on what it has buffered.
+// wait it calls flush, so that the caller can pass on what it has buffered. It
+// ends with an error when the admin token is replaced.
 func (c *Caller) FollowEvents(ctx context.Context, q EventQuery, flush func() error) iter.Seq2[event.Event, error] {
 	return c.listEvents(q, func(l *eventListing) error {
-		if err := l.stored(ctx); err != nil {
-			return err
-		}
-		return l.follow(ctx, flush)
+		return c.token.whileValid(ctx, func(ctx context.Context) error {
+			if err := l.stored(ctx); err != nil {
+				return err
+			}
+			return l.follow(ctx, flush)
+		})
 	})
 }
 

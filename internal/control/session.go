@@ -13,16 +13,17 @@ import (
 // browser need not hold the token. Nothing is stored, so a session outlasts a
 // restart, holds on every instance, and ends when the token changes.
 func (c *Caller) Session(expiry time.Time) string {
-	return newSession(c.service.Token, c.name, expiry)
+	return newSession(c.token.text, c.name, expiry)
 }
 
 // Resume returns the Caller that a session stands for, if it is still good.
 func (c *Control) Resume(session string) (*Caller, bool) {
-	name, valid := readSession(c.cfg.Token, session, time.Now())
-	if !valid || c.cfg.Token == "" {
+	token := c.token.Load()
+	name, valid := readSession(token.text, session, time.Now())
+	if !valid || token.text == "" {
 		return nil, false
 	}
-	return &Caller{service: &c.cfg, name: name}, true
+	return &Caller{service: &c.cfg, token: token, name: name}, true
 }
 
 // newSession returns "expiry.name.signature", signed with token.

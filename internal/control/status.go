@@ -12,7 +12,7 @@ type Status struct {
 	DryRun  bool   `json:"dry_run"`
 	// NotReady is why /readyz fails.
 	NotReady string `json:"not_ready"`
-	// ReloadError is why the rules on disk are not in use.
+	// ReloadError is why the rules or secrets on disk are not in use.
 	ReloadError string `json:"reload_error"`
 	Rules       int    `json:"rules"`
 	reactor.Status

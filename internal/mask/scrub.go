@@ -7,12 +7,21 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/natron/natron/internal/value"
 )
 
-// A Scrubber removes the values of known secrets. A nil Scrubber removes nothing.
+// A Scrubber removes the values of known secrets. It is safe for concurrent use.
+// A nil Scrubber removes nothing.
 type Scrubber struct {
+	learning sync.Mutex
+	known    atomic.Pointer[dictionary] // nil while there is no secret
+}
+
+// A dictionary has every form in which the secrets may be written. It never changes.
+type dictionary struct {
 	forms    []string
 	replacer *strings.Replacer
 }
@@ -20,18 +29,43 @@ type Scrubber struct {
 // NewScrubber returns a Scrubber for secrets, as they are and as they look
 // once escaped for a URL or for JSON.
 func NewScrubber(secrets []string) *Scrubber {
+	s := &Scrubber{}
+	s.Learn(secrets...)
+	return s
+}
+
+// Learn adds secrets. None is ever forgotten, since one that has been replaced
+// may still be valid, and may still come back in an answer.
+func (s *Scrubber) Learn(secrets ...string) {
+	s.learning.Lock()
+	defer s.learning.Unlock()
+
 	var forms []string
+	if known := s.known.Load(); known != nil {
+		forms = slices.Clone(known.forms)
+	}
 	for _, secret := range secrets {
-		if secret == "" {
-			continue
+		if secret != "" {
+			forms = append(forms, formsOf(secret)...)
 		}
-		quoted, _ := value.Encode(secret) // a string always encodes
-		forms = append(forms, secret, string(quoted[1:len(quoted)-1]), url.QueryEscape(secret), url.PathEscape(secret),
-			strings.ReplaceAll(url.QueryEscape(secret), "+", "%20"))
 	}
-	if forms == nil {
-		return nil
+	if len(forms) > 0 {
+		s.known.Store(newDictionary(forms))
 	}
+}
+
+func formsOf(secret string) []string {
+	quoted, _ := value.Encode(secret) // a string always encodes
+	return []string{
+		secret,
+		string(quoted[1 : len(quoted)-1]),
+		url.QueryEscape(secret),
+		url.PathEscape(secret),
+		strings.ReplaceAll(url.QueryEscape(secret), "+", "%20"),
+	}
+}
+
+func newDictionary(forms []string) *dictionary {
 	// Longest first, so that a secret which starts with another goes whole.
 	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
 	forms = slices.Compact(forms)
@@ -39,32 +73,52 @@ func NewScrubber(secrets []string) *Scrubber {
 	for _, form := range forms {
 		pairs = append(pairs, form, Hidden)
 	}
-	return &Scrubber{forms, strings.NewReplacer(pairs...)}
+	return &dictionary{forms: forms, replacer: strings.NewReplacer(pairs...)}
+}
+
+// dictionary returns nil if there is nothing to remove.
+func (s *Scrubber) dictionary() *dictionary {
+	if s == nil {
+		return nil
+	}
+	return s.known.Load()
 }
 
 // Text replaces each secret in text with Hidden.
 func (s *Scrubber) Text(text string) string {
-	if s == nil {
+	known := s.dictionary()
+	if known == nil {
 		return text
 	}
-	return s.replacer.Replace(text)
+	return known.scrub(text)
+}
+
+// scrub looks before it replaces, since the replacer is slow and always makes a copy.
+func (d *dictionary) scrub(text string) string {
+	holds := func(form string) bool { return strings.Contains(text, form) }
+	if !slices.ContainsFunc(d.forms, holds) {
+		return text
+	}
+	return d.replacer.Replace(text)
 }
 
 // Value is Text for every string and key in event data.
 func (s *Scrubber) Value(v any) any {
-	if s == nil {
+	known := s.dictionary()
+	if known == nil {
 		return v
 	}
-	return value.RewriteText(v, s.Text)
+	return value.RewriteText(v, known.scrub)
 }
 
 // JSON is Value for JSON text.
 func (s *Scrubber) JSON(text json.RawMessage) json.RawMessage {
-	if s == nil {
+	known := s.dictionary()
+	if known == nil {
 		return text
 	}
 	holds := func(form string) bool { return bytes.Contains(text, []byte(form)) }
-	if !slices.ContainsFunc(s.forms, holds) && !holds(`\`) { // an escape can spell a secret
+	if !slices.ContainsFunc(known.forms, holds) && !holds(`\`) { // an escape can spell a secret
 		return text
 	}
 	return rewriteJSON(text, s.Value)

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/natron/natron/internal/control"
+	"github.com/natron/natron/internal/service/config"
 	"github.com/natron/natron/internal/service/listener"
 	"github.com/natron/natron/internal/ui/api"
 	"github.com/natron/natron/internal/ui/console"
@@ -26,6 +27,14 @@ func (p *Project) ensureAdminToken() (string, error) {
 	return token, nil
 }
 
+// adminTokenSource returns where ensureAdminToken has found the token.
+func (p *Project) adminTokenSource() config.Secret {
+	if p.config.Admin.Token.IsSet() {
+		return p.config.Admin.Token
+	}
+	return config.SecretIn(p.dataDir().TokenPath())
+}
+
 // listenForAdmin opens the admin port, and records its URL for local commands.
 func (p *Project) listenForAdmin() (*listener.Listener, error) {
 	admin := p.config.Admin
@@ -42,7 +51,7 @@ func (p *Project) listenForAdmin() (*listener.Listener, error) {
 
 // openAdmin returns the part that serves the API, the metrics and the console on l.
 func (s *Service) openAdmin(l *listener.Listener) (part, error) {
-	ctl := control.New(control.Config{
+	s.control = control.New(control.Config{
 		Bus:         s.bus,
 		Reactor:     s.reactor,
 		Token:       s.token,
@@ -51,9 +60,9 @@ func (s *Service) openAdmin(l *listener.Listener) (part, error) {
 		Ready:       s.ready,
 		ReloadError: s.lastReloadError,
 	})
-	apiServer := &api.Server{Control: ctl, Logger: s.log}
+	apiServer := &api.Server{Control: s.control, Logger: s.log}
 	consoleHandler, err := console.New(console.Config{
-		Control:  ctl,
+		Control:  s.control,
 		Activity: s.activity,
 		URL:      s.project.config.Admin.URL,
 		Logger:   s.log,

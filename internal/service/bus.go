@@ -19,6 +19,7 @@ const (
 // A connectedBus is a bus, with the connection and the server that it is on.
 type connectedBus struct {
 	*bus.Bus
+	server *embedded.Server // nil on a cluster
 	// disconnect closes the connection, and stops the server if that is embedded.
 	disconnect func()
 }
@@ -120,5 +121,5 @@ func openEmbeddedBus(ctx context.Context, cfg embedded.Config, opts bus.Options)
 		disconnect()
 		return connectedBus{}, err
 	}
-	return connectedBus{Bus: b, disconnect: disconnect}, nil
+	return connectedBus{Bus: b, server: server, disconnect: disconnect}, nil
 }

@@ -33,7 +33,6 @@ func (p *Project) dialCluster() (*nats.Conn, error) {
 func (p *Project) clusterOptions() []nats.Option {
 	opts := []nats.Option{
 		nats.Name("natron"),
-		nats.Token(p.creds.BusToken),
 		nats.CustomInboxPrefix("_NATRON"),
 
 		nats.PingInterval(pingInterval),
@@ -57,6 +56,9 @@ func (p *Project) clusterOptions() []nats.Option {
 	}
 
 	cfg := p.config.Bus
+	if cfg.Token.IsSet() {
+		opts = append(opts, nats.TokenHandler(func() string { return *p.busToken.Load() }))
+	}
 	if cfg.Creds != "" {
 		opts = append(opts, nats.UserCredentials(cfg.Creds))
 	}

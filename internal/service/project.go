@@ -3,9 +3,11 @@ package service
 import (
 	"log/slog"
 	"slices"
+	"sync/atomic"
 
 	"github.com/natron/natron/bus/webhook"
 	"github.com/natron/natron/internal/lang/diagnostic"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/service/config"
@@ -15,10 +17,16 @@ import (
 // A Project is a config, and the sinks and rules that come of it.
 type Project struct {
 	config *config.Config
-	creds  config.Credentials
 	log    *slog.Logger
 
+	// creds are the secrets as they were first read.
+	creds config.Credentials
+	// secrets and busToken follow their files, while a service runs.
+	secrets  *ruleset.Secrets
+	busToken atomic.Pointer[string]
+
 	sinks []sinks.Sink
+	slack slackSink
 	// relay fires the events of emit steps on the master's bus.
 	relay sinks.Sink
 
@@ -45,11 +53,13 @@ func Open(path string, log *slog.Logger) *Project {
 	p := &Project{
 		config:   cfg,
 		creds:    creds,
+		secrets:  ruleset.NewSecrets(creds.Named),
 		log:      log,
 		mistakes: diagnosticsOf(configErr),
 		missing:  diagnosticsOf(credsErr),
 		warnings: slices.Clone(cfg.Warnings),
 	}
+	p.busToken.Store(&creds.BusToken)
 	p.openSinks()
 	return p
 }

@@ -2,11 +2,13 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/natron/natron/internal/service/config"
@@ -53,7 +55,7 @@ func (r *reloader) reload(ctx context.Context) {
 
 	mistakes := slices.Concat(diagnosticsOf(configErr), r.objectionsTo(book))
 	err := mistakes.Err()
-	r.reloadError.Store(&err)
+	r.rulesError.Store(&err)
 	if err != nil {
 		for _, mistake := range mistakes {
 			r.log.Error("reload failed; the last good rules stay in use", "error", mistake.Text())
@@ -108,9 +110,13 @@ func (r *reloader) prefetch(ctx context.Context, book *rulebook) {
 	}()
 }
 
-// lastReloadError returns why the rules on disk are not the ones in use, or nil.
+// lastReloadError returns why the rules or secrets on disk are not the ones in use, or nil.
 func (s *Service) lastReloadError() error {
-	if err := s.reloadError.Load(); err != nil {
+	return errors.Join(errorIn(&s.rulesError), errorIn(&s.secretsError))
+}
+
+func errorIn(outcome *atomic.Pointer[error]) error {
+	if err := outcome.Load(); err != nil {
 		return *err
 	}
 	return nil

@@ -55,6 +55,7 @@ func (p *Project) load(cfg *config.Config, master *wire.Config) *rulebook {
 	}
 
 	set, err := rules.Load(cfg.Rules, opts)
+	ruleset.Of(set).UseSecrets(p.secrets)
 	book.set = set
 	book.mistakes = append(book.mistakes, diagnosticsOf(err)...)
 	book.warnings = append(book.warnings, ruleset.Of(set).Diagnostics().Warnings()...)

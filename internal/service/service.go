@@ -19,6 +19,8 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/bus/saltfeed"
+	"github.com/natron/natron/embedded"
+	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/ui/console"
 	"github.com/natron/natron/internal/ui/metrics"
@@ -42,16 +44,23 @@ type Service struct {
 
 	metrics  *metrics.Metrics
 	activity *console.Activity
-	// reloadError points to the outcome of the last reload.
-	reloadError atomic.Pointer[error]
+	// rulesError and secretsError point to the outcomes of the last reloads.
+	rulesError   atomic.Pointer[error]
+	secretsError atomic.Pointer[error]
 
 	// These are set while the service starts.
-	url     string // of the admin listener, from this machine
-	token   string
-	bus     *bus.Bus
-	reactor *reactor.Reactor
-	feed    *saltfeed.Feed // nil without a master
+	url      string           // of the admin listener, from this machine
+	token    string           // the admin token that it starts with
+	embedded *embedded.Server // nil on a cluster
+	bus      *bus.Bus
+	reactor  *reactor.Reactor
+	feed     *saltfeed.Feed // nil without a master
+	webhooks webhookHandler // nil without endpoints
+	control  *control.Control
 }
+
+// cacheFolder keeps the reactor files that were fetched, within the data folder.
+const cacheFolder = "reactor-files"
 
 // A part of a service runs until its context ends.
 type part func(context.Context)
@@ -62,7 +71,7 @@ func New(p *Project, opts Options) (*Service, diagnostic.List) {
 	if opts.DryRun {
 		p.Rehearse()
 	}
-	p.cacheDir = p.dataDir().Path("reactor-files")
+	p.cacheDir = p.dataDir().Path(cacheFolder)
 	p.Connect()
 
 	s := &Service{
@@ -110,6 +119,9 @@ func (s *Service) run(ctx context.Context, extra ...part) error {
 		return err
 	}
 	defer unlock()
+	if err := s.checkDataDir(); err != nil {
+		return err
+	}
 
 	s.token, err = s.project.ensureAdminToken()
 	if err != nil {
@@ -128,6 +140,7 @@ func (s *Service) run(ctx context.Context, extra ...part) error {
 		return err
 	}
 	defer connected.close()
+	s.embedded = connected.server
 	s.bus = connected.Bus
 	s.reactor = s.newReactor(adminListener.Port())
 
@@ -143,9 +156,26 @@ func (s *Service) run(ctx context.Context, extra ...part) error {
 	if err != nil {
 		return err
 	}
+	rotator := s.openRotator()
 
 	s.announce()
-	return s.runParts(ctx, slices.Concat(sources, []part{admin, reloader}, extra))
+	return s.runParts(ctx, slices.Concat(sources, []part{admin, reloader, rotator}, extra))
+}
+
+// checkDataDir looks for files of another user among those that this service will write.
+func (s *Service) checkDataDir() error {
+	dir := s.project.dataDir()
+	if err := dir.CheckWritable(cacheFolder); err != nil {
+		s.log.Warn("reactor files that are fetched cannot be kept", "error", err)
+	}
+	switch {
+	case s.opts.DryRun:
+		return dir.CheckWritable(dryRunFolder)
+	case s.project.config.Bus.IsExternal():
+		return nil
+	default:
+		return dir.CheckWritable(busFolder)
+	}
 }
 
 func (s *Service) newReactor(adminPort int) *reactor.Reactor {

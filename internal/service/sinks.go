@@ -23,7 +23,7 @@ func (p *Project) openSinks() {
 
 	p.addSinks(master.Sinks()...)
 	p.addSinks(p.openReclass().Sinks()...)
-	p.addSinks(slack.New(p.slackConfig()))
+	p.addSinks(p.openSlack())
 	p.addSinks(http.New())
 	p.addSinks(exec.New(p.config.Dir))
 }
@@ -54,6 +54,12 @@ func (p *Project) openReclass() *reclass.Inventory {
 	}
 	p.warnings = append(p.warnings, diagnostic.Of(inventory)...)
 	return inventory
+}
+
+func (p *Project) openSlack() sinks.Sink {
+	sink := slack.New(p.slackConfig())
+	p.slack = sink.(slackSink)
+	return sink
 }
 
 func (p *Project) slackConfig() slack.Config {

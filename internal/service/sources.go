@@ -73,6 +73,8 @@ func (s *Service) openWebhooks() (part, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.webhooks = handler.(webhookHandler)
+
 	cfg := s.project.config
 	hooks, err := listener.Listen(cfg.Webhooks.Listen, cfg.Webhooks.TLS.Cert, cfg.Webhooks.TLS.Key, s.log)
 	if err != nil {

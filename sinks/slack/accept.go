@@ -60,7 +60,7 @@ func (o *outbox) accept(call sinks.Call, args stepArgs, body content) error {
 
 func (o *outbox) route(r *run, args stepArgs) (route, error) {
 	to := r.route(args)
-	if !o.client.hasToken() {
+	if !o.client.Load().hasToken() {
 		// An incoming webhook has one channel, and only posts.
 		return route{destination: destination{Group: to.Group}}, nil
 	}

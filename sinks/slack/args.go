@@ -35,7 +35,7 @@ func (c *courier) check(args sinks.Args) error {
 		_, written := args[key]
 		return written
 	}
-	needsChannel := c.client.hasToken() && c.defaultChannel == ""
+	needsChannel := c.client.Load().hasToken() && c.defaultChannel == ""
 	mayInheritChannel := has("thread") || has("update") || has("group")
 	switch {
 	case !has("text") && !has("blocks"):
@@ -81,7 +81,7 @@ func (c *courier) contentOf(args stepArgs) (content, error) {
 		return content{}, err
 	}
 	limit := postLimit
-	if args.update != "" && c.client.hasToken() {
+	if args.update != "" && c.client.Load().hasToken() {
 		limit = updateLimit
 	}
 	return content{Text: limit.shorten(args.text), Blocks: blocks}, nil

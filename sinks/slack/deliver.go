@@ -148,7 +148,7 @@ func (o *outbox) send(ctx context.Context, a attempt) {
 	if o.writer.confirmInCharge(ctx) != nil {
 		return
 	}
-	at, f := o.client.send(ctx, a.request)
+	at, f := o.client.Load().send(ctx, a.request)
 	if f != nil && ctx.Err() != nil {
 		return // stopping is no failure of Slack's
 	}

@@ -119,7 +119,7 @@ func (o *outbox) dropGroup(g *group) {
 // groupDue is when g may next be sent.
 func (o *outbox) groupDue(g *group) time.Time {
 	switch {
-	case o.client.hasToken():
+	case o.client.Load().hasToken():
 		return g.Sent.Add(groupGap)
 	case g.counts[running] > 0:
 		return g.Sent.Add(digestGap)

@@ -35,12 +35,16 @@ type Config struct {
 }
 
 // New returns the slack step. With neither a token nor a webhook, its Kind is Unavailable.
+//
+// The step also has the method SetCredentials(Config) error, which replaces its
+// token with another, or its webhook with another.
 func New(cfg Config) sinks.Courier {
-	return &courier{
-		client:         newClient(cfg),
+	c := &courier{
 		defaultChannel: cfg.Channel,
 		log:            cmp.Or(cfg.Logger, slog.Default()),
 	}
+	c.client.Store(newClient(cfg))
+	return c
 }
 
 // Verify asks Slack whether it accepts the token, and posts nothing. An incoming
@@ -48,7 +52,7 @@ func New(cfg Config) sinks.Courier {
 func Verify(ctx context.Context, cfg Config) error { return newClient(cfg).verify(ctx) }
 
 type courier struct {
-	client         *client
+	client         atomic.Pointer[client] // replaced by SetCredentials
 	defaultChannel string
 	log            *slog.Logger
 	outbox         atomic.Pointer[outbox] // replaced by each Open
@@ -71,8 +75,22 @@ func (c *courier) Kind() sinks.Kind {
 		Prepare:     prepare,
 		Check:       c.check,
 		Shown:       true,
-		Unavailable: c.client.unavailable,
+		Unavailable: c.client.Load().unavailable,
 	}
+}
+
+// SetCredentials has all further requests made as cfg says, those for messages
+// that are already queued too.
+func (c *courier) SetCredentials(cfg Config) error {
+	next := newClient(cfg)
+	if next.unavailable != "" {
+		return errors.New(next.unavailable)
+	}
+	if next.hasToken() != c.client.Load().hasToken() { // the rules were checked against that
+		return errors.New("a change between a token and an incoming webhook takes a restart")
+	}
+	c.client.Store(next)
+	return nil
 }
 
 func (c *courier) Open(saved map[string]json.RawMessage, ledger sinks.Ledger) error {
@@ -89,9 +107,10 @@ func (c *courier) Open(saved map[string]json.RawMessage, ledger sinks.Ledger) er
 
 func (c *courier) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
 	o := c.outbox.Load()
+	unavailable := c.client.Load().unavailable
 	switch {
-	case c.client.unavailable != "":
-		return sinks.Outcome{}, errors.New(c.client.unavailable)
+	case unavailable != "":
+		return sinks.Outcome{}, errors.New(unavailable)
 	case o == nil:
 		return sinks.Outcome{}, errNotOpen
 	}

@@ -24,7 +24,7 @@ func (s *Step) Applies(scope *Scope) (bool, error) {
 func (s *Step) Fill(scope *Scope) (sinks.Args, error) {
 	f := &filler{
 		scope:   view{Scope: scope, masked: s.kind.Shown},
-		secrets: scope.Rule.secrets,
+		secrets: scope.Rule.secrets.values(),
 	}
 	args, err := s.fillWithDefaults(f)
 	if err != nil {

@@ -60,6 +60,7 @@ func Parse(name string, src []byte, opts Options) (*Set, error) {
 
 type loader struct {
 	opts     Options
+	secrets  *Secrets
 	kinds    map[string]sinks.Kind
 	problems diagnostic.List
 	rules    []*Rule
@@ -68,7 +69,7 @@ type loader struct {
 }
 
 func newLoader(opts Options) *loader {
-	l := &loader{opts: opts, kinds: builtinKinds()}
+	l := &loader{opts: opts, secrets: NewSecrets(opts.Secrets), kinds: builtinKinds()}
 	for _, sink := range opts.Sinks {
 		if kind := sink.Kind(); kind.Name != KindRender { // only a Script may render
 			l.kinds[kind.Name] = kind
@@ -112,6 +113,7 @@ func (l *loader) finish() (*Set, error) {
 	set := &Set{
 		rules:       l.rules,
 		opts:        l.opts,
+		secrets:     l.secrets,
 		diagnostics: l.problems.Sorted(),
 	}
 	for i, r := range l.rules {

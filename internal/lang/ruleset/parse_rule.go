@@ -33,7 +33,7 @@ func (l *loader) rule(n yamlfile.Node) *Rule {
 	r := &Rule{
 		Overlap: OverlapQueue,
 		vars:    l.opts.Vars,
-		secrets: l.opts.Secrets,
+		secrets: l.secrets,
 	}
 	r.identify(l.save(n, f["name"].Text()))
 	if f["name"].IsScalar() && !isRuleName(r.Name) {

@@ -24,6 +24,7 @@ type Set struct {
 	rules       []*Rule
 	byTag       glob.Index[[]*Rule]
 	opts        Options
+	secrets     *Secrets
 	diagnostics diagnostic.List
 }
 
@@ -92,7 +93,7 @@ type Rule struct {
 	key       *expression.Template
 	ignores   func(event.Event) bool
 	vars      map[string]any
-	secrets   map[string]string
+	secrets   *Secrets
 }
 
 // Next returns when a scheduled rule is first due after t. It is zero for other rules.

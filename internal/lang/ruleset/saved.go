@@ -52,6 +52,7 @@ func (s *Set) Restore(text json.RawMessage) (*Rule, error) {
 		return scriptRule(was), nil
 	}
 	l := newLoader(s.opts)
+	l.secrets = s.secrets
 	vars, _ := value.Decode(was.Vars) // absent if the rule uses none
 	l.opts.Vars, _ = vars.(map[string]any)
 	docs := yamlfile.Parse("saved rule "+was.Name, []byte(was.YAML), &l.problems)

@@ -22,9 +22,9 @@ type Credentials struct {
 	Scrub []string
 }
 
-// minScrubbed keeps a short token of Natron's own, such as "test", from being
+// MinScrubbed keeps a short token of Natron's own, such as "test", from being
 // cut out of every event. What rules can use is scrubbed at any length.
-const minScrubbed = 12
+const MinScrubbed = 12
 
 // ReadCredentials reads every secret. One that cannot be read is reported and
 // given a stand-in, for the commands that act on nothing.
@@ -62,7 +62,7 @@ func (r *secretReader) read(s Secret) string {
 		r.errs = append(r.errs, err)
 		value = "unread-secret-" + cmp.Or(s.env, "value")
 	}
-	if len(value) >= minScrubbed {
+	if len(value) >= MinScrubbed {
 		r.scrub = append(r.scrub, value)
 	}
 	return value

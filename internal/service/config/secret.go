@@ -24,6 +24,12 @@ func (s Secret) String() string { return event.DeriveID(s.literal, s.env, s.file
 // IsSet reports whether the config gives the secret.
 func (s Secret) IsSet() bool { return s != Secret{} }
 
+// SecretIn returns the secret in a file that the config does not name.
+func SecretIn(file string) Secret { return Secret{file: file} }
+
+// File returns the path of the file that holds the secret, or "" if none does.
+func (s Secret) File() string { return s.file }
+
 var secret = parser[Secret]{
 	shape: Shape{Form: FormSecret, Keys: new(Secret).keys()},
 	parse: parseSecret,

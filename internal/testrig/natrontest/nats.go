@@ -93,6 +93,9 @@ func (s *NATS) Start() {
 	}
 }
 
+// ConfigPath returns the path of the server's config, which each Start reads.
+func (s *NATS) ConfigPath() string { return filepath.Join(s.dir, "nats.conf") }
+
 // Signal sends the server a signal.
 func (s *NATS) Signal(sig syscall.Signal) { _ = s.process.Process.Signal(sig) }
 

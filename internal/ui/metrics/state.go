@@ -32,7 +32,7 @@ func (s state) Collect(out chan<- prometheus.Metric) {
 	r := report{out}
 	r.gauge("natron_build_info", "Always 1.", 1, prometheus.Labels{"version": s.Version, "go_version": runtime.Version()})
 	r.gauge("natron_ready", "1 if /readyz answers 200.", oneIf(s.Ready() == nil), nil)
-	r.gauge("natron_reload_ok", "1 if the rules on disk are the ones in use.", oneIf(s.ReloadError() == nil), nil)
+	r.gauge("natron_reload_ok", "1 if the rules and secrets on disk are the ones in use.", oneIf(s.ReloadError() == nil), nil)
 	r.gauge("natron_rules", "Rules in use.", float64(len(s.Reactor.Rules().Rules())), nil)
 	if s.Feed != nil {
 		r.feed(s.Feed)
