@@ -13,6 +13,7 @@ import (
 
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/store/eventlog"
 )
 
 // Defaults for Options.
@@ -52,6 +53,7 @@ type Bus struct {
 	handle
 	opts     Options
 	store    *store.Store
+	log      eventlog.Log
 	reserved event.Reserved
 
 	queue      chan *publication
@@ -95,6 +97,7 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Bus, error) {
 		handle:   store.NewHandle(st),
 		opts:     opts,
 		store:    st,
+		log:      eventlog.New(st),
 		reserved: slices.Clone(opts.Reserved),
 		queue:    make(chan *publication, 1024),
 		changed:  make(chan struct{}),

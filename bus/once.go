@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/store/eventlog"
 )
 
 // Topics of the delivery log.
@@ -129,10 +130,11 @@ func (b *Bus) repairDeliveries(ctx context.Context) error {
 }
 
 func (b *Bus) repairDelivery(ctx context.Context, m store.Message) error {
-	e, err := decode(m)
+	stored, err := eventlog.Parse(m)
 	if err != nil {
 		return err
 	}
+	e := stored.Envelope
 	if time.Since(e.Time) >= store.DeliveryWindow {
 		return nil
 	}

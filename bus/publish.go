@@ -87,7 +87,7 @@ func (b *Bus) enqueue(ctx context.Context, topic string, events []Event, done fu
 		}
 		p.events = append(p.events, e)
 		p.msgs = append(p.msgs, store.Message{Topic: topic, ID: e.ID, Data: data})
-		p.size += len(data)
+		p.size += len(e.Data)
 	}
 	select {
 	case b.queue <- p:
@@ -107,15 +107,17 @@ func (b *Bus) scrub(e *Event) {
 }
 
 // fit encodes e. An event that nobody could send again is trimmed to what the
-// server takes, rather than refused.
+// server takes, rather than refused. That goes by its size before compression,
+// so the limit does not depend on what the data says.
 func (b *Bus) fit(e *Event) ([]byte, error) {
-	data, err := encode(*e)
+	limit := b.store.Events.MaxMessage()
+	size, err := event.PlainSize(*e, store.Format)
 	if err != nil {
 		return nil, err
 	}
-	excess := len(data) - b.store.Events.MaxMessage()
+	excess := size - limit
 	if excess <= 0 {
-		return data, nil
+		return event.Encode(e, store.Format, limit)
 	}
 	senderCanBeTold := e.Source != SourceSalt && e.Source != SourceNatron
 	if senderCanBeTold {
@@ -129,7 +131,7 @@ func (b *Bus) fit(e *Event) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return encode(*e)
+	return event.Encode(e, store.Format, limit)
 }
 
 type tooLargeError struct{ limit int64 }

@@ -8,7 +8,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/store/eventlog"
 )
 
 // topicStored carries the newest sequence number from the instance that stored it to the others.
@@ -22,35 +24,29 @@ func (b *Bus) Get(ctx context.Context, seq uint64) (Event, error) {
 	if events := b.recent.from(seq, 1); len(events) == 1 {
 		return events[0], nil
 	}
-	for e, err := range b.Range(ctx, seq, seq) {
-		return e, err
+	stored, err := b.log.Get(ctx, seq)
+	if err != nil {
+		return Event{}, err
 	}
-	for m, err := range b.store.Kept.Topic(ctx, store.KeptEvent(seq)) {
-		if err != nil {
-			return Event{}, err
-		}
-		m.Seq = seq
-		return decode(m)
-	}
-	return Event{}, fmt.Errorf("event %d is %w", seq, ErrGone)
+	return stored.Open()
 }
 
 // Range yields the stored events from first to last, oldest first.
 func (b *Bus) Range(ctx context.Context, first, last uint64) iter.Seq2[Event, error] {
-	return decodeAll(b.store.Events.Range(ctx, first, last))
+	return openAll(b.log.Range(ctx, first, last))
 }
 
 // Backward yields the stored events below before, newest first. Zero means from the end.
 func (b *Bus) Backward(ctx context.Context, before uint64) iter.Seq2[Event, error] {
-	return decodeAll(b.store.Events.Backward(ctx, before))
+	return openAll(b.log.Backward(ctx, before))
 }
 
-func decodeAll(msgs iter.Seq2[store.Message, error]) iter.Seq2[Event, error] {
+func openAll(events iter.Seq2[event.Stored, error]) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		for m, err := range msgs {
+		for stored, err := range events {
 			var e Event
 			if err == nil {
-				e, err = decode(m)
+				e, err = stored.Open()
 			}
 			if !yield(e, err) || err != nil {
 				return
@@ -66,13 +62,18 @@ func (b *Bus) Find(ctx context.Context, ids ...string) ([]Event, error) {
 		missing[id] = true
 	}
 	var found []Event
-	for e, err := range b.Backward(ctx, 0) {
+	for stored, err := range b.log.Backward(ctx, 0) {
 		if err != nil {
 			return nil, err
 		}
-		if missing[e.ID] {
-			found = append(found, e)
+		if !missing[stored.Envelope.ID] {
+			continue
 		}
+		e, err := stored.Open()
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, e)
 		delete(missing, e.ID)
 		if len(missing) == 0 {
 			break
@@ -98,8 +99,8 @@ func (b *Bus) Last(ctx context.Context) (uint64, error) {
 // or the one that the next event will get.
 func (b *Bus) Search(ctx context.Context, t time.Time) (uint64, error) {
 	return b.store.Events.Search(ctx, t, func(m store.Message) (time.Time, error) {
-		e, err := decode(m)
-		return e.Time, err
+		stored, err := eventlog.Parse(m)
+		return stored.Envelope.Time, err
 	})
 }
 

@@ -106,11 +106,11 @@ func (b *Bus) readMissedIDs() error {
 	if err != nil {
 		return err
 	}
-	for e, err := range b.Range(b.life, max(first, b.ids.last+1), last) {
+	for stored, err := range b.log.Range(b.life, max(first, b.ids.last+1), last) {
 		if err != nil {
 			return err
 		}
-		b.ids.add(e.ID)
+		b.ids.add(stored.Envelope.ID)
 	}
 	b.ids.last = last
 	return nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/testrig/noise"
 )
 
 func TestRetentionSparesWhatRunsNeed(t *testing.T) {
@@ -21,7 +22,7 @@ func TestRetentionSparesWhatRunsNeed(t *testing.T) {
 			r.filed()
 			events, history := r.state(r.store.Events).Last, r.state(r.store.History).Last
 			r.eventually("old events and runs are dropped", func() bool {
-				if err := r.bus.Publish(t.Context(), r.event("echo", strings.Repeat("x ", 8<<10))); !errors.Is(err, store.ErrFull) {
+				if err := r.bus.Publish(t.Context(), r.event("echo", noise.Text(22<<10))); !errors.Is(err, store.ErrFull) {
 					must(t, err)
 				}
 				return r.state(r.store.Events).First > events && r.state(r.store.History).First > history
@@ -52,9 +53,9 @@ func TestRetentionSparesWhatRunsNeed(t *testing.T) {
 func TestFullStoreRefusesAndRecovers(t *testing.T) {
 	r := newRig(t, bus.Options{MaxSize: 1 << 20, Retain: time.Millisecond})
 	r.stop()
-	accepted, refused := int64(0), r.event("echo", strings.Repeat("x ", 8<<10))
+	accepted, refused := int64(0), r.event("echo", noise.Text(22<<10))
 	for ; r.bus.Publish(t.Context(), refused) == nil && accepted < 100; accepted++ {
-		refused = r.event("echo", strings.Repeat("x ", 8<<10))
+		refused = r.event("echo", noise.Text(22<<10))
 	}
 	if err := r.bus.Ready(); !errors.Is(err, store.ErrFull) {
 		t.Fatalf("after %d events, readiness is %v", accepted, err)

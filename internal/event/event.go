@@ -66,11 +66,14 @@ type Event struct {
 	Reserved bool `json:"reserved,omitempty"`
 	// Seq is the event's sequence number on the bus, from 1. It is set when reading.
 	Seq uint64 `json:"seq,omitempty"`
+
+	judged *judged // set for a return that has been stored
 }
 
 // Masked returns the event as people may see it, with credentials in its data hidden.
 func (e Event) Masked() Event {
 	e.Data = mask.JSON(e.Data)
+	e.judged = nil
 	return e
 }
 

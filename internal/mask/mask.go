@@ -30,8 +30,18 @@ var (
 // key is Hidden, and every other string has been through Text. Booleans and
 // nulls hide nothing, so they stay.
 func Value(v any) any {
-	rewriter := value.Rewriter{Leaf: value.OnStrings(Text), Entry: hideIfSensitive}
+	rewriter := value.Rewriter{Leaf: maskLeaf, Entry: hideIfSensitive}
 	return rewriter.Rewrite(v)
+}
+
+func maskLeaf(leaf any) any {
+	switch leaf := leaf.(type) {
+	case string:
+		return Text(leaf)
+	case value.Lazy:
+		return value.Filter(leaf, Value)
+	}
+	return leaf
 }
 
 func hideIfSensitive(key string, v any) (replacement any, replaced bool) {

@@ -117,9 +117,24 @@ func (s *Scrubber) JSON(text json.RawMessage) json.RawMessage {
 	if known == nil {
 		return text
 	}
-	holds := func(form string) bool { return bytes.Contains(text, []byte(form)) }
-	if !slices.ContainsFunc(known.forms, holds) && !holds(`\`) { // an escape can spell a secret
+	if !known.isIn(text) && !known.isEscapedIn(text) {
 		return text
 	}
 	return rewriteJSON(text, s.Value)
+}
+
+func (d *dictionary) isIn(text []byte) bool {
+	return slices.ContainsFunc(d.forms, func(form string) bool { return bytes.Contains(text, []byte(form)) })
+}
+
+// isEscapedIn reports whether the escapes of JSON text spell a secret.
+func (d *dictionary) isEscapedIn(text []byte) bool {
+	if bytes.IndexByte(text, '\\') < 0 {
+		return false
+	}
+	unquoted := make([]byte, 0, len(text))
+	for part := range value.Strings(text) {
+		unquoted = append(unquoted, part...)
+	}
+	return d.isIn(unquoted)
 }

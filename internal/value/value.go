@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 )
 
 // MaxDepth is how deeply lists and maps may nest.
@@ -66,31 +67,19 @@ func DecodeOrdered(text []byte) (any, error) {
 	return v, atEnd(dec)
 }
 
-// Field returns the string under a top-level key of a JSON object, or "".
-func Field(object []byte, key string) string {
-	var fields map[string]json.RawMessage
-	var s string
-	if json.Unmarshal(object, &fields) != nil || json.Unmarshal(fields[key], &s) != nil {
-		return ""
-	}
-	return s
-}
-
 // CheckDepth returns ErrTooDeep if JSON text nests past MaxDepth.
 func CheckDepth(text []byte) error {
-	depth, inString := 0, false
+	depth := 0
 	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			inString = !inString
-		case inString:
-		case c == '[' || c == '{':
-			if depth++; depth > MaxDepth {
+		switch text[i] {
+		case '"':
+			i = stringEnd(text, i) - 1
+		case '[', '{':
+			depth++
+			if depth > MaxDepth {
 				return ErrTooDeep
 			}
-		case c == ']' || c == '}':
+		case ']', '}':
 			depth--
 		}
 	}
@@ -127,11 +116,13 @@ func resolveNumbers(v any) any {
 }
 
 func number(s string) any {
-	if n, err := strconv.Atoi(s); err == nil {
-		return n
-	}
-	if n, err := strconv.ParseUint(s, 10, 64); err == nil {
-		return n
+	if !strings.Contains(s, ".") { // spares a fraction the cost of two errors
+		if n, err := strconv.Atoi(s); err == nil {
+			return n
+		}
+		if n, err := strconv.ParseUint(s, 10, 64); err == nil {
+			return n
+		}
 	}
 	if f, err := strconv.ParseFloat(s, 64); err == nil {
 		return f

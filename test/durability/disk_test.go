@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/testrig/natrontest"
+	"github.com/natron/natron/internal/testrig/noise"
 	"github.com/natron/natron/internal/ui/api"
 )
 
@@ -48,7 +49,7 @@ func TestFullDiskRefusesAndRecovers(t *testing.T) {
 			}
 			return nil
 		})
-		large := api.Submission{Tag: "large", Data: fmt.Appendf(nil, `{"a":%q}`, strings.Repeat("x", 1<<20))}
+		large := api.Submission{Tag: "large", Data: fmt.Appendf(nil, `{"a":%q}`, noise.Text(1<<20))}
 		if _, err := n.Client().Send(t.Context(), []api.Submission{large}); err == nil || !strings.Contains(err.Error(), "disk") {
 			t.Errorf("sending to a full disk gave %v", err)
 		}

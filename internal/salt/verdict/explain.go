@@ -16,50 +16,60 @@ const (
 	maxCauses = 5   // causes shown for one minion
 )
 
+// An Explanation says what a verdict comes to, in a few masked lines.
+type Explanation struct {
+	Head   string   `json:"head,omitempty"`
+	Causes []string `json:"causes,omitempty"` // of a failure
+}
+
 // Why says in one masked line what is wrong, or "" if the status is good.
 func (v Verdict) Why() string {
 	if v.Status.Good() {
 		return ""
 	}
-	head, causes := v.explain()
-	switch {
-	case len(causes) == 0:
-		return head
-	case len(v.Failed) > 1:
-		return fmt.Sprintf("%s (and %s)", causes[0], count(len(v.Failed)-1, "more state"))
-	}
-	return causes[0]
+	return v.explain().why(len(v.Failed))
 }
 
-// explain returns a few words on the verdict and, for a failure, its causes.
-func (v Verdict) explain() (head string, causes []string) {
+func (e Explanation) why(failedStates int) string {
+	switch {
+	case len(e.Causes) == 0:
+		return e.Head
+	case failedStates > 1:
+		return fmt.Sprintf("%s (and %s)", e.Causes[0], count(failedStates-1, "more state"))
+	}
+	return e.Causes[0]
+}
+
+func (v Verdict) explain() Explanation { return v.explainStates(statesOf(v.Return)) }
+
+// explainStates is explain for a verdict whose states have been read.
+func (v Verdict) explainStates(states []state) Explanation {
 	switch v.Status {
 	case Silent:
-		return "no return, and no answer to a probe", nil
+		return Explanation{Head: "no return, and no answer to a probe"}
 	case Running:
-		return "has not returned yet", nil
+		return Explanation{Head: "has not returned yet"}
 	case Skipped:
-		return "the rollout stopped first", nil
+		return Explanation{Head: "the rollout stopped first"}
 	case Busy:
-		return "another state run holds the minion", errorsOf(v.Return)
+		return Explanation{Head: "another state run holds the minion", Causes: errorsOf(v.Return)}
 	case Changed:
-		return count(len(v.Changed), "state") + " (" + Names(v.Changed, maxLine) + ")", nil
+		return Explanation{Head: count(len(v.Changed), "state") + " (" + Names(v.Changed, maxLine) + ")"}
 	}
-	states := statesOf(v.Return)
 	switch {
 	case v.Status == OK && len(states) > 0:
-		return count(len(states), "state") + ", no changes", nil
+		return Explanation{Head: count(len(states), "state") + ", no changes"}
 	case v.Status == OK:
-		return "", nil
+		return Explanation{}
 	case len(v.Failed) > 0 && len(states) > 0:
-		return fmt.Sprintf("%d of %s", len(v.Failed), count(max(len(states), len(v.Failed)), "state")), causesOf(states)
+		total := count(max(len(states), len(v.Failed)), "state")
+		return Explanation{Head: fmt.Sprintf("%d of %s", len(v.Failed), total), Causes: causesOf(states)}
 	case len(v.Failed) > 0:
-		return Names(v.Failed, maxLine), nil
+		return Explanation{Head: Names(v.Failed, maxLine)}
+	case v.Retcode != 0:
+		return Explanation{Head: fmt.Sprintf("retcode %d", v.Retcode), Causes: errorsOf(v.Return)}
 	}
-	if v.Retcode != 0 {
-		head = fmt.Sprintf("retcode %d", v.Retcode)
-	}
-	return head, errorsOf(v.Return)
+	return Explanation{Causes: errorsOf(v.Return)}
 }
 
 // causesOf lists failed states. Those that only failed because another did come last, in one line.
@@ -90,10 +100,11 @@ func causesOf(states []state) []string {
 // went wrong on the minions of an orchestration step.
 func (s state) cause() string {
 	text := line(s.comment, maxLine)
-	if stderr, _ := s.changes["stderr"].(string); strings.TrimSpace(stderr) != "" {
+	changes := s.changes()
+	if stderr, _ := changes["stderr"].(string); strings.TrimSpace(stderr) != "" {
 		return text + " (stderr: " + line(stderr, maxLine/2) + ")"
 	}
-	minions, _ := s.changes["ret"].(map[string]any)
+	minions, _ := changes["ret"].(map[string]any)
 	for _, id := range slices.Sorted(maps.Keys(minions)) {
 		inner := FromReturn(map[string]any{"return": minions[id]})
 		if _, isErrors := minions[id].([]any); isErrors && inner.Status == OK {

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/natron/natron/internal/value"
 )
 
 const (
@@ -13,95 +15,135 @@ const (
 	maxNamed   = 10   // more minions than this are only counted, if all is well with them
 )
 
-// Summary is the rule function summary(). x is plain data: the result of a
-// step, one verdict, or anything else, which is shown as short JSON. If
-// statuses are given, other verdicts are left out. The text is masked.
+// IsOutcome reports whether x is the result of a job, or one verdict. Summary
+// reads as little of those as it can.
+func IsOutcome(x any) bool {
+	fields, _ := x.(map[string]any)
+	return isJob(fields) || isVerdict(fields)
+}
+
+func isJob(fields map[string]any) bool {
+	_, hasMinions := fields["minions"].(map[string]any)
+	_, hasOK := fields["ok"].(bool)
+	return hasMinions && hasOK
+}
+
+func isVerdict(fields map[string]any) bool {
+	_, hasJID := fields["jid"]
+	return hasJID && slices.Contains(Statuses, statusOf(fields))
+}
+
+func isRunnerResult(fields map[string]any) bool {
+	_, hasJID := fields["jid"]
+	_, hasOK := fields["ok"].(bool)
+	return hasJID && hasOK
+}
+
+func statusOf(fields map[string]any) Status {
+	status, _ := fields["status"].(string)
+	return Status(status)
+}
+
+// Summary is the rule function summary(). x is the result of a step, one verdict,
+// or anything else, which is shown as short JSON. It may hold a value.Lazy only if
+// IsOutcome says so. If statuses are given, other verdicts are left out. The text is masked.
 func Summary(x any, statuses []string) (string, error) {
 	for _, s := range statuses {
 		if !slices.Contains(Statuses, Status(s)) {
 			return "", fmt.Errorf("%q is not a status: use ok, changed, failed, busy, running, silent or skipped", s)
 		}
 	}
-	if x == nil {
-		return "no result", nil
-	}
 	fields, _ := x.(map[string]any)
-	_, hasJID := fields["jid"]
-	ok, hasOK := fields["ok"].(bool)
-	if minions, isJob := fields["minions"].(map[string]any); isJob && hasOK {
-		if len(minions) == 0 {
-			return map[bool]string{true: "no minions", false: "failed: no minions"}[ok], nil
-		}
-		return fleet(minions, statuses), nil
-	}
-	v, isVerdict := fromValue(fields)
 	switch {
-	case isVerdict && hasJID:
-	case hasOK && hasJID:
-		if v = FromReturn(fields); !ok {
+	case x == nil:
+		return "no result", nil
+	case isJob(fields):
+		return summarizeJob(fields, statuses)
+	case isVerdict(fields):
+		return summarizeVerdict(fields, statuses)
+	case isRunnerResult(fields):
+		v := FromReturn(fields)
+		if fields["ok"] == false {
 			v.Status = Failed
 		}
-	default:
-		return short(x, 1000), nil
+		return summarizeVerdict(v.Value(), statuses)
 	}
-	if !wanted(statuses, v.Status) {
+	return short(x, 1000), nil
+}
+
+func summarizeJob(fields map[string]any, statuses []string) (string, error) {
+	minions, _ := fields["minions"].(map[string]any)
+	switch {
+	case len(minions) > 0:
+		return fleet(minions, statuses)
+	case fields["ok"] == true:
+		return "no minions", nil
+	}
+	return "failed: no minions", nil
+}
+
+func summarizeVerdict(fields map[string]any, statuses []string) (string, error) {
+	if !wanted(statuses, statusOf(fields)) {
 		return "not " + strings.Join(statuses, " or "), nil
 	}
-	return single(v, ""), nil
+	return single(fields, "")
 }
 
 func wanted(statuses []string, s Status) bool {
 	return len(statuses) == 0 || slices.Contains(statuses, string(s))
 }
 
-// fromValue undoes Verdict.Value.
-func fromValue(fields map[string]any) (Verdict, bool) {
-	status, _ := fields["status"].(string)
-	return Verdict{
-		Status: Status(status), Retcode: retcode(fields["retcode"]), Return: fields["return"],
-		Changed: messagesOf(fields["changed"]), Failed: messagesOf(fields["failed"]),
-	}, slices.Contains(Statuses, Status(status))
-}
-
-func single(v Verdict, minion string) string {
-	head, causes := v.explain()
-	if v.Status == OK && head == "" && v.Return != nil {
-		head = short(v.Return, maxLine)
+func single(fields map[string]any, minion string) (string, error) {
+	e, err := OfValue(fields)
+	if err != nil {
+		return "", err
 	}
-	return cut(block(v.Status, line(minion, 100), head, causes), maxSummary)
+	status := statusOf(fields)
+	if status == OK && e.Head == "" {
+		returned, err := value.LoadAll(fields["return"])
+		if err != nil {
+			return "", err
+		}
+		if returned != nil {
+			e.Head = short(returned, maxLine)
+		}
+	}
+	return cut(block(status, line(minion, 100), e.Explanation), maxSummary), nil
 }
 
-func block(status Status, who, head string, causes []string) string {
+func block(status Status, who string, e Explanation) string {
 	text := string(status)
 	if who != "" {
 		text += " on " + who
 	}
-	if head != "" {
-		text += ": " + head
+	if e.Head != "" {
+		text += ": " + e.Head
 	}
-	return strings.Join(append([]string{text}, causes...), "\n  ")
+	return strings.Join(append([]string{text}, e.Causes...), "\n  ")
 }
 
 // A group is the minions that have the same thing to say.
 type group struct {
 	minions []string
-	head    string
-	causes  []string
+	Explanation
 }
 
-func fleet(minions map[string]any, statuses []string) string {
-	verdicts, byStatus := map[string]Verdict{}, map[Status][]string{}
+func fleet(minions map[string]any, statuses []string) (string, error) {
+	byStatus := map[Status][]string{}
 	for _, id := range slices.Sorted(maps.Keys(minions)) {
 		fields, _ := minions[id].(map[string]any)
-		if v, ok := fromValue(fields); ok && wanted(statuses, v.Status) {
-			if len(minions) == 1 {
-				return single(v, id)
-			}
-			verdicts[id], byStatus[v.Status] = v, append(byStatus[v.Status], id)
+		status := statusOf(fields)
+		if !slices.Contains(Statuses, status) || !wanted(statuses, status) {
+			continue
 		}
+		if len(minions) == 1 {
+			return single(fields, id)
+		}
+		byStatus[status] = append(byStatus[status], id)
 	}
-	if len(verdicts) == 0 {
-		return fmt.Sprintf("none %s (of %s)", cmp.Or(strings.Join(statuses, " or "), "judged"), count(len(minions), "minion"))
+	total := count(len(minions), "minion")
+	if len(byStatus) == 0 {
+		return fmt.Sprintf("none %s (of %s)", cmp.Or(strings.Join(statuses, " or "), "judged"), total), nil
 	}
 	var counts []string
 	for _, s := range Statuses {
@@ -109,52 +151,63 @@ func fleet(minions map[string]any, statuses []string) string {
 			counts = append(counts, fmt.Sprintf("%d %s", n, s))
 		}
 	}
-	headline := fmt.Sprintf("%s (of %s)", strings.Join(counts, ", "), count(len(minions), "minion"))
+	text := fmt.Sprintf("%s (of %s)", strings.Join(counts, ", "), total)
 
 	// The hung and the silent are written first, so that no failure crowds them out.
-	room, sections := maxSummary-len(headline), map[Status]string{}
+	room := maxSummary - len(text)
+	sections := map[Status]string{}
 	for _, s := range []Status{Silent, Running, Busy, Skipped, Failed, Changed, OK} {
 		ids := byStatus[s]
+		isOnlyCounted := len(ids) > maxNamed && len(statuses) == 0 && (s.Good() || s == Skipped)
 		switch {
-		case len(ids) == 0, len(ids) > maxNamed && len(statuses) == 0 && (s.Good() || s == Skipped):
+		case len(ids) == 0 || isOnlyCounted:
 			continue
 		case s == Failed || s == Changed:
-			sections[s] = groupedSection(s, groupsOf(ids, verdicts), room)
+			groups, err := groupsOf(ids, minions)
+			if err != nil {
+				return "", err
+			}
+			sections[s] = groupedSection(s, groups, room)
 		case room > 200:
-			head, _ := Verdict{Status: s}.explain()
-			sections[s] = "\n" + block(s, Names(ids, room/5), head, nil)
+			head := Verdict{Status: s}.explain().Head
+			sections[s] = "\n" + block(s, Names(ids, room/5), Explanation{Head: head})
 		}
 		room -= len(sections[s])
 	}
 	for _, s := range Statuses {
-		headline += sections[s]
+		text += sections[s]
 	}
-	return headline
+	return text, nil
 }
 
 // groupsOf sorts minions by what they report, the largest group first.
-func groupsOf(ids []string, verdicts map[string]Verdict) []*group {
+func groupsOf(ids []string, minions map[string]any) ([]*group, error) {
 	var groups []*group
 	byText := map[string]*group{}
 	for _, id := range ids {
-		head, causes := verdicts[id].explain()
+		fields, _ := minions[id].(map[string]any)
+		e, err := OfValue(fields)
+		if err != nil {
+			return nil, err
+		}
 		// A comment that names its own minion is still the same failure.
-		key := strings.ReplaceAll(strings.Join(causes, "\n"), id, "")
-		if len(causes) == 0 {
-			key = head
+		key := strings.ReplaceAll(strings.Join(e.Causes, "\n"), id, "")
+		if len(e.Causes) == 0 {
+			key = e.Head
 		}
 		g := byText[key]
 		if g == nil {
-			g = &group{head: head, causes: causes}
-			byText[key], groups = g, append(groups, g)
+			g = &group{Explanation: e.Explanation}
+			byText[key] = g
+			groups = append(groups, g)
 		}
-		if g.head != head {
-			g.head = ""
+		if g.Head != e.Head {
+			g.Head = ""
 		}
 		g.minions = append(g.minions, id)
 	}
 	slices.SortStableFunc(groups, func(a, b *group) int { return len(b.minions) - len(a.minions) })
-	return groups
+	return groups, nil
 }
 
 // groupedSection explains groups while there is room, and names the minions of the rest.
@@ -162,7 +215,7 @@ func groupedSection(status Status, groups []*group, room int) string {
 	const forTheRest = 300
 	var text string
 	for i, g := range groups {
-		next := "\n" + cut(block(status, Names(g.minions, 200), g.head, g.causes), max(room/2, 400))
+		next := "\n" + cut(block(status, Names(g.minions, 200), g.Explanation), max(room/2, 400))
 		if len(text)+len(next) <= room-forTheRest {
 			text += next
 			continue
@@ -172,7 +225,7 @@ func groupedSection(status Status, groups []*group, room int) string {
 			rest = append(rest, g.minions...)
 		}
 		if room-len(text) >= forTheRest {
-			text += "\n" + block(status, Names(rest, forTheRest/2), "no room for details", nil)
+			text += "\n" + block(status, Names(rest, forTheRest/2), Explanation{Head: "no room for details"})
 		}
 		break
 	}

@@ -3,7 +3,6 @@
 package verdict
 
 import (
-	"cmp"
 	"math"
 	"regexp"
 	"slices"
@@ -40,7 +39,8 @@ type Verdict struct {
 	Failed  []string
 	// Duration is the seconds that the states took; 0 for other jobs.
 	Duration float64
-	Return   any
+	// Return may be a value.Lazy.
+	Return any
 }
 
 // Value returns the verdict as rules see it. A minion that did not return has
@@ -62,10 +62,15 @@ var heldBy = regexp.MustCompile(`^The function "state\.\w+" is running as PID`)
 // return event, or an entry of the job cache. No single field can be trusted:
 // success may be absent, or true for a failure.
 func FromReturn(data map[string]any) Verdict {
+	return fromStates(data, statesOf(data["return"]))
+}
+
+// fromStates is FromReturn for data whose states have been read.
+func fromStates(data map[string]any, states []state) Verdict {
 	v := Verdict{Status: OK, Retcode: retcode(data["retcode"]), Return: data["return"]}
 	v.JID, _ = data["jid"].(string)
 	var millis float64
-	for _, s := range statesOf(v.Return) {
+	for _, s := range states {
 		millis += s.millis
 		if s.failed {
 			v.Failed = append(v.Failed, s.id)
@@ -120,45 +125,6 @@ func retcode(x any) (code int) {
 		}
 	}
 	return code
-}
-
-// A state is one entry of a state run's return.
-type state struct {
-	key, id         string
-	order           int
-	failed, changed bool
-	millis          float64
-	comment         string
-	changes         map[string]any
-}
-
-// statesOf returns the states in a return, in run order; none if it is not a state run's.
-func statesOf(ret any) []state {
-	entries, _ := unwrap(ret).(map[string]any)
-	var states []state
-	for key, entry := range entries {
-		parts := strings.Split(key, "_|-")
-		fields, _ := entry.(map[string]any)
-		result, judged := fields["result"]
-		if len(parts) < 4 || !judged {
-			continue
-		}
-		s := state{key: key, failed: result == false, comment: strings.Join(messagesOf(fields["comment"]), "\n")}
-		id, _ := fields["__id__"].(string)
-		s.id = cmp.Or(id, parts[1])
-		s.order, _ = fields["__run_num__"].(int)
-		s.changes, _ = fields["changes"].(map[string]any)
-		s.changed = len(s.changes) > 0 || result == nil // nil: it would change, under test=True
-		switch d := fields["duration"].(type) {
-		case float64:
-			s.millis = d
-		case int:
-			s.millis = float64(d)
-		}
-		states = append(states, s)
-	}
-	slices.SortFunc(states, func(a, b state) int { return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.key, b.key)) })
-	return states
 }
 
 // unwrap takes an orchestration's states, or its errors, out of {data: {master: …}}.

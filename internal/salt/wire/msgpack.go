@@ -183,6 +183,11 @@ func readN(r io.Reader, buf []byte, n int) ([]byte, error) {
 func appendString(out, s []byte) []byte {
 	out = append(out, '"')
 	for len(s) > 0 {
+		if n := plainPrefix(s); n > 0 {
+			out = append(out, s[:n]...)
+			s = s[n:]
+			continue
+		}
 		r, size := utf8.DecodeRune(s)
 		switch {
 		case r == '"', r == '\\':
@@ -199,6 +204,16 @@ func appendString(out, s []byte) []byte {
 		s = s[size:]
 	}
 	return append(out, '"')
+}
+
+// plainPrefix returns how many bytes at the start of s are ASCII that needs no escape.
+func plainPrefix(s []byte) int {
+	for i, c := range s {
+		if c < ' ' || c >= utf8.RuneSelf || c == '"' || c == '\\' {
+			return i
+		}
+	}
+	return len(s)
 }
 
 // pack encodes event data. The same data always gives the same bytes.

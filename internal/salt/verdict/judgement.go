@@ -1,0 +1,166 @@
+package verdict
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/natron/natron/internal/value"
+)
+
+// maxChangedNames is about how many bytes a Judgement's ChangedNames take.
+const maxChangedNames = 160
+
+// A Judgement is what steps, summaries and pages need to know of a return, and is
+// small however large that is. It is stored with the return's event.
+type Judgement struct {
+	Status   Status  `json:"status"`
+	JID      string  `json:"jid,omitempty"`
+	Retcode  int     `json:"retcode,omitempty"`
+	Duration float64 `json:"duration,omitempty"`
+	Explanation
+	// ChangedNames names the first states that changed, masked, and counts the rest.
+	ChangedNames string `json:"changed_names,omitempty"`
+	ChangedCount int    `json:"changed_count,omitempty"`
+	FailedCount  int    `json:"failed_count,omitempty"`
+
+	// Minion is whose return the data says that it is. SentByMinion says that the master
+	// has marked the event as one that a minion sent, so it is no return at all.
+	Minion       string `json:"minion,omitempty"`
+	SentByMinion bool   `json:"sent_by_minion,omitempty"`
+	// HasReturn says that the return is not null, and HasMembers that it is a mapping that is not empty.
+	HasReturn  bool `json:"has_return,omitempty"`
+	HasMembers bool `json:"has_members,omitempty"`
+}
+
+// StateIDs are the lists of a verdict. They grow with the return, so they are stored apart from its Judgement.
+type StateIDs struct {
+	Changed []string `json:"changed,omitempty"`
+	Failed  []string `json:"failed,omitempty"`
+}
+
+// A Report is what a step is handed in place of a return.
+type Report struct {
+	Judgement
+	// IDs is nil if the lists are too long to be handed over.
+	IDs *StateIDs `json:"ids,omitempty"`
+}
+
+// Judge is FromReturn for JSON text. It does not decode the states of a state run.
+func Judge(text []byte) (Judgement, StateIDs) {
+	data := map[string]any{}
+	var returned []byte
+	for key, field := range value.Members(text) {
+		switch string(key) {
+		case "return":
+			returned = field
+		case "retcode", "jid", "fun", "success", "id", "cmd":
+			data[string(key)] = value.Part(field)
+		}
+	}
+	var states []state
+	data["return"], states = scanReturn(returned)
+	v := fromStates(data, states)
+	if !v.Status.Good() && len(v.Failed) == 0 {
+		v.Return = value.Part(returned) // no state explains it, so the whole must
+	}
+	minion, _ := data["id"].(string)
+	judgement := v.judgement(states)
+	judgement.Minion = minion
+	judgement.SentByMinion = data["cmd"] == "_minion_event"
+	judgement.HasMembers = value.HasMembers(returned)
+	return judgement, StateIDs{Changed: v.Changed, Failed: v.Failed}
+}
+
+// scanReturn returns the states in a return, and as much else of it as decides a status.
+func scanReturn(text []byte) (ret any, states []state) {
+	if !value.HasMembers(text) {
+		return value.Part(text), nil
+	}
+	fields := map[string]any{}
+	for key, entry := range value.Members(text) {
+		switch string(key) {
+		case "outputter": // an orchestration, whose states lie deeper
+			ret = value.Part(text)
+			return ret, statesOf(ret)
+		case "retcode":
+			fields["retcode"] = value.Part(entry)
+		}
+		if s, isState := scanState(key, entry); isState {
+			states = append(states, s)
+		}
+	}
+	slices.SortFunc(states, inRunOrder)
+	return fields, states
+}
+
+func (v Verdict) judgement(states []state) Judgement {
+	return Judgement{
+		Status:       v.Status,
+		JID:          v.JID,
+		Retcode:      v.Retcode,
+		Duration:     v.Duration,
+		Explanation:  v.explainStates(states),
+		ChangedNames: Names(v.Changed, maxChangedNames),
+		ChangedCount: len(v.Changed),
+		FailedCount:  len(v.Failed),
+		HasReturn:    v.Return != nil,
+	}
+}
+
+// Why says in one masked line what is wrong, or "" if the status is good.
+func (j Judgement) Why() string {
+	if j.Status.Good() {
+		return ""
+	}
+	return j.why(j.FailedCount)
+}
+
+// Verdict returns the verdict, without its return.
+func (j Judgement) Verdict(ids StateIDs) Verdict {
+	return Verdict{
+		Status:   j.Status,
+		JID:      j.JID,
+		Retcode:  j.Retcode,
+		Duration: j.Duration,
+		Changed:  ids.Changed,
+		Failed:   ids.Failed,
+	}
+}
+
+// A JudgedReturn is a return that has not been read, and whose Judgement can be had without reading it.
+type JudgedReturn interface {
+	value.Lazy
+	// Judgement fails with ErrNoJudgement if the return is not stored any more.
+	Judgement() (Judgement, error)
+}
+
+// OfValue returns the judgement behind a verdict as rules see it. It reads the
+// return only if that has not been judged.
+func OfValue(fields map[string]any) (Judgement, error) {
+	if lazy, isLazy := fields["return"].(value.Lazy); isLazy {
+		if judged, isJudged := value.Unfiltered(lazy).(JudgedReturn); isJudged {
+			judgement, err := judged.Judgement()
+			if !errors.Is(err, ErrNoJudgement) {
+				return judgement, err
+			}
+		}
+	}
+	loaded, err := value.LoadAll(fields)
+	if err != nil {
+		return Judgement{}, err
+	}
+	fields, _ = loaded.(map[string]any)
+	v := Verdict{
+		Status:  statusOf(fields),
+		Retcode: retcode(fields["retcode"]),
+		Changed: messagesOf(fields["changed"]),
+		Failed:  messagesOf(fields["failed"]),
+		Return:  fields["return"],
+	}
+	v.JID, _ = fields["jid"].(string)
+	v.Duration, _ = fields["duration"].(float64)
+	return v.judgement(statesOf(v.Return)), nil
+}
+
+// ErrNoJudgement reports a return that retention has removed.
+var ErrNoJudgement = errors.New("the return is not stored")
