@@ -15,8 +15,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/natron/natron/bus"
 )
 
@@ -38,7 +36,7 @@ type handler struct {
 	routes map[string]*atomic.Pointer[route]
 	pub    Publisher
 	log    *slog.Logger
-	memory *semaphore.Weighted // bytes of large bodies in hand
+	memory *budget
 }
 
 // New returns the handler of POST /hook/<endpoint>[/<path>]. The server that
@@ -54,7 +52,7 @@ func New(endpoints map[string]Endpoint, pub Publisher, log *slog.Logger) (http.H
 		routes: map[string]*atomic.Pointer[route]{},
 		pub:    pub,
 		log:    log,
-		memory: semaphore.NewWeighted(memoryBudget),
+		memory: newBudget(),
 	}
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(endpoints)) {
@@ -122,7 +120,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.Method != http.MethodPost:
 		err = refuse(http.StatusMethodNotAllowed, "deliveries must use POST")
 	default:
-		reply, err = h.receive(r, rt, rest)
+		reply, err = h.receive(w, r, rt, rest)
 	}
 	status := http.StatusAccepted
 	if err != nil {
@@ -137,7 +135,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // receive takes one delivery from the wire to the bus.
-func (h *handler) receive(r *http.Request, rt *route, path string) (answer, error) {
+func (h *handler) receive(w http.ResponseWriter, r *http.Request, rt *route, path string) (answer, error) {
 	if r.ContentLength > maxBody {
 		return answer{}, errTooLarge
 	}
@@ -145,9 +143,9 @@ func (h *handler) receive(r *http.Request, rt *route, path string) (answer, erro
 	if err != nil {
 		return answer{}, err
 	}
-	claim := &claim{memory: h.memory}
+	claim := &claim{budget: h.memory, interrupt: func() { interruptRead(w) }}
 	defer claim.release()
-	raw, err := readBody(r, claim)
+	raw, err := readWithin(r.Context(), r.Body, claim)
 	if err != nil {
 		return answer{}, err
 	}
@@ -162,6 +160,12 @@ func (h *handler) receive(r *http.Request, rt *route, path string) (answer, erro
 		return answer{}, err
 	}
 	return h.store(r.Context(), rt, d)
+}
+
+// interruptRead ends a read of the request's body that is under way. Where w
+// cannot do that, the server's read timeout does.
+func interruptRead(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now())
 }
 
 // store builds every event of a delivery before it publishes one, so that a 400

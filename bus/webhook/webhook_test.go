@@ -189,30 +189,44 @@ func TestBusTrouble(t *testing.T) {
 func TestLargeDeliveriesTakeTurns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, open)
-		// A body of no stated length may be the largest, so four fill the budget.
+		const size = 3 << 20
 		large := func(rest io.Reader) *http.Request {
-			return request("/hook/in", nil, io.MultiReader(strings.NewReader(strings.Repeat("x", 100<<10)), rest))
+			return request("/hook/in", nil, io.MultiReader(strings.NewReader(strings.Repeat("x", size)), rest))
 		}
-		var reading atomic.Int32
+		var inHand atomic.Int32
 		var wg sync.WaitGroup
 		finish := make(chan struct{})
-		start := func(n int) {
-			for range n {
-				wg.Go(func() {
-					w := r.serve(large(readerFunc(func() { reading.Add(1); <-finish })))
-					equal(t, "status", w.Code, http.StatusAccepted)
-				})
-			}
-			synctest.Wait()
+		for range 16 {
+			wg.Go(func() {
+				w := r.serve(large(readerFunc(func() { inHand.Add(1); <-finish })))
+				equal(t, "status", w.Code, http.StatusAccepted)
+			})
 		}
-		start(4)
+		synctest.Wait()
 		r.accept("/hook/in", nil, "a small one does not wait")
-		r.refuseRequest(http.StatusServiceUnavailable, "too many large", large(http.NoBody))
-		start(16)
-		equal(t, "bodies being read", reading.Load(), 4)
+		if got := int(inHand.Load()) * size; got == 0 || got > (32+8)<<20 {
+			t.Errorf("%d bytes are in hand", got)
+		}
 		close(finish)
 		wg.Wait()
-		equal(t, "events", len(r.events), 21)
+		equal(t, "events", len(r.events), 17)
+	})
+}
+
+func TestALargeDeliveryWaitsOnlySoLong(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, open)
+		var wg sync.WaitGroup
+		finish := make(chan struct{})
+		// A recorder cannot interrupt a read, so these keep their memory.
+		for range 5 {
+			body := io.MultiReader(strings.NewReader(strings.Repeat("x", 7<<20)), readerFunc(func() { <-finish }))
+			wg.Go(func() { r.serve(request("/hook/in", nil, body)) })
+			synctest.Wait()
+		}
+		r.refuse(http.StatusServiceUnavailable, "too many large", "/hook/in", nil, strings.Repeat("x", 100<<10))
+		close(finish)
+		wg.Wait()
 	})
 }
 
