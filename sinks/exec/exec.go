@@ -16,11 +16,13 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/natron/natron/internal/fair"
 	"github.com/natron/natron/sinks"
 )
 
 const (
-	maxRunning = 32
+	// commandsPerRule is how many commands of one rule run at once, if no other rule has any.
+	commandsPerRule = 32
 	// grace is how long a command has to heed SIGTERM, and how long its output is
 	// awaited once it has exited.
 	grace = 2 * time.Second
@@ -30,13 +32,14 @@ const (
 var inherited = []string{"PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR"}
 
 // New returns the exec step. Commands run in dir, and a step's own dir is relative to it.
+// It is a sinks.Limited, and only Acquire bounds how many commands run at once.
 func New(dir string) sinks.Sink {
-	return &sink{dir: dir, slots: make(chan struct{}, maxRunning), grace: grace}
+	return &sink{dir: dir, slots: fair.NewLimiter(commandsPerRule), grace: grace}
 }
 
 type sink struct {
 	dir   string
-	slots chan struct{}
+	slots *fair.Limiter
 	grace time.Duration
 }
 
@@ -57,18 +60,20 @@ func (*sink) Kind() sinks.Kind {
 	}
 }
 
+func (s *sink) Acquire(ctx context.Context, call sinks.Call) (release func(), err error) {
+	release, err = s.slots.Acquire(ctx, call.Run.Rule)
+	if err != nil {
+		return nil, fmt.Errorf("the command never started, as too many others were running: %w", err)
+	}
+	return release, nil
+}
+
 func (s *sink) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
 	cmd, err := s.command(ctx, call)
 	if err != nil {
 		return sinks.Outcome{}, err
 	}
 	name := cmd.Args[0]
-	select {
-	case s.slots <- struct{}{}:
-		defer func() { <-s.slots }()
-	case <-ctx.Done():
-		return sinks.Outcome{}, fmt.Errorf("%s never started, as the limit of %d commands were running: %w", name, maxRunning, ctx.Err())
-	}
 
 	var stdout, stderr output
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr

@@ -13,12 +13,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/natron/natron/internal/fair"
 	"github.com/natron/natron/internal/testrig/sinktest"
 	"github.com/natron/natron/sinks"
 )
 
 func newSink(t *testing.T) *sink {
-	return &sink{dir: t.TempDir(), slots: make(chan struct{}, 1), grace: grace}
+	return &sink{dir: t.TempDir(), slots: fair.NewLimiter(1), grace: grace}
 }
 
 func do(ctx context.Context, s *sink, call sinks.Call) (map[string]any, error) {
@@ -26,6 +27,11 @@ func do(ctx context.Context, s *sink, call sinks.Call) (map[string]any, error) {
 	if call.Args, err = prepare(call.Args); err != nil {
 		return nil, err
 	}
+	release, err := s.Acquire(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	out, err := s.Do(ctx, call)
 	result, _ := out.Result.(map[string]any)
 	return result, err

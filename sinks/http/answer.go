@@ -1,6 +1,7 @@
 package http
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -23,7 +24,7 @@ const (
 
 // outcome turns an answer into the step's result, and decides whether it is the last word.
 func outcome(call sinks.Call, req *http.Request, resp *http.Response) (sinks.Outcome, error) {
-	body, readErr := io.ReadAll(io.LimitReader(resp.Body, maxBody+1))
+	body, readErr := readBody(resp)
 	out := sinks.Outcome{Result: result(resp.StatusCode, body)}
 	status := strings.TrimSpace(fmt.Sprintf("answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode)))
 
@@ -63,6 +64,18 @@ func outcome(call sinks.Call, req *http.Request, resp *http.Response) (sinks.Out
 		status += fmt.Sprintf(" (its Retry-After of %s is past the step's timeout)", wait.Round(time.Second))
 	}
 	return out, failure(req, status)
+}
+
+// readBody reads up to one byte past maxBody, into one buffer if the length is known.
+func readBody(resp *http.Response) ([]byte, error) {
+	limited := io.LimitReader(resp.Body, maxBody+1)
+	if resp.ContentLength <= 0 || resp.Body == http.NoBody {
+		return io.ReadAll(limited)
+	}
+	var body bytes.Buffer
+	body.Grow(int(min(resp.ContentLength, maxBody+1)) + bytes.MinRead)
+	_, err := body.ReadFrom(limited)
+	return body.Bytes(), err
 }
 
 func result(status int, body []byte) map[string]any {

@@ -2,6 +2,7 @@
 package http
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -15,37 +16,48 @@ import (
 	"strings"
 	"time"
 
+	"github.com/natron/natron/internal/fair"
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/sinks"
 )
 
 const (
-	connsPerHost   = 64
+	// connsPerHost and connsPerRule are how many requests of one rule are under way
+	// at once, to one host and to all, if no other rule has any.
+	connsPerHost = 64
+	connsPerRule = 4 * connsPerHost
+
 	connectTimeout = 10 * time.Second
 	requestTimeout = time.Minute
 	maxRedirects   = 10
 )
 
-// New returns the http step.
+// New returns the http step. It is a sinks.Limited, and only Acquire bounds how
+// many requests are under way at once.
 func New() sinks.Sink {
-	return &sink{&http.Client{
-		// The only bound is for each host, so that a dead one holds up no other.
-		Transport: &http.Transport{
-			Proxy:                  http.ProxyFromEnvironment,
-			DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
-			TLSHandshakeTimeout:    connectTimeout,
-			ForceAttemptHTTP2:      true,
-			MaxConnsPerHost:        connsPerHost,
-			MaxIdleConnsPerHost:    connsPerHost,
-			MaxIdleConns:           16 * connsPerHost,
-			IdleConnTimeout:        90 * time.Second,
-			MaxResponseHeaderBytes: maxBody,
-		},
-		CheckRedirect: checkRedirect,
-	}}
+	// A bound in the transport would make rules wait in one line, and on their steps' time.
+	transport := &http.Transport{
+		Proxy:                  http.ProxyFromEnvironment,
+		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSHandshakeTimeout:    connectTimeout,
+		ForceAttemptHTTP2:      true,
+		MaxIdleConnsPerHost:    2 * connsPerHost,
+		MaxIdleConns:           16 * connsPerHost,
+		IdleConnTimeout:        90 * time.Second,
+		MaxResponseHeaderBytes: maxBody,
+	}
+	return &sink{
+		client:  &http.Client{Transport: transport, CheckRedirect: checkRedirect},
+		hosts:   fair.NewGroup(connsPerHost),
+		overall: fair.NewLimiter(connsPerRule),
+	}
 }
 
-type sink struct{ client *http.Client }
+type sink struct {
+	client  *http.Client
+	hosts   *fair.Group
+	overall *fair.Limiter
+}
 
 func (*sink) Kind() sinks.Kind {
 	return sinks.Kind{
@@ -65,6 +77,32 @@ func (*sink) Kind() sinks.Kind {
 	}
 }
 
+// Acquire waits for the host first, so that the requests which are queued for a
+// dead host hold nothing that those for another need.
+func (s *sink) Acquire(ctx context.Context, call sinks.Call) (release func(), err error) {
+	releaseHost, err := s.hosts.Acquire(ctx, hostOf(call), call.Run.Rule)
+	if err != nil {
+		return nil, err
+	}
+	releaseOverall, err := s.overall.Acquire(ctx, call.Run.Rule)
+	if err != nil {
+		releaseHost()
+		return nil, err
+	}
+	return func() {
+		releaseOverall()
+		releaseHost()
+	}, nil
+}
+
+func hostOf(call sinks.Call) string {
+	u, err := url.Parse(call.Args.String("url"))
+	if err != nil {
+		return "" // Do reports it
+	}
+	return u.Scheme + "://" + strings.ToLower(u.Host)
+}
+
 func (s *sink) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
 	ctx, stop := answerWithin(ctx, cmp.Or(call.Args.Duration("request_timeout"), requestTimeout))
 	defer stop()
@@ -81,8 +119,8 @@ func (s *sink) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
 	return outcome(call, req, resp)
 }
 
-// answerWithin starts its clock once the request has a connection. Counting the
-// wait for one would cut off requests that had only just been sent.
+// answerWithin starts its clock once the request has a connection. Connecting has
+// a limit of its own.
 func answerWithin(ctx context.Context, limit time.Duration) (_ context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	timer := time.AfterFunc(time.Hour, func() { cancel(fmt.Errorf("no answer within %s (request_timeout)", limit)) })
@@ -99,7 +137,7 @@ func newRequest(ctx context.Context, call sinks.Call) (*http.Request, error) {
 		if err != nil {
 			return nil, fmt.Errorf("json: %w", err)
 		}
-		method, contentType, body = http.MethodPost, "application/json", strings.NewReader(string(text))
+		method, contentType, body = http.MethodPost, "application/json", bytes.NewReader(text)
 	} else if _, ok := call.Args["body"]; ok {
 		method, contentType, body = http.MethodPost, "text/plain; charset=utf-8", strings.NewReader(call.Args.String("body"))
 	}

@@ -34,7 +34,13 @@ func do(t testing.TB, s sinks.Sink, args sinks.Args) (sinks.Outcome, error) {
 	deadline := time.Now().Add(time.Hour)
 	ctx, cancel := context.WithDeadline(t.Context(), deadline)
 	defer cancel()
-	return s.Do(ctx, sinks.Call{Args: args, Key: "key-1", Deadline: deadline})
+	call := sinks.Call{Args: args, Key: "key-1", Deadline: deadline}
+	release, err := s.(sinks.Limited).Acquire(ctx, call)
+	if err != nil {
+		return sinks.Outcome{}, err
+	}
+	defer release()
+	return s.Do(ctx, call)
 }
 
 func field(out sinks.Outcome, name string) any {
