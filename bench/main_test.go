@@ -5,10 +5,8 @@ package bench
 import (
 	"fmt"
 	"os"
-	"regexp"
 	"runtime"
 	"slices"
-	"strconv"
 	"sync"
 	"testing"
 	"text/tabwriter"
@@ -113,17 +111,6 @@ func median(rounds int, measure func() float64) float64 {
 
 func percentile(values []float64, p int) float64 {
 	return slices.Sorted(slices.Values(values))[len(values)*p/100]
-}
-
-var rss = regexp.MustCompile(`VmRSS:\s+(\d+) kB`)
-
-// residentMB returns a process's resident memory.
-func residentMB(b *testing.B, pid int) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	must(b, err)
-	kB, err := strconv.ParseFloat(string(rss.FindSubmatch(status)[1]), 64)
-	must(b, err)
-	return kB / 1024
 }
 
 func must(b *testing.B, err error) {
