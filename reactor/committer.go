@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/natron/natron/internal/engine"
@@ -21,7 +20,6 @@ type committer struct {
 	journal *store.Journal
 	shared  bool
 
-	lastBegan    atomic.Pointer[time.Time] // of the last commit that succeeded
 	journalSize  int
 	snapshotSize int
 }
@@ -44,7 +42,6 @@ func (c *committer) replay(ctx context.Context, apply func(*engine.Commit)) erro
 }
 
 func (c *committer) write(ctx context.Context, commit *engine.Commit) error {
-	began := time.Now()
 	entry, err := json.Marshal(commit)
 	if err != nil {
 		return err
@@ -53,7 +50,6 @@ func (c *committer) write(ctx context.Context, commit *engine.Commit) error {
 		return err
 	}
 	c.journalSize += len(entry)
-	c.lastBegan.Store(&began)
 	return nil
 }
 
@@ -73,7 +69,7 @@ func (c *committer) compactIfLarge(ctx context.Context, e *engine.Engine) error 
 	return c.journal.DropBefore(ctx, start)
 }
 
-func (c *committer) sinceLast() time.Duration { return time.Since(*c.lastBegan.Load()) }
+func (c *committer) sinceLast() time.Duration { return c.journal.SinceProof() }
 
 // awaitProof waits until the last commit is fresh enough to prove that nobody has
 // taken over, and reports whether ctx outlasted that. It comes before each action:

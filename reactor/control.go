@@ -106,7 +106,7 @@ type Silence struct {
 
 // AddSilence puts s in force, and returns it with its id.
 func (r *Reactor) AddSilence(ctx context.Context, s Silence) (Silence, error) {
-	if !s.Until.After(time.Now()) {
+	if !s.Until.After(r.store.Clock.Now()) {
 		return s, refusal("a silence must end in the future")
 	}
 	s.ID = strings.ToLower(rand.Text()[:8])

@@ -11,8 +11,12 @@ import (
 	"github.com/natron/natron/internal/lang/ruleset"
 )
 
-// maxGather bounds the inputs behind one commit.
-const maxGather = 4096
+// The inputs behind one commit are bounded in number, in size (Engine.IsFull) and
+// in time, so that no heartbeat waits long behind them.
+const (
+	maxGather     = 4096
+	maxGatherTime = 100 * time.Millisecond
+)
 
 // The loop feeds the engine, commits what changed, and only then acts on it. It
 // is the only goroutine that touches the engine; the others use do.
@@ -24,13 +28,14 @@ type loop struct {
 
 	events    *eventCache
 	committer *committer
-	clock     *busClock
+	clock     *clock
 	tasks     *tasks
 	outbox    *outbox
 	filer     *filer
 	observer  runObserver
 
 	incoming chan []bus.Event
+	unread   []bus.Event // what is left of the last batch from incoming
 	requests chan request
 	served   []request // those that the next commit completes
 
@@ -74,21 +79,24 @@ func (l *loop) run(stop <-chan struct{}) error {
 	for !l.draining || l.tasks.anyInFlight() {
 		wake.Reset(l.idleTime())
 		select {
-		case events := <-l.incoming:
-			l.ingest(events)
+		case l.unread = <-l.moreEvents():
 		case report := <-l.tasks.reports:
 			l.report(report)
 		case req := <-l.requests:
 			l.serve(req)
 		case <-wake.C:
+		case <-l.ctx.Done():
+			return errTermOver
 		case <-stop:
 			stop = nil
 			drainOver = time.After(drainTime)
 			l.draining = true
+			l.tasks.drain()
 		case <-drainOver:
 			l.tasks.abandon()
 		}
 		l.gather()
+		l.clock.follow(l.engine)
 		if err := l.clock.fireTimers(l.ctx, l.engine); err != nil {
 			return err
 		}
@@ -100,45 +108,65 @@ func (l *loop) run(stop <-chan struct{}) error {
 }
 
 func (l *loop) idleTime() time.Duration {
-	if l.engine.Urgent() {
+	if l.engine.Urgent() || len(l.unread) > 0 {
 		return 0
 	}
 	return min(l.commitDueIn(), l.clock.idleTime(l.engine))
 }
 
-// gather takes in all that has piled up, so that it shares one commit.
+// moreEvents returns incoming, or nil while events from it are still unread.
+func (l *loop) moreEvents() <-chan []bus.Event {
+	if len(l.unread) > 0 {
+		return nil
+	}
+	return l.incoming
+}
+
+// gather takes in what has piled up, so that it shares one commit. Events take
+// turns with the rest, so that neither can shut the other out.
 func (l *loop) gather() {
-	for n := 0; n < maxGather; n++ {
+	began := time.Now()
+	for range maxGather {
 		select {
 		case report := <-l.tasks.reports:
 			l.report(report)
 		case req := <-l.requests:
 			l.serve(req)
-		case events := <-l.incoming:
-			l.ingest(events)
-			n += len(events)
+		case l.unread = <-l.moreEvents():
 		default:
+			if len(l.unread) == 0 {
+				return
+			}
+		}
+		l.ingestNext()
+		if l.engine.IsFull() || time.Since(began) > maxGatherTime {
 			return
 		}
 	}
 }
 
-func (l *loop) ingest(events []bus.Event) {
-	for _, e := range events {
-		if e.Reserved {
-			l.log.Warn("an event used a reserved tag, and matches nothing", "event", e.ID, "tag", e.Tag, "source", e.Source, "minion", e.Minion)
-		}
-		l.engine.Ingest(l.events.add(e))
+func (l *loop) ingestNext() {
+	if len(l.unread) == 0 {
+		return
 	}
+	e := l.unread[0]
+	l.unread = l.unread[1:]
+	if e.Reserved {
+		l.log.Warn("an event used a reserved tag, and matches nothing", "event", e.ID, "tag", e.Tag, "source", e.Source, "minion", e.Minion)
+	}
+	l.clock.follow(l.engine)
+	l.engine.Ingest(l.events.add(e))
 	l.dirty = true
 }
 
 func (l *loop) report(report engine.Report) {
+	l.clock.follow(l.engine)
 	l.tasks.forget(report.Task.Token)
 	l.engine.Report(report)
 }
 
 func (l *loop) serve(req request) {
+	l.clock.follow(l.engine)
 	req.run()
 	l.served = append(l.served, req)
 }
@@ -176,7 +204,7 @@ func (l *loop) completeRequests() {
 const (
 	// lazyCommit is how long a commit that nothing waits for is put off.
 	lazyCommit = time.Second
-	// maxIdle also bounds the harm of a clock that jumps.
+	// maxIdle bounds how long a jump of the clock goes unnoticed.
 	maxIdle = time.Minute
 )
 
@@ -226,7 +254,7 @@ func (l *loop) dispatch() error {
 func (l *loop) act(effects engine.Effects) {
 	if !l.draining {
 		for _, task := range effects.Tasks {
-			l.tasks.launch(task)
+			l.tasks.launch(task, l.clock.reading)
 		}
 	}
 	for _, token := range effects.Abort {
@@ -234,6 +262,7 @@ func (l *loop) act(effects engine.Effects) {
 	}
 	l.outbox.add(effects.Events, l.engine)
 	l.filer.add(effects.File)
+	l.clock.warnOfStamps(effects.Corrected)
 	for _, run := range effects.Ended {
 		l.observer.runEnded(l.ctx, run)
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/natron/natron/internal/retry"
 	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/internal/store/history"
+	"github.com/natron/natron/internal/store/values"
 	"github.com/natron/natron/rules"
 	"github.com/natron/natron/sinks"
 )
@@ -56,6 +57,7 @@ type Reactor struct {
 	log     *slog.Logger
 	store   *store.Store
 	history *history.History
+	values  *values.Values
 	peers   *peers
 
 	rules    atomic.Pointer[rules.Set]
@@ -76,6 +78,7 @@ func New(cfg Config) *Reactor {
 		store: store.Of(cfg.Bus),
 	}
 	r.history = history.New(r.store)
+	r.values = values.New(r.store)
 	r.peers = &peers{store: r.store, log: r.log, self: r.self, byName: map[string]peer{}}
 	r.rules.Store(cfg.Rules)
 	r.setNotReady(errStarting)

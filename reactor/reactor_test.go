@@ -114,7 +114,7 @@ func TestCompactionKeepsWhatIsOpen(t *testing.T) {
 	_, err := r.AddSilence(t.Context(), Silence{Rule: "chain", Until: time.Now().Add(time.Hour)})
 	must(t, err)
 	r.eventually("the journal is compacted", func() bool {
-		r.reach("succeeded", "echo", strings.Repeat("x ", 512<<10))
+		r.reach("succeeded", "shout", strings.Repeat("x ", 512<<10))
 		return r.state(r.store.Journal).First > 1
 	})
 	r.restart()

@@ -9,10 +9,12 @@ import (
 	"time"
 
 	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/retry"
 	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/internal/store/history"
+	"github.com/natron/natron/internal/store/values"
 )
 
 // A log that passes highWater percent of its size is cut back to lowWater.
@@ -27,8 +29,12 @@ type retention struct {
 	bus     *bus.Bus
 	store   *store.Store
 	history *history.History
+	values  *values.Values
 	log     *slog.Logger
 	loop    *loop
+	// clock is as the term began. Ages go by it unless the wall clock is behind, so
+	// that a jump into next year does not drop all that is stored.
+	clock store.Reading
 
 	mu       sync.Mutex // held for a whole sweep
 	sweptAt  time.Time
@@ -36,7 +42,15 @@ type retention struct {
 }
 
 func newRetention(r *Reactor, l *loop) *retention {
-	return &retention{bus: r.cfg.Bus, store: r.store, history: r.history, log: r.log, loop: l}
+	return &retention{
+		bus:     r.cfg.Bus,
+		store:   r.store,
+		history: r.history,
+		values:  r.values,
+		log:     r.log,
+		loop:    l,
+		clock:   r.store.Clock.Read(),
+	}
 }
 
 func (r *retention) run(ctx context.Context) {
@@ -69,28 +83,65 @@ func (r *retention) sweepIfDue(ctx context.Context) error {
 }
 
 func (r *retention) needsRoom(ctx context.Context) bool {
-	for _, log := range []*store.Log{r.store.Events, r.store.History} {
-		state, err := log.State(ctx)
-		if err == nil && r.isCrowded(state) {
-			return true
-		}
-	}
-	return false
+	u, err := r.usage(ctx)
+	return err == nil && (u.events.excess > 0 || u.runs.excess > 0 || u.values.excess > 0)
 }
 
-func (r *retention) isCrowded(state store.State) bool {
-	return state.Bytes > r.store.MaxSize/100*highWater
+// A logUsage is a log's state, and how many of its bytes must go to make room.
+type logUsage struct {
+	store.State
+	excess int64
 }
 
-// cutoff returns the sequence number below which a log's messages should go,
-// given the first that is young enough to stay.
-func (r *retention) cutoff(state store.State, firstYoung uint64) uint64 {
-	if !r.isCrowded(state) {
-		return firstYoung
+type usage struct{ events, runs, values logUsage }
+
+// usage gives events one max_size, and finished runs another, which they share
+// with large values. The larger of those two makes the room.
+func (r *retention) usage(ctx context.Context) (u usage, err error) {
+	u.events.State, err = r.store.Events.State(ctx)
+	if err != nil {
+		return u, err
 	}
-	shareToDrop := 1 - float64(r.store.MaxSize/100*lowWater)/float64(state.Bytes)
-	messagesToDrop := uint64(math.Ceil(shareToDrop * float64(state.Messages)))
-	return max(firstYoung, state.First+messagesToDrop)
+	u.runs.State, err = r.store.History.State(ctx)
+	if err != nil {
+		return u, err
+	}
+	u.values.State, err = r.store.Values.State(ctx)
+	if err != nil {
+		return u, err
+	}
+	u.events.excess = r.excess(u.events.Bytes)
+	larger := &u.runs
+	if u.values.Bytes > u.runs.Bytes {
+		larger = &u.values
+	}
+	larger.excess = r.excess(u.runs.Bytes + u.values.Bytes)
+	return u, nil
+}
+
+func (r *retention) excess(bytes int64) int64 {
+	if bytes <= r.store.MaxSize/100*highWater {
+		return 0
+	}
+	return bytes - r.store.MaxSize/100*lowWater
+}
+
+// roomCutoff returns the sequence number below which messages must go to make room.
+func (u logUsage) roomCutoff() uint64 {
+	if u.excess == 0 {
+		return 0
+	}
+	shareToDrop := min(float64(u.excess)/float64(u.Bytes), 1)
+	return u.First + uint64(math.Ceil(shareToDrop*float64(u.Messages)))
+}
+
+// A sweep is what one pass of retention goes by.
+type sweep struct {
+	usage
+	needs       engine.Needs
+	valuesFloor uint64          // from here on, values may belong to calls in flight
+	kept        map[string]bool // the topics of the copies that are kept aside
+	since       time.Time       // what is younger stays
 }
 
 // sweep looks at the logs before it asks what is needed. The other way round:
@@ -98,27 +149,30 @@ func (r *retention) cutoff(state store.State, firstYoung uint64) uint64 {
 //  1. The engine says what is needed.
 //  2. A run fails and is filed, or another owner keeps an event aside.
 //  3. The sweep finds that in the logs, takes it for unneeded, and drops it.
-func (r *retention) sweep(ctx context.Context) error {
-	kept, err := r.keptTopics(ctx)
+func (r *retention) sweep(ctx context.Context) (err error) {
+	s := &sweep{since: duration.Earlier(r.clock.Now(), r.store.Clock.Now()).Add(-r.store.Retain)}
+	s.kept, err = r.keptTopics(ctx)
 	if err != nil {
 		return err
 	}
-	filed, err := r.store.History.State(ctx)
+	s.usage, err = r.usage(ctx)
 	if err != nil {
 		return err
 	}
-	since := time.Now().Add(-r.store.Retain)
-	needs, err := r.needs(ctx)
+	err = r.loop.do(ctx, func() {
+		r.loop.mustCommit = r.loop.dirty // the cursor must be durable before events behind it go
+		s.needs = r.loop.engine.Needs()
+		s.valuesFloor = r.loop.tasks.valuesFloor()
+	})
 	if err != nil {
 		return err
 	}
-	if err := r.dropEvents(ctx, since, needs, kept); err != nil {
-		return err
+	for _, drop := range []func(context.Context, *sweep) error{r.dropEvents, r.dropRuns, r.dropValues, r.dropKept} {
+		if err := drop(ctx, s); err != nil {
+			return err
+		}
 	}
-	if err := r.dropRuns(ctx, since, needs, filed); err != nil {
-		return err
-	}
-	return r.dropKept(ctx, needs, kept)
+	return nil
 }
 
 func (r *retention) keptTopics(ctx context.Context) (map[string]bool, error) {
@@ -130,82 +184,102 @@ func (r *retention) keptTopics(ctx context.Context) (map[string]bool, error) {
 	return kept, err
 }
 
-func (r *retention) needs(ctx context.Context) (engine.Needs, error) {
-	var needs engine.Needs
-	err := r.loop.do(ctx, func() {
-		r.loop.mustCommit = r.loop.dirty // the cursor must be durable before events behind it go
-		needs = r.loop.engine.Needs()
-	})
+func (r *retention) dropEvents(ctx context.Context, s *sweep) error {
+	firstYoung, err := r.bus.Search(ctx, s.since)
 	if err != nil {
-		return engine.Needs{}, err
+		return err
 	}
-	return needs, nil
+	byAge := min(firstYoung, s.needs.Floor)
+	forRoom := min(s.events.roomCutoff(), s.needs.HardFloor)
+	return r.dropSparing(ctx, s, cut{
+		log:       r.store.Events,
+		first:     s.events.First,
+		before:    max(byAge, forRoom),
+		needed:    s.needs.Events,
+		keptTopic: store.KeptEvent,
+	})
 }
 
-// dropEvents copies aside what open and failed runs need, so that one old run pins nothing else.
-func (r *retention) dropEvents(ctx context.Context, since time.Time, needs engine.Needs, kept map[string]bool) error {
-	state, err := r.store.Events.State(ctx)
+func (r *retention) dropValues(ctx context.Context, s *sweep) error {
+	firstYoung, err := r.values.Search(ctx, s.since)
 	if err != nil {
 		return err
 	}
-	firstYoung, err := r.bus.Search(ctx, since)
-	if err != nil {
-		return err
-	}
-	cutoff := min(r.cutoff(state, firstYoung), needs.Floor)
-	if cutoff <= state.First {
+	return r.dropSparing(ctx, s, cut{
+		log:       r.store.Values,
+		first:     s.values.First,
+		before:    min(max(firstYoung, s.values.roomCutoff()), s.values.Last+1, s.valuesFloor),
+		needed:    s.needs.Values,
+		keptTopic: values.KeptTopic,
+	})
+}
+
+// A cut is the messages of a log from first up to before, of which runs still need some.
+type cut struct {
+	log           *store.Log
+	first, before uint64
+	needed        map[uint64]bool
+	keptTopic     func(seq uint64) string
+}
+
+// dropSparing copies aside what open and failed runs need, so that one old run pins nothing else.
+func (r *retention) dropSparing(ctx context.Context, s *sweep, c cut) error {
+	if c.before <= c.first {
 		return nil
 	}
 	var toKeep []uint64
-	for seq := range needs.Events {
-		isDoomed := state.First <= seq && seq < cutoff
-		if isDoomed && !kept[store.KeptEvent(seq)] {
+	for seq := range c.needed {
+		isDoomed := c.first <= seq && seq < c.before
+		if isDoomed && !s.kept[c.keptTopic(seq)] {
 			toKeep = append(toKeep, seq)
 		}
 	}
 	for seqs := range slices.Chunk(toKeep, 32) {
-		if err := r.keepEvents(ctx, seqs); err != nil {
+		if err := r.keep(ctx, c, seqs); err != nil {
 			return err
 		}
 	}
-	return r.store.Events.DropBefore(ctx, cutoff)
+	return c.log.DropBefore(ctx, c.before)
 }
 
-func (r *retention) keepEvents(ctx context.Context, seqs []uint64) error {
+func (r *retention) keep(ctx context.Context, c cut, seqs []uint64) error {
 	var copies []store.Message
 	for _, seq := range seqs {
-		for m, err := range r.store.Events.Range(ctx, seq, seq) {
+		for m, err := range c.log.Range(ctx, seq, seq) {
 			if err != nil {
 				return err
 			}
-			copies = append(copies, store.Message{Topic: store.KeptEvent(seq), Data: m.Data})
+			copies = append(copies, store.Message{Topic: c.keptTopic(seq), Data: m.Data})
 		}
 	}
 	return r.store.Kept.Append(ctx, copies)
 }
 
 // dropRuns copies aside the runs that await a retry or a dismissal.
-func (r *retention) dropRuns(ctx context.Context, since time.Time, needs engine.Needs, state store.State) error {
-	firstYoung, err := r.history.Search(ctx, since)
+func (r *retention) dropRuns(ctx context.Context, s *sweep) error {
+	firstYoung, err := r.history.Search(ctx, s.since)
 	if err != nil {
 		return err
 	}
-	cutoff := min(r.cutoff(state, firstYoung), state.Last+1)
-	if cutoff <= state.First {
+	before := min(max(firstYoung, s.runs.roomCutoff()), s.runs.Last+1)
+	if before <= s.runs.First {
 		return nil
 	}
-	return r.history.Drop(ctx, state.First, cutoff, needs.Runs)
+	return r.history.Drop(ctx, s.runs.First, before, s.needs.Runs)
 }
 
 // dropKept removes the copies that nothing needs any more.
-func (r *retention) dropKept(ctx context.Context, needs engine.Needs, kept map[string]bool) error {
-	for seq := range needs.Events {
-		delete(kept, store.KeptEvent(seq))
+func (r *retention) dropKept(ctx context.Context, s *sweep) error {
+	for seq := range s.needs.Events {
+		delete(s.kept, store.KeptEvent(seq))
 	}
-	for id := range needs.Runs {
-		delete(kept, history.KeptTopic(id))
+	for seq := range s.needs.Values {
+		delete(s.kept, values.KeptTopic(seq))
 	}
-	for topic := range kept {
+	for id := range s.needs.Runs {
+		delete(s.kept, history.KeptTopic(id))
+	}
+	for topic := range s.kept {
 		if err := r.store.Kept.DropTopic(ctx, topic); err != nil {
 			return err
 		}

@@ -40,6 +40,12 @@ rules:
       - approve: {text: Go on}
       - say:
           text: ${{ data.text }}
+  - name: shout
+    on: shout
+    steps:
+      - emit: # an emitted event is in the journal whole
+          tag: unheard
+          data: {text: "${{ data.text }}"}
   - name: chain
     on: chain
     steps:
@@ -108,6 +114,15 @@ func newRig(t *testing.T, opts bus.Options) *rig { return newRigWith(t, opts, te
 
 func newRigWith(t *testing.T, opts bus.Options, text string, more ...sinks.Sink) *rig {
 	t.Parallel()
+	r := &rig{t: t, text: text, sinks: more}
+	r.openBus(opts)
+	r.start()
+	return r
+}
+
+// openBus gives the rig a new, empty bus on a server of its own.
+func (r *rig) openBus(opts bus.Options) {
+	t := r.t
 	server, err := embedded.Start(embedded.Config{Dir: t.TempDir(), Logger: quiet})
 	must(t, err)
 	t.Cleanup(server.Close)
@@ -115,12 +130,9 @@ func newRigWith(t *testing.T, opts bus.Options, text string, more ...sinks.Sink)
 	must(t, err)
 	t.Cleanup(conn.Close)
 	opts.Logger = quiet
-	r := &rig{t: t, text: text, sinks: more}
 	r.bus, err = bus.Open(t.Context(), conn, opts)
 	must(t, err)
 	t.Cleanup(r.bus.Close)
-	r.start()
-	return r
 }
 
 func (r *rig) start() {

@@ -32,6 +32,7 @@ type term struct {
 	work    sync.WaitGroup
 
 	events    *eventCache
+	clock     *clock
 	committer *committer
 	loop      *loop
 }
@@ -42,6 +43,7 @@ func (r *Reactor) own(ctx context.Context, journal *store.Journal, leftAt uint64
 	t := &term{
 		reactor:   r,
 		events:    &eventCache{bus: r.cfg.Bus},
+		clock:     newClock(r),
 		committer: newCommitter(journal, r.store.Shared),
 	}
 	t.ctx, t.cancel = context.WithCancel(context.WithoutCancel(ctx)) // it outlives ctx, to drain
@@ -79,7 +81,7 @@ func (t *term) close() {
 
 func (t *term) recoverEngine(ctx context.Context, rules *ruleset.Set, leftAt uint64) (*engine.Engine, error) {
 	r := t.reactor
-	recovery := engine.Recover(engine.Config{Rules: rules, Now: now, Clean: r.clean})
+	recovery := engine.Recover(engine.Config{Rules: rules, Now: t.clock.now, Clean: r.clean})
 	if err := t.committer.replay(ctx, recovery.Apply); err != nil {
 		return nil, err
 	}
@@ -92,6 +94,12 @@ func (t *term) recoverEngine(ctx context.Context, rules *ruleset.Set, leftAt uin
 	// An owner that wakes from a pause looks the same.
 	if r.store.Shared && t.committer.journal.Last() != leftAt {
 		return nil, store.ErrFenced
+	}
+	if err := recovery.Err(); err != nil {
+		return nil, fmt.Errorf("%w: %w", store.ErrUnreadable, err)
+	}
+	if behind := recovery.SetBack(); behind > 0 {
+		t.clock.warnOfJump(-behind)
 	}
 	lookback := recovery.Lookback()
 	for event, err := range r.cfg.Bus.Range(ctx, lookback.First, lookback.Last) {
@@ -112,7 +120,7 @@ func (t *term) assemble(recovered *engine.Engine, rules *ruleset.Set) {
 		rules:     rules,
 		events:    t.events,
 		committer: t.committer,
-		clock:     &busClock{bus: r.cfg.Bus},
+		clock:     t.clock,
 		tasks:     newTasks(t),
 		outbox:    newOutbox(r, t.committer),
 		filer:     newFiler(r),
@@ -225,5 +233,3 @@ func persist(ctx context.Context, log *slog.Logger, what string, attempt func() 
 		}
 	}
 }
-
-func now() time.Time { return time.Now().UTC() }

@@ -10,6 +10,7 @@ import (
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/store/history"
+	"github.com/natron/natron/internal/store/values"
 	"github.com/natron/natron/internal/value"
 )
 
@@ -73,10 +74,11 @@ func outlineStep(s *engine.Step) Step {
 type viewer struct {
 	events *eventCache
 	filed  *history.Finder
+	values *values.Values
 }
 
 func (r *Reactor) viewer() *viewer {
-	return &viewer{events: &eventCache{bus: r.cfg.Bus}, filed: r.history.Finder()}
+	return &viewer{events: &eventCache{bus: r.cfg.Bus}, filed: r.history.Finder(), values: r.values}
 }
 
 // brief shows a run without its results.
@@ -113,7 +115,7 @@ func (v *viewer) full(ctx context.Context, run *engine.Run) (Run, error) {
 		return view, err
 	}
 	for i, s := range shownSteps(run) {
-		result, err := step.Result(ctx, v.events, s)
+		result, err := v.result(ctx, s)
 		if err != nil {
 			return view, err
 		}
@@ -123,4 +125,18 @@ func (v *viewer) full(ctx context.Context, run *engine.Run) (Run, error) {
 		}
 	}
 	return view, nil
+}
+
+// resultGone stands for a large result that retention has dropped before its run.
+const resultGone = "[the result is no longer stored]"
+
+func (v *viewer) result(ctx context.Context, s *engine.Step) (any, error) {
+	loaded, err := step.LoadResult(ctx, v.values, s)
+	if errors.Is(err, engine.ErrValueGone) {
+		return resultGone, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return step.Result(ctx, v.events, loaded)
 }

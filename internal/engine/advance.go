@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/duration"
@@ -74,12 +75,16 @@ func (e *Engine) conclude(run *openRun) {
 // call issues the task for the current step, in a new attempt if none is under way.
 func (e *Engine) call(run *openRun) {
 	s := run.current()
+	now := e.cfg.Now()
 	if s.Attempt == nil {
-		now := e.cfg.Now()
 		timeout := definition(run.version.rule, s).Timeout
 		s.Attempts++
 		s.Attempt = &Attempt{Began: now, Deadline: now.Add(timeout)}
 	}
+	if !s.Attempt.HasParked() {
+		s.Attempt.rejoinWallClock()
+	}
+	s.Attempt.Called = s.Attempt.OwnTime(now)
 	isRepeat := s.Attempt.Calling || s.Attempt.Misses > 0
 	e.unwatch(run)
 	e.timers.stop(&run.timer)
@@ -88,14 +93,33 @@ func (e *Engine) call(run *openRun) {
 	s.Status = Running
 	s.Wake = time.Time{}
 	s.Attempt.Calling = true
+	e.markDirty(run)
 	e.issue(run).Repeat = isRepeat
+}
+
+// resumeOnEvents is for a parked step whose awaits are met.
+func (e *Engine) resumeOnEvents(run *openRun) {
+	if run.current().Kind != ruleset.KindWait {
+		e.call(run)
+		return
+	}
+	// Its timer must not overtake the events that come meanwhile. The report sets it again.
+	e.timers.stop(&run.timer)
+	e.unwatch(run)
+	e.issue(run).Recheck = true
 }
 
 func (e *Engine) issue(run *openRun) *Task {
 	e.lastToken++
 	run.token = e.lastToken
-	e.markDirty(run)
-	task := &Task{Token: run.token, Run: run.Clone(), Rule: run.version.rule, Cursor: e.cursor, Clock: e.clock}
+	task := &Task{
+		Token:       run.token,
+		Run:         run.Clone(),
+		Rule:        run.version.rule,
+		Cursor:      e.cursor,
+		Clock:       e.clock,
+		Corrections: e.corrections,
+	}
 	e.effects.Tasks = append(e.effects.Tasks, task)
 	return task
 }
@@ -116,7 +140,12 @@ func (e *Engine) Report(r Report) {
 		return
 	}
 	run.token = 0
+	if r.Task.Recheck && r.Park != nil {
+		e.keepWaiting(run)
+		return
+	}
 	e.markDirty(run)
+	e.changes.size += r.size()
 	if run.Status.Final() {
 		e.closed(run, r)
 		return
@@ -125,6 +154,7 @@ func (e *Engine) Report(r Report) {
 	if r.With != nil {
 		s.With = r.With
 	}
+	s.Attempt.Deadline = s.Attempt.Deadline.Add(r.Waited)
 	e.noteJobs(run, r.Jobs)
 	for _, ev := range r.Emitted {
 		e.send(ev)
@@ -140,6 +170,16 @@ func (e *Engine) Report(r Report) {
 	default:
 		e.endAttempt(run, r)
 	}
+}
+
+// keepWaiting is for a wait that none of its events has ended. The journal is not
+// told: after a crash those events are tested again, to the same effect.
+func (e *Engine) keepWaiting(run *openRun) {
+	a := run.current().Attempt
+	a.Matches = nil
+	a.Unseen = Span{}
+	clear(a.Counts)
+	e.suspend(run)
 }
 
 func (e *Engine) noteJobs(run *openRun, names []JobName) {
@@ -158,7 +198,7 @@ func (e *Engine) noteJobs(run *openRun, names []JobName) {
 func (e *Engine) callAgainLater(run *openRun, r Report) {
 	s := run.current()
 	a := s.Attempt
-	now := e.cfg.Now()
+	now := a.OwnTime(e.cfg.Now())
 	if !now.Before(a.Deadline) {
 		r.Err = fmt.Errorf("gave up after %s: %w", duration.Format(now.Sub(a.Began)), r.Err)
 		e.endAttempt(run, r)
@@ -167,7 +207,7 @@ func (e *Engine) callAgainLater(run *openRun, r Report) {
 	a.Calling = false
 	a.Misses++
 	s.Error = e.cfg.Clean(r.Err.Error())
-	s.Wake = duration.Earlier(now.Add(reconnect.After(a.Misses)), a.Deadline)
+	s.Wake = a.wallTime(duration.Earlier(now.Add(reconnect.After(a.Misses)), a.Deadline))
 	e.suspend(run)
 }
 
@@ -178,27 +218,31 @@ func (e *Engine) park(run *openRun, r Report) {
 	if !park.Deadline.IsZero() {
 		a.Deadline = park.Deadline
 	}
-	wasResumed := a.State != nil
-	if wasResumed && !r.Task.Clock.Before(a.Deadline) {
+	if a.HasParked() && !r.Task.OwnClock().Before(a.Deadline) {
 		r.Err = fmt.Errorf("timed out after %s", duration.Format(a.Deadline.Sub(a.Began)))
 		e.endAttempt(run, r)
 		return
 	}
+	s.Handed = append(s.Handed, r.Handed...)
 	*a = Attempt{
 		Began:    a.Began,
 		Deadline: a.Deadline,
+		Jumped:   a.Jumped,
 		State:    park.State,
+		StateRef: r.StateRef,
+		Tracked:  a.Tracked || !a.HasParked(),
+		Key:      r.AwaitKey,
 		Await:    park.Await,
 		Counts:   make([]int, len(park.Await)),
 		Seen:     r.Seen,
 	}
 	s.Error = ""
-	s.Wake = a.Deadline
+	s.Wake = a.wallTime(a.Deadline)
 	if park.Wake.IsZero() {
 		e.suspend(run)
 		return
 	}
-	s.Wake = duration.Earlier(park.Wake, a.Deadline)
+	s.Wake = a.wallTime(duration.Earlier(park.Wake, a.Deadline))
 	if park.Wake.After(r.Began) {
 		e.suspend(run)
 		return
@@ -218,16 +262,21 @@ func (e *Engine) suspend(run *openRun) {
 	e.timers.set(&run.timer, s.Wake, func() { e.call(run) })
 	e.watch(run)
 	if run.watching && s.Attempt.isMet() {
-		e.call(run)
+		e.resumeOnEvents(run)
 	}
 }
 
 // endAttempt ends an attempt, and then the step unless it is to be retried.
 func (e *Engine) endAttempt(run *openRun, r Report) {
 	s := run.current()
+	if r.TimedOut && s.Attempt.Misses > 0 && !strings.Contains(r.Err.Error(), s.Error) {
+		r.Err = fmt.Errorf("%w; before that: %s", r.Err, s.Error)
+	}
 	s.Attempt = nil
 	s.Result = r.Result
 	s.Links = r.Links
+	s.ResultRef = r.ResultRef
+	s.Linked = r.Linked
 	s.Unresolved = r.Unresolved
 	if r.Err == nil {
 		e.succeedStep(run, r)

@@ -18,19 +18,26 @@ type Commit struct {
 
 	Cursor uint64    `json:"cursor"`
 	Clock  time.Time `json:"clock,omitzero"`
+	// Wall is the wall clock, by which a recovery tells that it has been set back.
+	Wall time.Time `json:"wall,omitzero"`
+	// Watched, if set, says that no parked step has a match up to this event beyond
+	// those on record.
+	Watched     uint64       `json:"watched,omitempty"`
+	Corrections []Correction `json:"corrections,omitempty"`
 
-	Rules     []Version     `json:"rules,omitempty"`
-	Queued    []QueuedRun   `json:"queued,omitempty"`
-	Runs      []*Run        `json:"runs,omitempty"`
-	Filed     []RunID       `json:"filed,omitempty"`
-	Failed    []FailedRun   `json:"failed,omitempty"` // only in a snapshot; otherwise Runs tells
-	Windows   []*Window     `json:"windows,omitempty"`
-	Silences  []Silence     `json:"silences,omitempty"`
-	Schedules []Schedule    `json:"schedules,omitempty"`
-	Jobs      []Job         `json:"jobs,omitempty"`
-	Outbox    []event.Event `json:"outbox,omitempty"`
-	Sent      []string      `json:"sent,omitempty"`
-	Ledger    []LedgerEntry `json:"ledger,omitempty"`
+	Rules     []Version      `json:"rules,omitempty"`
+	Queued    []QueuedRun    `json:"queued,omitempty"`
+	Runs      []*Run         `json:"runs,omitempty"` // whole records
+	Changed   []RunChange    `json:"changed,omitempty"`
+	Filed     []RunID        `json:"filed,omitempty"`
+	Failed    []FailedRun    `json:"failed,omitempty"` // only in a snapshot; otherwise Runs tells
+	Windows   []WindowChange `json:"windows,omitempty"`
+	Silences  []Silence      `json:"silences,omitempty"`
+	Schedules []Schedule     `json:"schedules,omitempty"`
+	Jobs      []Job          `json:"jobs,omitempty"`
+	Outbox    []event.Event  `json:"outbox,omitempty"`
+	Sent      []string       `json:"sent,omitempty"`
+	Ledger    []LedgerEntry  `json:"ledger,omitempty"`
 }
 
 // A Version is a stored rule.
@@ -50,30 +57,35 @@ type QueuedRun struct {
 	Group []Ref        `json:"group,omitempty"`
 }
 
-// A FailedRun is a run that awaits a retry or a dismissal, and the events that it needs.
+// A FailedRun is a run that awaits a retry or a dismissal, and what it needs.
 type FailedRun struct {
-	ID    RunID    `json:"id"`
-	Needs []uint64 `json:"needs"`
+	ID RunID `json:"id"`
+	Refs
 }
 
 // changes is what the next commit will hold.
 type changes struct {
-	queues    []*queue // those that may be able to start a run
-	versions  []*version
-	queued    []pending
-	runs      []*openRun
-	filed     []RunID
-	windows   []*window
-	silences  []Silence
-	schedules []Schedule
-	jobs      []Job
-	sent      []string
-	entries   []LedgerEntry
+	queues      []*queue // those that may be able to start a run
+	versions    []*version
+	queued      []pending
+	runs        []*openRun
+	filed       []RunID
+	windows     []*window
+	silences    []Silence
+	schedules   []Schedule
+	jobs        []Job
+	sent        []string
+	entries     []LedgerEntry
+	corrections []Correction
+	watched     uint64
+
+	size int // see size.go
 }
 
 func (e *Engine) markDirty(run *openRun) {
 	if !run.dirty {
 		run.dirty = true
+		e.changes.size += runSize + stepSize
 		e.changes.runs = append(e.changes.runs, run)
 	}
 }
@@ -82,7 +94,7 @@ func (e *Engine) markDirty(run *openRun) {
 // save work after a crash, and the driver may put it off.
 func (e *Engine) Urgent() bool {
 	c := &e.changes
-	hasWork := len(c.queues) > 0 || len(e.effects.Events) > 0 || len(e.effects.File) > 0
+	hasWork := len(c.queues) > 0 || len(e.effects.Tasks) > 0 || len(e.effects.Events) > 0 || len(e.effects.File) > 0
 	hasNewRuns := len(c.versions) > 0 || len(c.queued) > 0 || len(c.runs) > 0 || len(c.windows) > 0
 	hasNewState := len(c.silences) > 0 || len(c.schedules) > 0 || len(c.entries) > 0
 	return hasWork || hasNewRuns || hasNewState
@@ -108,6 +120,7 @@ func (e *Engine) Flush() (*Commit, Effects) {
 		e.recent = tagIndex{}
 		e.outbox.storedAhead = nil
 	}
+	e.dropIdleKeyIndexes()
 	effects.Tasks = slices.DeleteFunc(effects.Tasks, func(t *Task) bool { return e.runAwaiting(t) == nil })
 
 	commit := e.commitOf(changed)
@@ -121,14 +134,17 @@ func (e *Engine) isIdle() bool {
 
 func (e *Engine) commitOf(changed changes) *Commit {
 	commit := &Commit{
-		Cursor:    e.cursor,
-		Clock:     e.clock,
-		Filed:     changed.filed,
-		Silences:  changed.silences,
-		Schedules: changed.schedules,
-		Jobs:      changed.jobs,
-		Sent:      changed.sent,
-		Ledger:    changed.entries,
+		Cursor:      e.cursor,
+		Clock:       e.clock,
+		Wall:        e.cfg.Now(),
+		Watched:     changed.watched,
+		Corrections: changed.corrections,
+		Filed:       changed.filed,
+		Silences:    changed.silences,
+		Schedules:   changed.schedules,
+		Jobs:        changed.jobs,
+		Sent:        changed.sent,
+		Ledger:      changed.entries,
 	}
 	for _, v := range changed.versions {
 		commit.Rules = append(commit.Rules, v.record())
@@ -141,11 +157,20 @@ func (e *Engine) commitOf(changed changes) *Commit {
 	}
 	for _, run := range changed.runs {
 		run.dirty = false
-		commit.Runs = append(commit.Runs, e.record(run))
+		switch {
+		case e.runs[run.ID] != run: // it has been filed, or replaced by a newer record
+		case run.saved == nil:
+			commit.Runs = append(commit.Runs, e.record(run))
+		default:
+			e.noteSeen(run)
+			commit.Changed = append(commit.Changed, run.change())
+		}
+		run.markSaved()
 	}
 	for _, w := range changed.windows {
 		w.dirty = false
-		commit.Windows = append(commit.Windows, &w.Window)
+		commit.Windows = append(commit.Windows, w.change())
+		w.saved = w.lengths()
 	}
 	return commit
 }
@@ -157,8 +182,12 @@ func (p pending) record() QueuedRun {
 }
 
 func (e *Engine) record(run *openRun) *Run {
+	e.noteSeen(run)
+	return run.Run
+}
+
+func (e *Engine) noteSeen(run *openRun) {
 	if run.watching {
 		run.current().Attempt.Seen = e.cursor
 	}
-	return run.Run
 }

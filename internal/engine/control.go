@@ -57,7 +57,7 @@ func (e *Engine) decide(id RunID, decision Decision) error {
 	if !isAsking {
 		return fmt.Errorf("run %s is %s, and not at an approve step", id, run.Status)
 	}
-	if !e.cfg.Now().Before(s.Attempt.Deadline) {
+	if !s.Attempt.OwnTime(e.cfg.Now()).Before(s.Attempt.Deadline) {
 		return fmt.Errorf("the time to approve run %s has run out", id)
 	}
 	var earlier Decision
@@ -106,5 +106,6 @@ func (e *Engine) revise(run *openRun) {
 	e.runs[run.ID] = run
 	run.Revision++
 	run.filing = false
+	run.saved = nil
 	e.markDirty(run)
 }

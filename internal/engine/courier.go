@@ -22,6 +22,7 @@ func (e *Engine) Record(kind string, entries map[string]json.RawMessage, receipt
 	for key, data := range entries {
 		entry := LedgerEntry{Kind: kind, Key: key, Data: data}
 		e.setEntry(entry)
+		e.changes.size += recordSize + len(data)
 		e.changes.entries = append(e.changes.entries, entry)
 	}
 	for _, receipt := range receipts {

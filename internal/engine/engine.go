@@ -49,7 +49,7 @@ type Engine struct {
 	versions  map[string]*version // by hash
 	queues    map[string]*queue   // by rule name
 	runs      map[RunID]*openRun  // begun, and not yet filed in history
-	failed    map[RunID][]uint64  // to the events that a retry needs
+	failed    map[RunID]Refs      // to what a retry needs
 	windows   map[windowKey]*window
 	silences  map[string]Silence
 	schedules map[string]*schedule
@@ -61,6 +61,9 @@ type Engine struct {
 	recent  tagIndex
 	timers  timers
 	headers headers
+
+	keyIndexes  map[waitID]*keyIndex
+	corrections Corrections
 
 	lastToken uint64
 	changes   changes
@@ -74,21 +77,24 @@ type Effects struct {
 	Events []event.Event // to publish, in order
 	Ended  []*Run        // to tell observers of
 	File   []*Run        // to add to history, and then to pass to Filed
+	// Corrected has the events that were stamped by a wrong clock, to warn of.
+	Corrected []Correction
 }
 
 // New returns an engine with no state.
 func New(cfg Config) *Engine {
 	e := &Engine{
-		cfg:       cfg,
-		couriers:  map[string]bool{},
-		versions:  map[string]*version{},
-		queues:    map[string]*queue{},
-		runs:      map[RunID]*openRun{},
-		failed:    map[RunID][]uint64{},
-		windows:   map[windowKey]*window{},
-		silences:  map[string]Silence{},
-		schedules: map[string]*schedule{},
-		ledgers:   map[string]map[string]json.RawMessage{},
+		cfg:        cfg,
+		couriers:   map[string]bool{},
+		versions:   map[string]*version{},
+		queues:     map[string]*queue{},
+		runs:       map[RunID]*openRun{},
+		failed:     map[RunID]Refs{},
+		windows:    map[windowKey]*window{},
+		silences:   map[string]Silence{},
+		schedules:  map[string]*schedule{},
+		ledgers:    map[string]map[string]json.RawMessage{},
+		keyIndexes: map[waitID]*keyIndex{},
 	}
 	for _, sink := range cfg.Rules.Sinks() {
 		_, isCourier := sink.(sinks.Courier)

@@ -36,7 +36,11 @@ func (e *Engine) Supply(ev event.Event) {
 	if e.headers.bySeq == nil {
 		e.headers.bySeq = map[uint64]header{}
 	}
-	e.headers.bySeq[ev.Seq] = header{id: ev.ID, tag: ev.Tag, minion: ev.Minion, time: ev.Time}
+	h := header{id: ev.ID, tag: ev.Tag, minion: ev.Minion}
+	if !ev.Time.IsZero() {
+		h.time = e.corrections.TimeOf(ev)
+	}
+	e.headers.bySeq[ev.Seq] = h
 }
 
 // Dispatch starts the runs that have room. It returns the sequence numbers of the
@@ -78,6 +82,7 @@ func (e *Engine) open(p pending, then func(*openRun)) {
 	run := &openRun{Run: p.outline(), version: p.version}
 	e.runs[run.ID] = run
 	e.markDirty(run)
+	e.changes.size += len(run.Events) * recordSize
 	if !e.headers.has(p.lastSeq()) {
 		e.headers.blocked = append(e.headers.blocked, blockedWork{run: run, then: then})
 		return

@@ -11,13 +11,13 @@ import (
 // Ingest takes in the next stored event. Timers that were due before it fire
 // first, so the outcome does not depend on how late the event is read.
 func (e *Engine) Ingest(ev *ruleset.Event) {
-	e.Advance(ev.Time)
+	e.Advance(e.arrivalTime(ev.Event))
 	e.cursor = ev.Seq
 	if ev.Source == event.SourceNatron {
 		e.strikeOff(ev.ID)
 	}
 	if ev.Cause == nil {
-		ev.Cause = e.jobs.causeOf(ev.Event)
+		ev.Cause = e.jobs.causeOf(ev.Event, e.corrections.TimeOf(ev.Event))
 	}
 	e.wakeWaiters(ev)
 	e.match(ev)

@@ -63,10 +63,20 @@ func (t *jobTable) add(job Job) {
 	}
 }
 
-func (t *jobTable) causeOf(ev event.Event) *event.Cause {
+func (t *jobTable) shift(d time.Duration) {
+	was := t.byAge
+	*t = jobTable{}
+	for job := range was.all() {
+		shift(&job.Time, d)
+		t.add(job)
+	}
+}
+
+// causeOf returns the cause of an event that was stored at a time.
+func (t *jobTable) causeOf(ev event.Event, at time.Time) *event.Cause {
 	for _, name := range ev.Jobs {
 		job, isKnown := t.byName[name]
-		hasLapsed := job.Name.IsDescription && ev.Time.Sub(job.Time) >= maxDescriptionAge
+		hasLapsed := job.Name.IsDescription && at.Sub(job.Time) >= maxDescriptionAge
 		if isKnown && !hasLapsed {
 			return job.Cause
 		}

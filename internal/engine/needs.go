@@ -1,20 +1,27 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
-
-	"github.com/natron/natron/internal/lang/ruleset"
+	"time"
 )
 
 // maxSetAside bounds how many events of queued runs are copied out of the way of
 // retention. A longer queue is a backlog, and holds retention up.
 const maxSetAside = 10_000
 
+// lookbackHold is for how long a call under way keeps the events since it began.
+const lookbackHold = time.Minute
+
 // Needs is what retention must spare.
 type Needs struct {
-	Floor  uint64          // every event from here on
-	Events map[uint64]bool // and these
-	Runs   map[RunID]bool  // these finished runs
+	// Floor is the first event that should stay, with all after it. To make room,
+	// those below HardFloor may go all the same.
+	Floor, HardFloor uint64
+
+	Events map[uint64]bool
+	Values map[uint64]bool
+	Runs   map[RunID]bool // finished ones
 }
 
 func (n *Needs) addEvents(seqs ...uint64) {
@@ -23,17 +30,30 @@ func (n *Needs) addEvents(seqs ...uint64) {
 	}
 }
 
+func (n *Needs) add(refs Refs) {
+	n.addEvents(refs.Events...)
+	for _, seq := range refs.Values {
+		n.Values[seq] = true
+	}
+}
+
 // Needs returns what retention must spare.
 func (e *Engine) Needs() Needs {
-	needs := Needs{Floor: e.cursor + 1, Events: map[uint64]bool{}, Runs: map[RunID]bool{}}
-	for id, seqs := range e.failed {
+	needs := Needs{
+		Floor:     e.cursor + 1,
+		HardFloor: e.cursor + 1,
+		Events:    map[uint64]bool{},
+		Values:    map[uint64]bool{},
+		Runs:      map[RunID]bool{},
+	}
+	for id, refs := range e.failed {
 		needs.Runs[id] = true
-		needs.addEvents(seqs...)
+		needs.add(refs)
 	}
 	for _, run := range e.runs {
-		needs.addEvents(run.Needs()...)
-		if s := run.current(); s != nil && s.mayReadAnyEvent() {
-			needs.Floor = min(needs.Floor, s.Cursor+1)
+		needs.add(run.refs())
+		if s := run.current(); s != nil && s.Attempt != nil {
+			e.addFloors(&needs, s)
 		}
 	}
 	for _, w := range e.windows {
@@ -45,7 +65,7 @@ func (e *Engine) Needs() Needs {
 	for _, q := range e.queues {
 		for p := range q.all() {
 			if isBacklog {
-				needs.Floor = min(needs.Floor, p.seq)
+				needs.HardFloor = min(needs.HardFloor, p.seq)
 				continue
 			}
 			for _, ref := range p.refs() {
@@ -53,18 +73,21 @@ func (e *Engine) Needs() Needs {
 			}
 		}
 	}
+	needs.Floor = min(needs.Floor, needs.HardFloor)
 	return needs
 }
 
-// mayReadAnyEvent reports whether the step may want any event since it started. A
-// sink's state may point at any that it has been handed, and a call under way may
-// yet park and look back to where it began.
-func (s *Step) mayReadAnyEvent() bool {
+// addFloors spares the events that a step may want, and that cannot be named yet.
+func (e *Engine) addFloors(needs *Needs, s *Step) {
 	a := s.Attempt
-	if a == nil {
-		return false
+	// A call may yet park, and look back for a reply that was quicker than its report.
+	// One that takes long is no such call, and must not stop all retention.
+	isFresh := a.Calling && a.Misses == 0 && a.OwnTime(e.cfg.Now()).Sub(a.Called) < lookbackHold
+	if isFresh {
+		needs.Floor = min(needs.Floor, cmp.Or(a.Seen, s.Cursor)+1)
 	}
-	sinkAwaits := len(a.Await) > 0 && s.Kind != ruleset.KindWait
-	isFirstCall := a.Calling && a.Misses == 0
-	return sinkAwaits || isFirstCall
+	// A state from format 1 may point at any event since its step started.
+	if !a.Tracked && len(a.Await) > 0 && s.callsASink() {
+		needs.HardFloor = min(needs.HardFloor, s.Cursor+1)
+	}
 }

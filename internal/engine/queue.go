@@ -109,6 +109,8 @@ func (e *Engine) markQueueDirty(q *queue) {
 
 func (e *Engine) enqueue(p pending) {
 	e.requeue(p)
+	e.indexKeys(p.version, e.cursor+1)
+	e.changes.size += p.size()
 	e.changes.queued = append(e.changes.queued, p)
 }
 

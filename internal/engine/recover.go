@@ -1,10 +1,15 @@
 package engine
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"time"
 
+	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/event"
+	"github.com/natron/natron/internal/lang/ruleset"
 )
 
 // A Recovery rebuilds an Engine from its commits. Call Apply with each in
@@ -20,7 +25,9 @@ type replay struct {
 	queued fifo[pending]
 	// begun has, for a run that left the queue, how long queued was by then. An
 	// entry for it past that is a retry.
-	begun map[RunID]int
+	begun  map[RunID]int
+	wall   time.Time // of the last commit
+	damage error
 }
 
 // Recover starts a recovery.
@@ -51,6 +58,13 @@ func (r *Recovery) Apply(c *Commit) {
 func (r *replay) apply(c *Commit) {
 	r.cursor = c.Cursor
 	r.clock = c.Clock
+	r.wall = c.Wall
+	if c.Watched > 0 {
+		r.applyWatched(c.Watched)
+	}
+	for _, correction := range c.Corrections {
+		r.corrections = r.corrections.with(correction)
+	}
 	for _, v := range c.Rules {
 		*r.versionOf(v.Hash) = version{name: v.Name, hash: v.Hash, saved: v.Saved}
 	}
@@ -63,8 +77,11 @@ func (r *replay) apply(c *Commit) {
 	for _, run := range c.Runs {
 		r.applyRun(run)
 	}
+	for _, change := range c.Changed {
+		r.applyChange(change)
+	}
 	for _, failed := range c.Failed {
-		r.failed[failed.ID] = failed.Needs
+		r.failed[failed.ID] = failed.Refs
 	}
 	for _, w := range c.Windows {
 		r.applyWindow(w)
@@ -111,16 +128,48 @@ func (r *replay) applyRun(run *Run) {
 	}
 	delete(r.failed, run.ID)
 	if run.Status == Failed {
-		r.failed[run.ID] = run.Needs()
+		r.failed[run.ID] = run.refs()
 	}
 }
 
-func (r *replay) applyWindow(w *Window) {
+func (r *replay) applyChange(change RunChange) {
+	run := r.runs[change.ID]
+	if run == nil || !change.applyTo(run.Run) {
+		delete(r.runs, change.ID)
+		r.damage = fmt.Errorf("a change to run %s follows no record of it", change.ID)
+		return
+	}
+	if run.Status == Failed {
+		r.failed[run.ID] = run.refs()
+	}
+}
+
+// applyWatched spares the parked steps from looking at events again after a restart.
+func (r *replay) applyWatched(seq uint64) {
+	for _, run := range r.runs {
+		if run.Status != Waiting {
+			continue
+		}
+		if a := run.current().Attempt; a != nil {
+			a.Seen = max(a.Seen, seq)
+		}
+	}
+}
+
+func (r *replay) applyWindow(change WindowChange) {
+	var was Window
+	if w := r.windows[change.key()]; w != nil {
+		was = w.Window
+	}
+	w, fits := change.appliedTo(was)
+	if !fits {
+		r.damage = fmt.Errorf("a change to a window of rule %s follows no record of it", w.Rule)
+	}
 	if w.isEmpty() {
 		delete(r.windows, w.key())
 		return
 	}
-	r.windows[w.key()] = &window{Window: *w, version: r.versionOf(w.Hash)}
+	r.windows[w.key()] = &window{Window: w, version: r.versionOf(w.Hash), saved: w.lengths()}
 }
 
 func (r *replay) applySchedule(s Schedule) {
@@ -138,6 +187,10 @@ func (r *replay) versionOf(hash string) *version {
 	return r.versions[hash]
 }
 
+// Err reports commits that do not fit together, which means that some are missing.
+// Apply has passed over what did not fit.
+func (r *Recovery) Err() error { return r.whole.damage }
+
 // Lookback returns the events that open runs may yet want to look back on.
 func (r *Recovery) Lookback() Span {
 	state := r.whole
@@ -151,7 +204,32 @@ func (r *Recovery) Lookback() Span {
 		first = min(first, state.queued.first().seq)
 	}
 	indexed := min(state.cursor, 2*segmentSize)
-	return Span{First: max(first, state.cursor+1-indexed), Last: state.cursor}
+	lookback := Span{First: max(first, state.cursor+1-indexed), Last: state.cursor}
+	for _, v := range state.versions {
+		state.load(v)
+		state.indexKeys(v, lookback.First)
+	}
+	return lookback
+}
+
+// NeedsData reports whether Recall looks at the data of an event with this tag.
+func (r *Recovery) NeedsData(tag string) bool {
+	for _, x := range r.whole.keyIndexes {
+		if x.def.MayAwait(tag) {
+			return true
+		}
+	}
+	return false
+}
+
+// SetBack returns how far the wall clock is behind that of the last commit, if
+// that is more than clocks may differ. Resume allows for it.
+func (r *Recovery) SetBack() time.Duration {
+	behind := duration.Later(r.whole.wall, r.whole.clock).Sub(r.cfg.Now())
+	if behind <= maxSkew {
+		return 0
+	}
+	return behind
 }
 
 // Recall puts one of those events back in the index of tags.
@@ -160,7 +238,7 @@ func (r *Recovery) Recall(ev event.Event) {
 		r.whole.outbox.noteStored(ev.ID)
 	}
 	if !ev.Reserved {
-		r.whole.recent.add(ev)
+		r.whole.index(ruleset.NewEvent(ev))
 	}
 }
 
@@ -168,13 +246,12 @@ func (r *Recovery) Recall(ev event.Event) {
 // The events in its Outbox are the driver's to publish, once it has caught up.
 func (r *Recovery) Resume() *Engine {
 	e := r.whole.Engine
-	for _, v := range e.versions {
-		e.load(v)
-	}
 	runs := slices.SortedFunc(maps.Values(e.runs), compareRuns)
 	for _, run := range runs {
+		run.markSaved()
 		e.reactivate(run)
 	}
+	r.allowForSetBack()
 	r.whole.refillQueues()
 	for _, run := range runs {
 		e.resume(run)
@@ -184,6 +261,19 @@ func (r *Recovery) Resume() *Engine {
 	}
 	e.reschedule()
 	return e
+}
+
+func (r *Recovery) allowForSetBack() {
+	behind := r.SetBack()
+	switch {
+	case behind == 0:
+	case r.whole.wall.IsZero():
+		// Format 1 has no Wall, and let one wrong stamp move its clock. Deadlines
+		// went by the wall clock, and are right as they are.
+		r.whole.clock = r.cfg.Now()
+	default:
+		r.whole.ClockJumped(-behind)
+	}
 }
 
 func (e *Engine) load(v *version) {
@@ -232,9 +322,45 @@ func (e *Engine) resume(run *openRun) {
 	case run.version.rule == nil:
 		e.end(run, Failed, run.version.whyUnusable())
 	case run.Status == Waiting:
+		e.restoreLostTime(run)
 		e.suspend(run)
 	default: // a call was in flight
+		e.restoreLostTime(run)
 		e.watch(run)
 		e.call(run)
 	}
+}
+
+// restoreLostTime moves the deadline of a step that was trying to act when the
+// last owner stopped. Its timeout is time to act in, and an outage is none:
+//
+//  1. A command with a timeout of a minute is committed, and the process dies.
+//  2. It starts again after an hour.
+//  3. Without this, the step would be out of time, though it never ran.
+//
+// A step that waits for an event, a time or a person loses nothing to an outage.
+func (e *Engine) restoreLostTime(run *openRun) {
+	s := run.current()
+	a := s.Attempt
+	if a == nil || !s.callsASink() {
+		return
+	}
+	now := e.cfg.Now()
+	var lost time.Duration
+	switch {
+	case a.Calling:
+		lost = a.OwnTime(now).Sub(cmp.Or(a.Called, a.Began))
+	case a.Misses > 0:
+		lost = now.Sub(s.Wake)
+	}
+	if lost <= 0 {
+		return
+	}
+	a.Deadline = a.Deadline.Add(lost)
+	s.Wake = now
+	e.markDirty(run)
+}
+
+func (s *Step) callsASink() bool {
+	return s.Kind != ruleset.KindWait && s.Kind != ruleset.KindSleep && s.Kind != ruleset.KindApprove
 }

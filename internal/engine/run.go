@@ -79,8 +79,14 @@ type Step struct {
 	With     json.RawMessage `json:"with,omitempty"` // for display: masked and trimmed
 	Result   json.RawMessage `json:"result,omitempty"`
 	Links    []sinks.Link    `json:"links,omitempty"`
-	Jobs     []string        `json:"jobs,omitempty"`
-	Delivery *Delivery       `json:"delivery,omitempty"`
+	// A large result is stored apart, with its links. Linked has the events of those.
+	ResultRef *ValueRef `json:"result_ref,omitempty"`
+	Linked    []uint64  `json:"linked,omitempty"`
+	// Handed has the events that the sink has been given, any of which its state
+	// may point at. It is emptied when the step ends.
+	Handed   []uint64  `json:"handed,omitempty"`
+	Jobs     []string  `json:"jobs,omitempty"`
+	Delivery *Delivery `json:"delivery,omitempty"`
 	// Unresolved says that the step was only rehearsed, so its result is unknown.
 	Unresolved bool `json:"unresolved,omitempty"`
 	// Args is set for a step that another step worked out.
@@ -96,15 +102,25 @@ type Step struct {
 
 // An Attempt is the progress of one try at a step.
 type Attempt struct {
-	Began    time.Time `json:"began"`
-	Deadline time.Time `json:"deadline"`
+	// These three go by the attempt's own clock, which lags the wall clock by Jumped.
+	// It does not follow a jump, as the sink's state may hold times too.
+	Began    time.Time     `json:"began"`
+	Called   time.Time     `json:"called,omitzero"` // when the latest call was issued
+	Deadline time.Time     `json:"deadline"`
+	Jumped   time.Duration `json:"jumped,omitempty"`
 	// Calling says that a call may be under way, and Misses counts the calls in a
 	// row that reached nobody.
 	Calling bool `json:"calling,omitempty"`
 	Misses  int  `json:"misses,omitempty"`
 
-	State json.RawMessage `json:"state,omitempty"`
-	Await []sinks.Await   `json:"await,omitempty"`
+	State    json.RawMessage `json:"state,omitempty"`
+	StateRef *ValueRef       `json:"state_ref,omitempty"` // in place of a large State
+	// Tracked says that the step's Handed is complete. Format 1 had no such list.
+	Tracked bool `json:"tracked,omitempty"`
+
+	Await []sinks.Await `json:"await,omitempty"`
+	// Key, if set, is that of the only events that a wait step can accept.
+	Key string `json:"key,omitempty"`
 	// The events up to Seen have been tested against Await, less those in Unseen,
 	// which were too old for the index. Matches passed, and Counts has how many for each.
 	Seen    uint64   `json:"seen,omitempty"`
@@ -112,6 +128,9 @@ type Attempt struct {
 	Matches []uint64 `json:"matches,omitempty"`
 	Counts  []int    `json:"counts,omitempty"`
 }
+
+// HasParked reports whether the next call resumes the step.
+func (a *Attempt) HasParked() bool { return a.State != nil || a.StateRef != nil }
 
 // A Delivery is the state of a courier's work for one step.
 type Delivery struct {
@@ -138,6 +157,7 @@ func (s *Step) end(status Status, now time.Time) {
 	s.Status = status
 	s.Ended = now
 	s.Attempt = nil
+	s.Handed = nil
 	s.Wake = time.Time{}
 }
 
@@ -211,21 +231,30 @@ func (r *Run) StepIndex(id string) int {
 	return slices.IndexFunc(r.Steps, func(s Step) bool { return s.ID == id })
 }
 
-// Needs returns the sequence numbers of the events that the run refers to.
-func (r *Run) Needs() []uint64 {
-	var seqs []uint64
+// Refs is what a run refers to in other logs. It is stored.
+type Refs struct {
+	Events []uint64 `json:"needs"`
+	Values []uint64 `json:"values,omitempty"`
+}
+
+func (r *Run) refs() Refs {
+	var refs Refs
 	for _, ref := range r.Events {
-		seqs = append(seqs, ref.Seq)
+		refs.Events = append(refs.Events, ref.Seq)
 	}
 	for _, s := range r.Steps {
 		for _, link := range s.Links {
-			seqs = append(seqs, link.Seq)
+			refs.Events = append(refs.Events, link.Seq)
 		}
+		refs.Events = append(refs.Events, s.Linked...)
+		refs.Events = append(refs.Events, s.Handed...)
+		refs.Values = append(refs.Values, s.ResultRef.parts()...)
 		if s.Attempt != nil {
-			seqs = append(seqs, s.Attempt.Matches...)
+			refs.Events = append(refs.Events, s.Attempt.Matches...)
+			refs.Values = append(refs.Values, s.Attempt.StateRef.parts()...)
 		}
 	}
-	return seqs
+	return refs
 }
 
 // An openRun is a Run, and what the engine can work out again after a restart.
@@ -233,7 +262,8 @@ type openRun struct {
 	*Run
 	version *version
 	timer   timer
-	token   uint64 // of the task in flight, or 0
+	token   uint64    // of the task in flight, or 0
+	saved   *savedRun // nil if the journal needs the whole record
 
 	watching bool // listed among the waiters
 	busy     bool // counted in its queue's busy

@@ -33,12 +33,13 @@ func (e *Engine) reschedule() {
 		wanted[rule.Name] = true
 		s := e.schedules[rule.Name]
 		if s == nil {
-			s = &schedule{Schedule: Schedule{Rule: rule.Name, Due: next}}
+			s = &schedule{Schedule: Schedule{Rule: rule.Name}}
 			e.schedules[rule.Name] = s
 		}
 		// A time that passed during an outage still fires, even if the rule was edited.
 		isOverdue := !s.Due.After(now)
-		if s.Hash == rule.Hash || isOverdue {
+		stillHolds := s.Hash == rule.Hash || isOverdue
+		if stillHolds && !s.Due.IsZero() {
 			next = s.Due
 		}
 		e.setSchedule(s, rule, next)

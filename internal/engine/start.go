@@ -13,6 +13,8 @@ const (
 	maxBusy = 512
 	// maxMoves bounds what one queue adds to one commit.
 	maxMoves = 4 * maxBusy
+	// minMoves is what each queue may add however large the commit is, so that none starves.
+	minMoves = 2
 )
 
 // canMove reports whether the run that is first in line has room.
@@ -25,10 +27,15 @@ func (q *queue) canMove() bool {
 	return limit == 0 || q.active < limit
 }
 
+// commitHasRoomFor allows starts as much again as the inputs before them may have taken.
+func (e *Engine) commitHasRoomFor(q *queue) bool {
+	return q.moves < minMoves || q.moves < maxMoves && e.changes.size < 2*maxCommitSize
+}
+
 // startQueued starts as many of q's runs as there is room for. If it is blocked,
 // it returns the event that it needs.
 func (e *Engine) startQueued(q *queue) (missing uint64, isBlocked bool) {
-	for ; q.moves < maxMoves && q.canMove(); q.moves++ {
+	for ; e.commitHasRoomFor(q) && q.canMove(); q.moves++ {
 		if q.ready.length == 0 {
 			q.claimNext()
 			continue

@@ -20,24 +20,39 @@ type Task struct {
 	Clock  time.Time
 	// Repeat says that this very call may have been made before.
 	Repeat bool
+	// Recheck says that the task only tests events against a wait step. That acts on
+	// nothing, so the journal hears of it only if the wait ends.
+	Recheck bool
+	// Corrections give the true times of events.
+	Corrections Corrections
 }
 
 // Step returns the step that the task calls, or nil if the run has ended.
 func (t *Task) Step() *Step { return t.Run.current() }
+
+// OwnClock returns Clock by the own clock of the step's attempt.
+func (t *Task) OwnClock() time.Time { return t.Step().Attempt.OwnTime(t.Clock) }
 
 // Definition returns what the rule says of the step that the task calls.
 func (t *Task) Definition() *ruleset.Step { return definition(t.Rule, t.Step()) }
 
 // A Report is what came of a Task.
 type Report struct {
-	Task  *Task
-	Began time.Time
+	Task *Task
+	// Began is when the call began, by the attempt's own clock, and Waited how long it
+	// had to wait for its turn before that.
+	Began  time.Time
+	Waited time.Duration
+	// Handed has the events that the sink was given.
+	Handed []uint64
 
 	// Err is why the call failed. Unreachable says that it will be made again, and
 	// Final that no retry could help.
 	Err         error
 	Unreachable bool
 	Final       bool
+	// TimedOut says that the call was stopped because its time was up.
+	TimedOut bool
 	// Skipped says that the step's if was false.
 	Skipped bool
 
@@ -47,13 +62,18 @@ type Report struct {
 
 	Result json.RawMessage
 	Links  []sinks.Link
+	// ResultRef and Linked stand in place of those two, if they are large.
+	ResultRef *ValueRef
+	Linked    []uint64
 	// Unresolved says that the step was only rehearsed, so its result is unknown.
 	Unresolved bool
 	Jobs       []JobName
 	Then       []Step
 	Emitted    []event.Event
 
-	Park *sinks.Park
+	Park     *sinks.Park
+	StateRef *ValueRef // in place of a large Park.State
+	AwaitKey string    // see Attempt.Key
 	// Seen is the sequence number after which the awaits of Park look.
 	Seen uint64
 }

@@ -33,6 +33,13 @@ func (ts *timers) stop(t *timer) {
 	}
 }
 
+// shift moves every timer, which keeps their order.
+func (ts *timers) shift(d time.Duration) {
+	for _, t := range ts.heap {
+		t.due = t.due.Add(d)
+	}
+}
+
 func (ts *timers) next() (time.Time, bool) {
 	if len(ts.heap) == 0 {
 		return time.Time{}, false

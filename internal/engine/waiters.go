@@ -18,32 +18,43 @@ type watch struct {
 
 type watchSet map[watch]struct{}
 
+// watchSets are watches by a minion or by a key.
+type watchSets map[string]watchSet
+
+func (sets watchSets) add(name string, w watch) {
+	if sets[name] == nil {
+		sets[name] = watchSet{}
+	}
+	sets[name][w] = struct{}{}
+}
+
+func (sets watchSets) remove(name string, w watch) {
+	delete(sets[name], w)
+	if len(sets[name]) == 0 {
+		delete(sets, name)
+	}
+}
+
 // anyMinion is the Minion of an Await that takes the events of all.
 const anyMinion = ""
 
 // waiters finds the parked runs that an event concerns, by pattern and then by minion.
 type waiters struct {
-	byTag glob.Index[map[string]watchSet]
+	byTag glob.Index[watchSets]
 }
 
 func (ws *waiters) add(await sinks.Await, w watch) {
 	byMinion := ws.byTag.Get(await.Tag)
 	if byMinion == nil {
-		byMinion = map[string]watchSet{}
+		byMinion = watchSets{}
 		ws.byTag.Put(await.Tag, byMinion)
 	}
-	if byMinion[await.Minion] == nil {
-		byMinion[await.Minion] = watchSet{}
-	}
-	byMinion[await.Minion][w] = struct{}{}
+	byMinion.add(await.Minion, w)
 }
 
 func (ws *waiters) remove(await sinks.Await, w watch) {
 	byMinion := ws.byTag.Get(await.Tag)
-	delete(byMinion[await.Minion], w)
-	if len(byMinion[await.Minion]) == 0 {
-		delete(byMinion, await.Minion)
-	}
+	byMinion.remove(await.Minion, w)
 	if len(byMinion) == 0 {
 		ws.byTag.Delete(await.Tag)
 	}
@@ -72,16 +83,26 @@ func (e *Engine) watch(run *openRun) {
 	if a == nil || len(a.Await) == 0 {
 		return
 	}
-	if oldest := e.recent.oldest(e.cursor); a.Seen+1 < oldest {
+	keys := e.keyIndexOf(run)
+	keysReachBack := keys != nil && keys.since <= a.Seen+1
+	if oldest := e.recent.oldest(e.cursor); a.Seen+1 < oldest && !keysReachBack {
 		a.Unseen = Span{First: cmp.Or(a.Unseen.First, a.Seen+1), Last: oldest - 1}
 	}
 	matches := slices.Clone(a.Matches)
 	for i, await := range a.Await {
-		for seq := range e.recent.matching(await, a.Seen) {
+		missed := e.recent.matching(await, a.Seen)
+		if keysReachBack {
+			missed = keys.matching(a.Key, await, a.Seen)
+		}
+		for seq := range missed {
 			matches = append(matches, seq)
 			a.Counts[i]++
 		}
-		e.waiters.add(await, watch{run: run, await: i})
+		if keys != nil {
+			keys.waiting.add(a.Key, watch{run: run, await: i})
+		} else {
+			e.waiters.add(await, watch{run: run, await: i})
+		}
 	}
 	slices.Sort(matches)
 	a.Matches = slices.Compact(matches)
@@ -93,8 +114,13 @@ func (e *Engine) unwatch(run *openRun) {
 		return
 	}
 	a := run.current().Attempt
+	keys := e.keyIndexOf(run)
 	for i, await := range a.Await {
-		e.waiters.remove(await, watch{run: run, await: i})
+		if keys != nil {
+			keys.waiting.remove(a.Key, watch{run: run, await: i})
+		} else {
+			e.waiters.remove(await, watch{run: run, await: i})
+		}
 	}
 	a.Seen = e.cursor
 	run.watching = false
@@ -116,14 +142,13 @@ func (a *Attempt) isMet() bool {
 // wakeWaiters shows an event to the runs that await it, and keeps its tag for those that soon may.
 func (e *Engine) wakeWaiters(ev *ruleset.Event) {
 	if ev.Seq%segmentSize == 0 {
-		e.recordWaitersProgress()
+		e.recordWaitersProgress(ev.Seq - 1)
 	}
 	if ev.Reserved {
 		return
 	}
-	e.recent.add(ev.Event)
 	var concerned []*openRun
-	for _, w := range e.waiters.matching(ev) {
+	for _, w := range e.index(ev) {
 		a := w.run.current().Attempt
 		a.Counts[w.await]++
 		isNoted := len(a.Matches) > 0 && a.Matches[len(a.Matches)-1] == ev.Seq
@@ -135,16 +160,32 @@ func (e *Engine) wakeWaiters(ev *ruleset.Event) {
 	slices.SortFunc(concerned, compareRuns)
 	for _, run := range concerned {
 		if run.current().Attempt.isMet() {
-			e.call(run)
+			e.resumeOnEvents(run)
 		}
 	}
 }
 
+// index remembers an event for the steps that look back, and returns the watches that it meets.
+func (e *Engine) index(ev *ruleset.Event) []watch {
+	e.recent.add(ev.Event)
+	met := e.waiters.matching(ev)
+	for _, keys := range e.keyIndexes {
+		met = append(met, keys.add(ev)...)
+	}
+	return met
+}
+
 // recordWaitersProgress puts on record how far the parked runs have seen, so that
-// what they must see again after a restart always fits in the index.
-func (e *Engine) recordWaitersProgress() {
+// what they must see again after a restart always fits in the index. One number
+// serves for all that have nothing to show for it.
+func (e *Engine) recordWaitersProgress(seq uint64) {
+	e.changes.watched = seq
 	for _, run := range e.runs {
-		if run.watching {
+		if run.Status != Waiting {
+			continue
+		}
+		a := run.current().Attempt
+		if a != nil && (len(a.Matches) > 0 || !a.Unseen.IsZero()) {
 			e.markDirty(run)
 		}
 	}

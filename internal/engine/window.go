@@ -47,6 +47,8 @@ type window struct {
 	version *version
 	timer   timer
 	dirty   bool
+	// saved says how many items at the front of each list the journal has.
+	saved listLengths
 }
 
 func (e *Engine) window(p pending) *window {
@@ -76,6 +78,7 @@ func (e *Engine) holdInWindow(c *candidate) bool {
 		}
 		w.Gathered = append(w.Gathered, w.Counted...)
 		w.Counted = nil
+		w.saved.Counted = 0
 	}
 	e.review(w)
 	return true
@@ -90,7 +93,7 @@ func (e *Engine) stopThrottled(c *candidate) bool {
 	w := e.window(c.pending)
 	defer e.review(w)
 	if len(w.Passed) < limit.Count {
-		w.Passed = append(slices.Clip(w.Passed), e.clock)
+		w.Passed = append(w.Passed, e.clock)
 		return false
 	}
 	isFirst := w.Announced.IsZero()
@@ -129,6 +132,7 @@ func (w *window) take(id RunID) (pending, bool) {
 		if id == (RunID{Seq: first.Seq, N: first.N}) {
 			p := w.group(*events)
 			*events = nil
+			w.saved = listLengths{}
 			return p, true
 		}
 	}
@@ -141,10 +145,7 @@ func (e *Engine) review(w *window) {
 	released := w.releaseGathered(e.clock)
 	w.expireThrottle(e.clock)
 
-	if !w.dirty {
-		w.dirty = true
-		e.changes.windows = append(e.changes.windows, w)
-	}
+	e.markWindowDirty(w)
 	if w.isEmpty() {
 		e.timers.stop(&w.timer)
 		delete(e.windows, w.key())
@@ -156,12 +157,21 @@ func (e *Engine) review(w *window) {
 	}
 }
 
+func (e *Engine) markWindowDirty(w *window) {
+	e.changes.size += recordSize
+	if !w.dirty {
+		w.dirty = true
+		e.changes.windows = append(e.changes.windows, w)
+	}
+}
+
 func (e *Engine) expireCounted(w *window) {
 	threshold := w.version.limits().Threshold
 	for len(w.Counted) > 0 && !w.countedDue().After(e.clock) {
 		const format = "threshold: only %d of %d events came within %s"
 		e.skip(w.group(w.Counted[:1]), fmt.Sprintf(format, len(w.Counted), threshold.Count, duration.Format(threshold.Span)))
 		w.Counted = w.Counted[1:]
+		w.saved.Counted = max(w.saved.Counted-1, 0)
 	}
 }
 
@@ -174,6 +184,7 @@ func (w *window) releaseGathered(now time.Time) []Held {
 	}
 	released := w.Gathered
 	w.Gathered = nil
+	w.saved.Gathered = 0
 	w.Opened = time.Time{}
 	return released
 }
@@ -182,6 +193,7 @@ func (w *window) expireThrottle(now time.Time) {
 	span := w.version.limits().Throttle.Span
 	for len(w.Passed) > 0 && !w.Passed[0].Add(span).After(now) {
 		w.Passed = w.Passed[1:]
+		w.saved.Passed = max(w.saved.Passed-1, 0)
 	}
 	if !w.Announced.Add(span).After(now) {
 		w.Announced = time.Time{}

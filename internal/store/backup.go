@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 )
 
@@ -52,7 +53,7 @@ func (s *Store) Backup(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if after != before {
+	if !slices.Equal(after, before) {
 		return errOvertaken
 	}
 	if err := b.write(ctx, backupLine{End: true}); err != nil {
@@ -88,19 +89,17 @@ func (b *backup) holdRetention(ctx context.Context) error {
 	return nil
 }
 
-// oldestKept says how far retention has got.
-type oldestKept struct{ event, history uint64 }
-
-func (b *backup) oldest(ctx context.Context) (oldestKept, error) {
-	events, err := b.store.Events.State(ctx)
-	if err != nil {
-		return oldestKept{}, err
+// oldest says how far retention has got in each log that it drops from.
+func (b *backup) oldest(ctx context.Context) ([]uint64, error) {
+	var firsts []uint64
+	for _, log := range []*Log{b.store.Events, b.store.History, b.store.Values} {
+		state, err := log.State(ctx)
+		if err != nil {
+			return nil, err
+		}
+		firsts = append(firsts, state.First)
 	}
-	history, err := b.store.History.State(ctx)
-	if err != nil {
-		return oldestKept{}, err
-	}
-	return oldestKept{event: events.First, history: history.First}, nil
+	return firsts, nil
 }
 
 // copyLog writes one log. The journal needs care:

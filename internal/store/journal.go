@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -21,6 +23,8 @@ type Journal struct {
 	log    *Log
 	writer string
 	last   uint64
+	// provedAt is when the last write that succeeded was begun.
+	provedAt atomic.Pointer[time.Time]
 }
 
 // A Mark heads each message of the journal.
@@ -93,6 +97,10 @@ func (j *Journal) Newest(ctx context.Context) (Mark, error) {
 // Last returns the sequence number of the last message that was replayed or written.
 func (j *Journal) Last() uint64 { return j.last }
 
+// SinceProof returns how long ago a write last showed that nobody else had written.
+// Each part of a long entry counts. It may be called from any goroutine, after a first write.
+func (j *Journal) SinceProof() time.Duration { return time.Since(*j.provedAt.Load()) }
+
 // Append writes entry durably.
 func (j *Journal) Append(ctx context.Context, entry []byte) error {
 	size := min(maxPart, j.log.MaxMessage()-256)
@@ -123,6 +131,7 @@ func (j *Journal) write(ctx context.Context, part, parts int, body []byte) error
 		return err
 	}
 	data := slices.Concat(head, []byte{'\n'}, body)
+	began := time.Now()
 	err = j.log.retry(ctx, func(attempt context.Context) error {
 		_, err := j.log.js.Publish(attempt, j.log.prefix+"commit", data,
 			jetstream.WithExpectLastSequence(j.last), jetstream.WithRetryAttempts(0))
@@ -133,6 +142,7 @@ func (j *Journal) write(ctx context.Context, part, parts int, body []byte) error
 	})
 	if err == nil {
 		j.last++
+		j.provedAt.Store(&began)
 	}
 	return j.log.wrap(err)
 }

@@ -68,7 +68,7 @@ func TestJournalFencesTheFormerOwner(t *testing.T) {
 func TestJournalKnowsItsOwnUnacknowledgedWrite(t *testing.T) {
 	s := open(t, Options{})
 	j, _ := replayed(t, s, "a")
-	unaware := *j
+	unaware := Journal{log: j.log, writer: j.writer, last: j.last}
 	must(t, j.Append(t.Context(), []byte("one")))
 	must(t, unaware.Append(t.Context(), []byte("one")))
 	must(t, unaware.Append(t.Context(), []byte("two")))

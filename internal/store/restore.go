@@ -101,17 +101,20 @@ func (r *restorer) begin(ctx context.Context, log *Log, first uint64) error {
 	}
 	r.log = log
 	r.next = 1
-	if log != r.store.Events {
+	if !r.keepsNumbers() {
 		return nil
 	}
-	// Runs refer to events by sequence number, so events must get their old ones back.
 	r.next = first
 	return log.recreate(ctx, first)
 }
 
+// keepsNumbers reports whether the log's messages must get their old sequence
+// numbers back, because runs refer to them by those.
+func (r *restorer) keepsNumbers() bool { return r.log == r.store.Events || r.log == r.store.Values }
+
 func (r *restorer) add(ctx context.Context, line backupLine) error {
-	if r.log == r.store.Events && line.Seq != r.next {
-		return damagedBackup(fmt.Errorf("event %d is out of place", line.Seq))
+	if r.keepsNumbers() && line.Seq != r.next {
+		return damagedBackup(fmt.Errorf("message %d of the %s log is out of place", line.Seq, r.log.Name))
 	}
 	if len(line.Data) > r.log.MaxMessage() {
 		return fmt.Errorf("the backup holds a message of %d bytes: raise the NATS servers' max_payload", len(line.Data))

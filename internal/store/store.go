@@ -36,7 +36,8 @@ type Store struct {
 	Deliveries *Log // ids of webhook deliveries
 	Journal    *Log // the reactor's commits
 	History    *Log // finished runs
-	Kept       *Log // events and runs that must outlive retention
+	Values     *Log // large results and states of steps
+	Kept       *Log // events, values and runs that must outlive retention
 
 	Conn *nats.Conn
 	// Shared says that other instances may use the same logs.
@@ -77,6 +78,7 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
 		Deliveries: newLog("deliveries"),
 		Journal:    newLog("journal"),
 		History:    newLog("history"),
+		Values:     newLog("values"),
 		Kept:       newLog("kept"),
 		Conn:       nc,
 		Shared:     opts.Shared,
@@ -95,7 +97,9 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
 }
 
 // Logs lists the logs, each before those that it refers to.
-func (s *Store) Logs() []*Log { return []*Log{s.Journal, s.Deliveries, s.Events, s.History, s.Kept} }
+func (s *Store) Logs() []*Log {
+	return []*Log{s.Journal, s.Deliveries, s.Events, s.History, s.Values, s.Kept}
+}
 
 func streamConfig(name, prefix string, opts Options) jetstream.StreamConfig {
 	return jetstream.StreamConfig{

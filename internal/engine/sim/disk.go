@@ -19,7 +19,18 @@ func (s *Sim) write(commit *engine.Commit) {
 		panic("the engine made a commit that does not encode: " + err.Error())
 	}
 	s.journal = append(s.journal, entry)
+	s.written.Bytes += len(entry)
+	s.written.Largest = max(s.written.Largest, len(entry))
 }
+
+// Written is what the journal has been given.
+type Written struct {
+	Bytes   int
+	Largest int // the bytes of one commit
+}
+
+// Written returns what the journal has been given so far.
+func (s *Sim) Written() Written { return s.written }
 
 func (s *Sim) file(runs []*engine.Run) {
 	for _, run := range runs {
@@ -80,6 +91,9 @@ func (s *Sim) Crash() {
 			panic("the engine made a commit that does not decode: " + err.Error())
 		}
 		recovery.Apply(&commit)
+	}
+	if err := recovery.Err(); err != nil {
+		panic("the engine made commits that do not fit together: " + err.Error())
 	}
 	clear(s.events.decoded[:])
 	lookback := recovery.Lookback()

@@ -48,6 +48,7 @@ type Sim struct {
 	env     *step.Env
 	events  *eventLog
 	journal [][]byte
+	written Written
 	history map[engine.RunID]*engine.Run
 
 	todo []func() // what is left of the last commit's effects
@@ -110,6 +111,12 @@ func (s *Sim) Store(ev event.Event) {
 	s.events.add(ev)
 }
 
+// StoreStamped is Store from an instance whose clock is off by d.
+func (s *Sim) StoreStamped(ev event.Event, d time.Duration) {
+	ev.Time = s.now.Add(d)
+	s.events.add(ev)
+}
+
 // Send stores an event, and settles.
 func (s *Sim) Send(ev event.Event) {
 	s.Store(ev)
@@ -118,6 +125,12 @@ func (s *Sim) Send(ev event.Event) {
 
 // Jump moves the clock while the engine does nothing, as in an outage.
 func (s *Sim) Jump(d time.Duration) { s.now = s.now.Add(d) }
+
+// JumpClock sets the clock forward or back, while no time passes.
+func (s *Sim) JumpClock(d time.Duration) {
+	s.now = s.now.Add(d)
+	s.Engine.ClockJumped(d)
+}
 
 // Advance lets d pass, settling at each timer on the way.
 func (s *Sim) Advance(d time.Duration) {
@@ -148,8 +161,10 @@ func (s *Sim) Step() bool {
 		next := s.todo[0]
 		s.todo = s.todo[1:]
 		next()
+	case s.Engine.IsFull():
+		s.commit()
 	case s.Engine.Cursor() < s.events.last():
-		for s.Engine.Cursor() < s.events.last() {
+		for s.Engine.Cursor() < s.events.last() && !s.Engine.IsFull() {
 			s.Engine.Ingest(s.events.read(s.Engine.Cursor() + 1))
 		}
 	case s.Engine.Urgent():

@@ -2,10 +2,12 @@ package step
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
+	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
@@ -23,15 +25,27 @@ const (
 
 // An execution is one call of one step, under way.
 type execution struct {
-	env    *Env
-	task   *engine.Task
-	run    *engine.Run
-	step   *engine.Step
-	def    *ruleset.Step
-	scope  *ruleset.Scope
-	report *engine.Report
+	env     *Env
+	task    *engine.Task
+	run     *engine.Run
+	step    *engine.Step
+	def     *ruleset.Step
+	scope   *ruleset.Scope
+	report  *engine.Report
+	state   json.RawMessage // what the step parked with
+	release func()          // gives back the turn that a limited sink gave
 	// isUnresolved says that the step's keys depend on a result that is not known.
 	isUnresolved bool
+}
+
+// now reads the attempt's own clock.
+func (x *execution) now() time.Time {
+	return x.step.Attempt.OwnTime(duration.Later(x.env.Now(), x.task.Clock))
+}
+
+// timeOf returns when an event was stored, by the attempt's own clock.
+func (x *execution) timeOf(ev event.Event) time.Time {
+	return x.step.Attempt.OwnTime(x.task.Corrections.TimeOf(ev))
 }
 
 func (x *execution) carryOut(ctx context.Context) error {
@@ -44,6 +58,21 @@ func (x *execution) carryOut(ctx context.Context) error {
 	if err := x.fillIn(); err != nil {
 		return err
 	}
+	if err := x.loadState(ctx); err != nil {
+		return err
+	}
+	defer x.releaseTurn()
+	err := x.act(ctx)
+	if isUnreachable(err) {
+		return err
+	}
+	if err != nil {
+		x.report.Park = nil
+	}
+	return errors.Join(err, x.storeLarge(ctx))
+}
+
+func (x *execution) act(ctx context.Context) error {
 	awaited, err := x.awaited(ctx)
 	if err != nil {
 		return err
@@ -58,7 +87,7 @@ func (x *execution) carryOut(ctx context.Context) error {
 // testCondition evaluates the step's if, on its very first call. In a rehearsal,
 // one that cannot be told counts as true.
 func (x *execution) testCondition() error {
-	if x.step.Attempts > 1 || x.step.Attempt.State != nil {
+	if x.step.Attempts > 1 || x.step.Attempt.HasParked() {
 		return nil
 	}
 	applies, err := x.def.Applies(x.scope)
@@ -77,11 +106,11 @@ func (x *execution) fillIn() error {
 	args, err := x.arguments()
 	x.isUnresolved = errors.Is(err, ruleset.ErrUnresolved)
 	if err != nil && !x.isUnresolved {
-		x.report.Final = true
+		x.report.Final = !isUnreachable(err)
 		return err
 	}
 	x.report.Args = args
-	if x.step.Attempt.State == nil {
+	if !x.step.Attempt.HasParked() {
 		shown := mask.Value(x.env.Scrubber.Value(map[string]any(args)))
 		x.report.With, _ = value.Trim(shown, maxWith) // without it, only display suffers
 	}
@@ -112,8 +141,8 @@ func (x *execution) call(ctx context.Context, awaited []*ruleset.Event) (sinks.O
 		Args:     x.report.Args,
 		Key:      x.run.IdempotencyKey(x.step.ID, x.step.Attempts),
 		Repeat:   x.task.Repeat,
-		Trigger:  sinkEvent(trigger.Event.Event),
-		State:    x.step.Attempt.State,
+		Trigger:  x.sinkEvent(trigger.Event.Event),
+		State:    x.state,
 		Now:      x.report.Began,
 		Timeout:  x.def.Timeout,
 		Deadline: x.step.Attempt.Deadline,
@@ -146,19 +175,53 @@ func (x *execution) callSink(ctx context.Context, sink sinks.Sink, call sinks.Ca
 		call.Args, _ = x.env.Scrubber.Value(map[string]any(call.Args)).(map[string]any)
 	}
 	for _, ev := range awaited {
-		call.Events = append(call.Events, sinkEvent(ev.Event))
+		call.Events = append(call.Events, x.sinkEvent(ev.Event))
+		x.report.Handed = append(x.report.Handed, ev.Seq)
+	}
+	if limited, isLimited := sink.(sinks.Limited); isLimited {
+		if err := x.awaitTurn(ctx, limited, &call); err != nil {
+			return sinks.Outcome{}, err
+		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeAllowed(call))
 	defer cancel()
-	return sink.Do(ctx, call)
+	outcome, err := sink.Do(ctx, call)
+	x.report.TimedOut = err != nil && ctx.Err() != nil
+	return outcome, err
 }
 
-// timeAllowed is what is left until the deadline. A step that resumes, or that
-// is called when its time is already up, gets at least grace.
+// awaitTurn waits until the sink has room, and moves the call's deadline by as long as that took.
+func (x *execution) awaitTurn(ctx context.Context, sink sinks.Limited, call *sinks.Call) error {
+	release, err := sink.Acquire(ctx, *call)
+	if err != nil {
+		return err
+	}
+	x.release = release
+	if x.env.MayAct != nil && !x.env.MayAct(ctx) {
+		return ctx.Err()
+	}
+	x.report.Began = x.now()
+	x.report.Waited = x.report.Began.Sub(call.Now)
+	call.Now = x.report.Began
+	call.Deadline = call.Deadline.Add(x.report.Waited)
+	return nil
+}
+
+func (x *execution) releaseTurn() {
+	if x.release != nil {
+		x.release()
+	}
+}
+
+// timeAllowed is what is left until the deadline. A step that resumes gets at
+// least grace, and the last try at a sink that never answered gets up to that.
 func timeAllowed(call sinks.Call) time.Duration {
 	left := call.Deadline.Sub(call.Now)
-	if call.State != nil || left <= 0 {
+	switch {
+	case call.State != nil:
 		return max(left, grace)
+	case left <= 0:
+		return min(call.Timeout, grace)
 	}
 	return left
 }
@@ -218,6 +281,6 @@ func (x *execution) testResult(ctx context.Context) error {
 	return err
 }
 
-func sinkEvent(e event.Event) sinks.Event {
-	return sinks.Event{Seq: e.Seq, Tag: e.Tag, Data: e.Data, Time: e.Time, Source: string(e.Source), Minion: e.Minion}
+func (x *execution) sinkEvent(e event.Event) sinks.Event {
+	return sinks.Event{Seq: e.Seq, Tag: e.Tag, Data: e.Data, Time: x.timeOf(e), Source: string(e.Source), Minion: e.Minion}
 }

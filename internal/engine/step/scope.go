@@ -3,22 +3,26 @@ package step
 import (
 	"context"
 	"errors"
+	"sync"
 
+	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/sinks"
 )
 
-// loadScope fetches what the step's expressions may refer to. Results are
-// fetched only when one is used.
+// loadScope fetches what the step's expressions may refer to. Results, and a
+// group's earlier events, are fetched only when they are used.
 func (x *execution) loadScope(ctx context.Context) error {
-	triggers, err := x.triggers(ctx)
+	last := len(x.run.Events) - 1
+	triggers, err := x.triggers(ctx, x.run.Events[last:])
 	if err != nil {
 		return err
 	}
 	x.scope = &ruleset.Scope{
 		Rule:       x.task.Rule,
 		Triggers:   triggers,
+		Earlier:    sync.OnceValues(func() ([]ruleset.Trigger, error) { return x.triggers(ctx, x.run.Events[:last]) }),
 		Run:        x.env.identify(x.run),
 		Result:     x.resultReader(ctx),
 		FailedStep: x.run.FailedStep,
@@ -33,9 +37,9 @@ func (x *execution) loadScope(ctx context.Context) error {
 	return nil
 }
 
-func (x *execution) triggers(ctx context.Context) ([]ruleset.Trigger, error) {
+func (x *execution) triggers(ctx context.Context, refs []engine.Ref) ([]ruleset.Trigger, error) {
 	var triggers []ruleset.Trigger
-	for _, ref := range x.run.Events {
+	for _, ref := range refs {
 		ev, err := x.env.Events.Get(ctx, ref.Seq)
 		if err != nil {
 			return nil, storeError(err)
@@ -65,7 +69,11 @@ func (x *execution) resultReader(ctx context.Context) func(id string) (any, erro
 		if x.run.Steps[i].Unresolved {
 			return nil, ruleset.ErrUnresolved
 		}
-		result, err := Result(ctx, x.env.Events, &x.run.Steps[i])
+		s, err := LoadResult(ctx, x.env.Values, &x.run.Steps[i])
+		if err != nil {
+			return nil, err
+		}
+		result, err := Result(ctx, x.env.Events, s)
 		if err != nil {
 			return nil, err
 		}
@@ -76,7 +84,7 @@ func (x *execution) resultReader(ctx context.Context) func(id string) (any, erro
 
 // storeError has a call made again if the bus failed to answer.
 func storeError(err error) error {
-	if errors.Is(err, event.ErrGone) {
+	if errors.Is(err, event.ErrGone) || errors.Is(err, engine.ErrValueGone) {
 		return err
 	}
 	return sinks.Unreachable(err)

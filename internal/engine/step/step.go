@@ -10,7 +10,6 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
@@ -27,12 +26,17 @@ type Events interface {
 // An Env is the world that tasks act in.
 type Env struct {
 	Events Events
+	// Values may be nil, and large values then stay in their runs.
+	Values Values
 	Sinks  map[string]sinks.Sink // by kind
 	// Relay fires the events of emit steps that say salt: true. It may be nil.
 	Relay    sinks.Sink
 	Scrubber *mask.Scrubber
 	URL      func(engine.RunID) string
 	Now      func() time.Time
+	// MayAct, if set, is asked before a call that has waited for its turn. It blocks
+	// until this process may act, or ctx ends.
+	MayAct func(ctx context.Context) bool
 }
 
 // A PanicError reports a bug in a sink. It fails the step, and stops no other rule.
@@ -50,18 +54,21 @@ func (env *Env) Do(ctx context.Context, task *engine.Task) (report engine.Report
 			report = engine.Report{Task: task, Err: &PanicError{Value: p, Stack: debug.Stack()}}
 		}
 	}()
-	report = engine.Report{Task: task, Began: duration.Later(env.Now(), task.Clock), Seen: task.Cursor}
+	report = engine.Report{Task: task, Seen: task.Cursor}
 	if task.Step() == nil {
 		report.Err = env.tellCouriers(ctx, task.Run)
 		return report
 	}
 	x := &execution{env: env, task: task, run: task.Run, step: task.Step(), def: task.Definition(), report: &report}
+	report.Began = x.now()
 	report.Err = x.carryOut(ctx)
-	if report.Err != nil {
-		_, report.Unreachable = errors.AsType[*sinks.UnreachableError](report.Err)
-		report.Park = nil
-	}
+	report.Unreachable = isUnreachable(report.Err)
 	return report
+}
+
+func isUnreachable(err error) bool {
+	_, is := errors.AsType[*sinks.UnreachableError](err)
+	return is
 }
 
 // tellCouriers tells each courier that the run used of its end.

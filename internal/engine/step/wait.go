@@ -34,7 +34,7 @@ func (x *execution) waitStart() waitStart {
 			return waitStart{seq: s.Links[0].Seq}
 		}
 		if s.Status != engine.Skipped {
-			return waitStart{seq: s.Cursor, time: s.Started}
+			return waitStart{seq: s.Cursor, time: x.step.Attempt.OwnTime(s.Started)}
 		}
 	}
 	return waitStart{seq: x.run.LastEvent().Seq}
@@ -43,7 +43,8 @@ func (x *execution) waitStart() waitStart {
 func (x *execution) wait(call sinks.Call, awaited []*ruleset.Event) (sinks.Outcome, error) {
 	start := x.waitStart()
 	for _, ev := range awaited {
-		if ev.Time.Before(start.time) || ev.Time.After(call.Deadline) {
+		stored := x.timeOf(ev.Event)
+		if stored.Before(start.time) || stored.After(call.Deadline) {
 			continue
 		}
 		accepted, err := x.def.Accepts(x.scope, ev)
@@ -57,13 +58,14 @@ func (x *execution) wait(call sinks.Call, awaited []*ruleset.Event) (sinks.Outco
 	}
 	patterns := waitPatterns(call.Args)
 	isFirstCall := call.State == nil
-	if !isFirstCall && !x.task.Clock.Before(call.Deadline) {
+	if !isFirstCall && !x.task.OwnClock().Before(call.Deadline) {
 		return sinks.Outcome{}, fmt.Errorf("no fitting event on %s came within %s", strings.Join(patterns, " "), duration.Format(call.Timeout))
 	}
 	if isFirstCall {
 		x.report.Seen = start.seq
 	}
 	park := &sinks.Park{State: noState}
+	x.report.AwaitKey = x.def.AwaitedKey(x.scope)
 	minion := x.def.AwaitedMinion(x.scope)
 	for _, pattern := range patterns {
 		park.Await = append(park.Await, sinks.Await{Tag: pattern, Minion: minion})

@@ -147,21 +147,3 @@ func (e *Expr) Holds(scope Scope) (bool, error) {
 	}
 	return b, nil
 }
-
-// Pins finds a part of a condition that demands name.member == X, and returns
-// the source of X. It lets a caller look the value up rather than try all.
-func (e *Expr) Pins(name, member string) (string, bool) {
-	for todo := []ast.Node{e.tree}; len(todo) > 0; todo = todo[1:] {
-		node, ok := todo[0].(*ast.BinaryNode)
-		switch {
-		case !ok:
-		case node.Operator == "and" || node.Operator == "&&":
-			todo = append(todo, node.Left, node.Right)
-		case node.Operator == "==" && node.Left.String() == name+"."+member:
-			return node.Right.String(), true
-		case node.Operator == "==" && node.Right.String() == name+"."+member:
-			return node.Left.String(), true
-		}
-	}
-	return "", false
-}

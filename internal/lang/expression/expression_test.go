@@ -222,6 +222,15 @@ func TestOnlyWhatIsUsedIsLookedUp(t *testing.T) {
 	}
 }
 
+func pinnedMinion(e *expression.Expr) (string, bool) {
+	for _, equality := range e.Equalities() {
+		if equality.Left == "next.minion" {
+			return equality.Right, true
+		}
+	}
+	return "", false
+}
+
 func TestPins(t *testing.T) {
 	for source, want := range map[string]string{
 		`next.minion == minion`:                      "minion",
@@ -232,7 +241,7 @@ func TestPins(t *testing.T) {
 		`next.minion != minion`:                      "",
 		`next.data.minion == minion`:                 "",
 	} {
-		got, pinned := compile(t, source).Pins("next", "minion")
+		got, pinned := pinnedMinion(compile(t, source))
 		if got != want || pinned != (want != "") {
 			t.Errorf("%s: got %q, %t, want %q", source, got, pinned, want)
 		}

@@ -128,7 +128,7 @@ func (l *loader) readBody(s *Step, body yamlfile.Node, scope expression.Names, e
 	case KindEmit:
 		l.lintEmit(f["tag"])
 	case KindWait:
-		l.readWaitCondition(s, f["if"], scope)
+		l.readWaitCondition(s, f["if"], f["on"], scope)
 		delete(f, "if") // it is tested on each awaited event, and never filled in
 	}
 
@@ -165,14 +165,12 @@ func (l *loader) readBody(s *Step, body yamlfile.Node, scope expression.Names, e
 	}
 }
 
-func (l *loader) readWaitCondition(s *Step, n yamlfile.Node, scope expression.Names) {
+func (l *loader) readWaitCondition(s *Step, n, on yamlfile.Node, scope expression.Names) {
 	s.accepts = l.expression(n, with(scope, "next"))
 	if s.accepts == nil {
 		return
 	}
-	if source, ok := s.accepts.Pins("next", "minion"); ok {
-		s.minion, _ = expression.Compile(source, scope) // nil if it depends on next itself
-	}
+	readAwaitKey(s, on, scope)
 }
 
 // ownKeys reads the keys of the step's kind, with a word for a common key that slipped among them.

@@ -121,6 +121,7 @@ type Step struct {
 	expect    *expression.Expr
 	// For wait: what the awaited event must satisfy, and the minion that this pins it to.
 	accepts, minion *expression.Expr
+	key             *awaitKey // for wait: nil unless its events can be looked up by a field
 }
 
 // Retry says how often a failed step is tried.

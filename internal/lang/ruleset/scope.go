@@ -1,6 +1,7 @@
 package ruleset
 
 import (
+	"slices"
 	"time"
 
 	"github.com/natron/natron/internal/lang/expression"
@@ -22,7 +23,9 @@ type Trigger struct {
 type Scope struct {
 	Rule     *Rule
 	Triggers []Trigger // oldest first
-	Run      sinks.Run
+	// Earlier, if set, reads the triggers before those. It is called only if events is used.
+	Earlier func() ([]Trigger, error)
+	Run     sinks.Run
 	// Done lists the ids of earlier steps, and Result gives the result of one, or ErrUnresolved.
 	Done   []string
 	Result func(id string) (any, error)
@@ -111,8 +114,16 @@ func (v view) steps(ids []string) (any, error) {
 }
 
 func (v view) events() (any, error) {
-	group := make([]any, len(v.Triggers))
-	for i, t := range v.Triggers {
+	triggers := v.Triggers
+	if v.Earlier != nil {
+		earlier, err := v.Earlier()
+		if err != nil {
+			return nil, err
+		}
+		triggers = slices.Concat(earlier, triggers)
+	}
+	group := make([]any, len(triggers))
+	for i, t := range triggers {
 		names := t.Event.names(v.fields)
 		if v.Rule.forEach != nil {
 			item, err := v.item(t)

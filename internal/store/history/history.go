@@ -22,12 +22,13 @@ const BucketSize = 1024
 
 // A History is the finished runs of a store. It is safe for concurrent use.
 type History struct {
-	log  *store.Log
-	kept *store.Log
+	log   *store.Log
+	kept  *store.Log
+	clock *store.Clock
 }
 
 // New returns the history in s.
-func New(s *store.Store) *History { return &History{log: s.History, kept: s.Kept} }
+func New(s *store.Store) *History { return &History{log: s.History, kept: s.Kept, clock: &s.Clock} }
 
 func bucketTopic(seq uint64) string { return strconv.FormatUint(seq/BucketSize, 10) }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"time"
 
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/store"
@@ -15,7 +14,7 @@ const maxPageSize = 128 << 10
 
 // File adds runs to history.
 func (h *History) File(ctx context.Context, runs []*engine.Run) error {
-	head := heading{Format: store.Format, Time: time.Now().UTC()}.encode()
+	head := heading{Format: store.Format, Time: h.clock.Now()}.encode()
 	maxRecord := h.log.MaxMessage() - len(head) - 1
 
 	var pages []store.Message
@@ -69,6 +68,7 @@ func trim(run *engine.Run, room int) *engine.Run {
 	for i := range run.Steps {
 		s := &run.Steps[i]
 		s.Links = firstOf(s.Links, room/linkSize)
+		s.Linked = firstOf(s.Linked, room/linkSize)
 		s.Jobs = firstOf(s.Jobs, room/linkSize)
 		s.Error = s.Error[:min(len(s.Error), room)]
 		s.Result = trimJSON(s.Result, room)
