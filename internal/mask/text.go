@@ -3,6 +3,7 @@ package mask
 import (
 	"regexp"
 	"strings"
+	"unicode"
 )
 
 // Text hides credentials in free text, such as a file's diff or a printed
@@ -18,7 +19,9 @@ func Text(s string) string {
 	if !mentions(s) {
 		return s
 	}
-	s = privateKey.ReplaceAllString(s, "${1}"+Hidden+"${2}")
+	if strings.Contains(s, "PRIVATE KEY") {
+		s = privateKey.ReplaceAllString(s, "${1}"+Hidden+"${2}")
+	}
 
 	lines := strings.Split(s, "\n")
 	below := -1 // the indent of the sensitive key whose block this is
@@ -43,7 +46,7 @@ func Text(s string) string {
 func maskLine(line string) (masked string, opens bool) {
 	var out strings.Builder
 	for {
-		at := assignment.FindStringIndex(strings.TrimRight(line, "\r"))
+		at := findAssignment(strings.TrimRight(line, "\r"))
 		if at == nil {
 			return out.String() + line, false
 		}
@@ -60,6 +63,34 @@ func maskLine(line string) (masked string, opens bool) {
 		out.WriteString(line[:at[1]] + Hidden)
 		line = rest[valueEnd(rest, line[at[1]-1] == '='):]
 	}
+}
+
+// findAssignment is assignment.FindStringIndex. That takes a second for each
+// megabyte, so it is shown only the keys that may be sensitive.
+func findAssignment(line string) []int {
+	for from := 0; ; {
+		i := strings.IndexAny(line[from:], ":=")
+		if i < 0 {
+			return nil
+		}
+		separator := from + i
+		key := strings.TrimRight(line[from:separator], " \t\"'\\")
+		start := from + len(strings.TrimRightFunc(key, mayBeInKey))
+		from = separator + 1
+		if !mentions(line[start:separator]) {
+			continue
+		}
+		// One byte of the value shows that the line does not end there.
+		value := strings.TrimLeft(line[from:], " \t")
+		end := min(len(line)-len(value)+1, len(line))
+		if at := assignment.FindStringIndex(line[start:end]); at != nil {
+			return []int{start + at[0], start + at[1]}
+		}
+	}
+}
+
+func mayBeInKey(r rune) bool {
+	return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_.-", r)
 }
 
 // valueEnd finds where the value at the start of s ends. An unquoted one runs
