@@ -95,6 +95,7 @@ func (s *runnerStep) jobNames() []string {
 }
 
 func (s *runnerStep) start(ctx context.Context) (sinks.Outcome, error) {
+	began := time.Now()
 	jid, err := s.client.StartRunner(ctx, s.runner)
 	if err != nil {
 		return failWithoutReturn("", err)
@@ -104,7 +105,9 @@ func (s *runnerStep) start(ctx context.Context) (sinks.Outcome, error) {
 		return sinks.Outcome{Result: result.fields(), Jobs: []string{jid}}, nil
 	}
 	s.state.JID = jid
-	return park(s.state, s.awaitReturn(), jid)
+	p := s.awaitReturn()
+	p.Deadline = s.call.Deadline.Add(time.Since(began)) // other runners may have kept it waiting
+	return park(s.state, p, jid)
 }
 
 func (s *runnerStep) awaitReturn() sinks.Park {

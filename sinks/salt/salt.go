@@ -30,6 +30,7 @@ type Master struct {
 	unavailable  string
 	probeWait    time.Duration // how long a minion has to answer a probe
 	probes       *rate.Limiter
+	turns        turns
 	activity     activity
 }
 
@@ -39,7 +40,10 @@ type configHandle = wire.Handle //nolint:unused // package wire calls its method
 // not be running. With an empty path the steps can be loaded and planned, but fail.
 func Open(masterConfig string) (*Master, error) {
 	if masterConfig == "" {
-		return &Master{unavailable: "no Salt master is configured: set salt.config in natron.yaml"}, nil
+		return &Master{
+			unavailable: "no Salt master is configured: set salt.config in natron.yaml",
+			turns:       newTurns(),
+		}, nil
 	}
 	config, err := wire.LoadConfig(masterConfig)
 	if err != nil {
@@ -49,6 +53,7 @@ func Open(masterConfig string) (*Master, error) {
 		client:    wire.NewClient(config),
 		probeWait: probeWaitOf(config),
 		probes:    rate.NewLimiter(probesPerSecond, probesPerSecond),
+		turns:     newTurns(),
 		activity:  activity{lastReturn: map[string]time.Time{}},
 	}
 	wire.Attach(m, config)
@@ -90,13 +95,14 @@ func (m *Master) Relay() sinks.Sink { return m.sink(relayKind(), m.doRelay) }
 type doFunc func(context.Context, sinks.Call) (sinks.Outcome, error)
 
 type sink struct {
-	kind sinks.Kind
-	do   doFunc
+	kind  sinks.Kind
+	do    doFunc
+	turns turns
 }
 
 func (m *Master) sink(kind sinks.Kind, do doFunc) sinks.Sink {
 	kind.Unavailable = m.unavailable
-	return sink{kind: kind, do: do}
+	return sink{kind: kind, do: do, turns: m.turns}
 }
 
 func (s sink) Kind() sinks.Kind { return s.kind }

@@ -20,7 +20,8 @@ import (
 const User = "sudo_natron"
 
 const (
-	maxConns = 8
+	// MaxConns is how many requests a Client has under way at once.
+	MaxConns = 16
 	// protocolVersion is what Salt's own client sends. Current masters answer
 	// "bad load" to a request without it, and older ones ignore it.
 	protocolVersion = 3
@@ -38,8 +39,8 @@ type Client struct {
 
 // NewClient returns a client of the master that config describes.
 func NewClient(config *Config) *Client {
-	c := &Client{config: config, conns: make(chan *conn, maxConns), runners: make(chan struct{}, maxRunners), firing: make(chan struct{}, 1)}
-	for range maxConns {
+	c := &Client{config: config, conns: make(chan *conn, MaxConns), runners: make(chan struct{}, MaxRunners), firing: make(chan struct{}, 1)}
+	for range MaxConns {
 		c.conns <- nil
 	}
 	return c
@@ -52,12 +53,12 @@ func (c *Client) Close() {
 	if c.pusher != nil {
 		c.pusher.Close()
 	}
-	for range maxConns {
+	for range MaxConns {
 		if conn := <-c.conns; conn != nil {
 			conn.Close()
 		}
 	}
-	for range maxConns {
+	for range MaxConns {
 		c.conns <- nil
 	}
 }

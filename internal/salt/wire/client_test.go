@@ -28,7 +28,7 @@ func TestRealMaster(t *testing.T) {
 	defer client.Close()
 
 	var wg sync.WaitGroup
-	for i := range 2 * maxRunners {
+	for i := range 2 * MaxRunners {
 		wg.Go(func() {
 			if got, err := client.Run(ctx, "test.arg", []any{i}, nil); string(got) != fmt.Sprintf(`{"args":[%d],"kwargs":{}}`, i) {
 				t.Errorf("runner %d: %s, %v", i, got, err)

@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// Each runner is a process on the master that starts by loading all of Salt.
-	maxRunners = 4
+	// MaxRunners is how many runners a Client has at work at once. Each is a
+	// process on the master that starts by loading all of Salt.
+	MaxRunners = 4
 	// A runner that takes longer than this is waiting rather than working, and no
 	// longer counts, so that orchestrations do not hold up other calls.
 	runnerHold = 10 * time.Second
