@@ -184,5 +184,9 @@ func noAnswer(req *http.Request, err error) error {
 	if errors.Is(err, http.ErrSchemeMismatch) {
 		return failure(req, "the server speaks plain HTTP; use http://")
 	}
-	return sinks.Unreachable(failure(req, cmp.Or(context.Cause(req.Context()), err).Error()))
+	interruption := context.Cause(req.Context())
+	if errors.Is(interruption, context.DeadlineExceeded) {
+		return sinks.Unreachable(failure(req, "no answer before the step's timeout"))
+	}
+	return sinks.Unreachable(failure(req, cmp.Or(interruption, err).Error()))
 }
