@@ -74,6 +74,8 @@ paths:
     post:
       operationId: waitForRuns
       summary: Wait until the runs of some events have all ended
+      parameters:
+        - {name: results, in: query, schema: {type: boolean, default: true}, description: Fill in the steps' results.}
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/Wait"}}}
@@ -93,10 +95,12 @@ paths:
       summary: Show a run, with its events and the runs that it caused
       parameters:
         - {name: id, in: path, required: true, schema: {type: string}}
+        - {name: summary, in: query, schema: {type: boolean, default: false}, description: "List each step's minions, and leave out large returns and the data of the steps' events."}
       responses:
         "200":
           description: The run.
           content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "404": {$ref: "#/components/responses/NotFound"}
         "500": {$ref: "#/components/responses/Internal"}
@@ -109,6 +113,7 @@ paths:
       parameters:
         - {name: id, in: path, required: true, schema: {type: string}}
         - {name: action, in: path, required: true, schema: {type: string, enum: [approve, cancel, deny, dismiss, retry]}}
+        - {name: summary, in: query, schema: {type: boolean, default: false}, description: "List each step's minions, and leave out large returns and the data of the steps' events."}
       requestBody:
         content: {application/json: {schema: {$ref: "#/components/schemas/Change"}}}
       responses:
@@ -323,6 +328,15 @@ components:
         ended: {type: string, format: date-time}
         wake: {type: string, format: date-time, description: "When it next resumes, if no event comes first."}
         events: {type: array, items: {$ref: "#/components/schemas/Event"}, description: "Up to 200 events of its jobs. Not in lists."}
+        minions: {type: array, items: {$ref: "#/components/schemas/Minion"}, description: "How its job went on each minion, worst first. Only in a summary."}
+
+    Minion:
+      type: object
+      required: [id, status, detail]
+      properties:
+        id: {type: string}
+        status: {type: string, enum: [failed, silent, running, busy, skipped, changed, ok]}
+        detail: {type: string, description: "What failed, what changed, or the start of the return. It is empty far down a long list."}
 
     Wait:
       type: object

@@ -7,7 +7,10 @@ import (
 	"sync"
 
 	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/store/eventlog"
 )
 
 const (
@@ -76,6 +79,16 @@ func (c *eventCache) readAhead(ctx context.Context, seq, last uint64) (*ruleset.
 	return c.Get(ctx, seq)
 }
 
-func (c *eventCache) Range(ctx context.Context, first, last uint64) iter.Seq2[bus.Event, error] {
-	return c.bus.Range(ctx, first, last)
+// Stored adds nothing to the cache: its callers go through a fleet's returns, and would only empty it.
+func (c *eventCache) Stored(ctx context.Context, seq uint64) (event.Stored, error) {
+	if ev := c.cached(seq); ev != nil {
+		return event.AsStored(ev.Event), nil
+	}
+	return c.log().Get(ctx, seq)
 }
+
+func (c *eventCache) Range(ctx context.Context, first, last uint64) iter.Seq2[event.Stored, error] {
+	return c.log().Range(ctx, first, last)
+}
+
+func (c *eventCache) log() eventlog.Log { return eventlog.New(store.Of(c.bus)) }

@@ -34,24 +34,35 @@ func Statuses() []string {
 // the last to end first. It reads no further than its caller does.
 func (r *Reactor) Runs(ctx context.Context, q Query) iter.Seq2[Run, error] {
 	return func(yield func(Run, error) bool) {
-		v := r.viewer()
-		show := v.brief
-		if q.Results {
-			show = v.full
+		for o, err := range r.Outlines(ctx, q) {
+			run := o.Run
+			if err == nil && q.Results {
+				run, err = o.full(ctx)
+			}
+			if !yield(run, err) || err != nil {
+				return
+			}
 		}
+	}
+}
+
+// Outlines is Runs, but reads no result, whatever q says.
+func (r *Reactor) Outlines(ctx context.Context, q Query) iter.Seq2[Outline, error] {
+	return func(yield func(Outline, error) bool) {
+		v := r.viewer()
 		l := r.newListing(func(run *engine.Run) error {
-			view, err := show(ctx, run)
+			o, err := v.outline(ctx, run)
 			if err != nil {
 				return err
 			}
-			if !yield(view, nil) {
+			if !yield(o, nil) {
 				return errEnough
 			}
 			return nil
 		})
 		err := l.list(ctx, q)
 		if err != nil && !errors.Is(err, errEnough) {
-			yield(Run{}, err)
+			yield(Outline{}, err)
 		}
 	}
 }

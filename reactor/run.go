@@ -61,4 +61,15 @@ type Step struct {
 
 	// Events is set by Show only: those of the jobs that the step began.
 	Events []bus.Event `json:"events,omitempty"`
+	// Minions is set by Outline.Summary only: how the step's job went on each, worst first.
+	Minions []Minion `json:"minions,omitempty"`
+}
+
+// A Minion is one line of a job's outcome.
+type Minion struct {
+	ID     string `json:"id"`
+	Status string `json:"status"`
+	// Detail is what failed, what changed, or the start of the return. It is empty
+	// far down a long list.
+	Detail string `json:"detail"`
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/store/eventlog"
 )
 
 // Bounds on what Show gathers.
@@ -19,27 +20,37 @@ const (
 )
 
 // Show returns a run in full: its events, its results, the events of the jobs
-// that it began, and the runs that those led to.
+// that it began, and the runs that those led to. All of that is held in memory,
+// which Outline avoids.
 func (r *Reactor) Show(ctx context.Context, id string) (Run, error) {
-	v := r.viewer()
-	run, err := r.find(ctx, v, id)
+	o, err := r.Outline(ctx, id)
 	if err != nil {
 		return Run{}, err
 	}
-	view, err := v.full(ctx, run)
+	return o.full(ctx)
+}
+
+// Outline is Show, but reads no result.
+func (r *Reactor) Outline(ctx context.Context, id string) (Outline, error) {
+	v := r.viewer()
+	run, err := r.find(ctx, v, id)
 	if err != nil {
-		return view, err
+		return Outline{}, err
 	}
-	view.Triggers, err = v.triggers(ctx, run)
+	o, err := v.outline(ctx, run)
 	if err != nil {
-		return view, err
+		return Outline{}, err
 	}
-	caused, err := r.trace(ctx, run, &view)
+	o.Triggers, err = v.triggers(ctx, run)
+	if err != nil {
+		return Outline{}, err
+	}
+	caused, err := r.trace(ctx, run, &o.Run)
 	if err != nil || len(caused) == 0 {
-		return view, err
+		return o, err
 	}
-	view.Caused, err = r.causedRuns(ctx, view.ID, caused)
-	return view, err
+	o.Caused, err = r.causedRuns(ctx, o.ID, caused)
+	return o, err
 }
 
 func (r *Reactor) find(ctx context.Context, v *viewer, text string) (*engine.Run, error) {
@@ -70,8 +81,8 @@ func (v *viewer) triggers(ctx context.Context, run *engine.Run) ([]bus.Event, er
 	return events, nil
 }
 
-// trace puts the events of each step's jobs in view, and returns the sequence
-// numbers of all events that the run caused.
+// trace puts the events of each step's jobs in view, without their data, and returns
+// the sequence numbers of all events that the run caused.
 func (r *Reactor) trace(ctx context.Context, run *engine.Run, view *Run) (caused []uint64, err error) {
 	stepOfJob := map[string]*Step{}
 	for i, s := range shownSteps(run) {
@@ -87,10 +98,11 @@ func (r *Reactor) trace(ctx context.Context, run *engine.Run, view *Run) (caused
 	if err != nil {
 		return nil, err
 	}
-	for event, err := range r.cfg.Bus.Range(ctx, first, min(last, first+maxTraced)) {
+	for stored, err := range eventlog.New(r.store).Range(ctx, first, min(last, first+maxTraced)) {
 		if err != nil {
 			return nil, err
 		}
+		event := stored.Envelope
 		if !run.Ended.IsZero() && event.Time.Sub(run.Ended) > traceAfter {
 			break
 		}
@@ -99,7 +111,7 @@ func (r *Reactor) trace(ctx context.Context, run *engine.Run, view *Run) (caused
 			step = stepOfJob[event.Jobs[0]] // the other names may be shared with other runs
 		}
 		if step != nil && len(step.Events) < maxShown {
-			step.Events = append(step.Events, event.Masked())
+			step.Events = append(step.Events, event)
 		}
 		namesRun := event.Cause != nil && event.Cause.Run == view.ID
 		if step != nil || namesRun {
@@ -147,9 +159,9 @@ func (v *viewer) addFiledRuns(ctx context.Context, seq uint64, runs map[engine.R
 }
 
 // showInOrder shows runs, oldest first.
-func showInOrder(ctx context.Context, runs []*engine.Run, show func(context.Context, *engine.Run) (Run, error)) ([]Run, error) {
+func showInOrder[T any](ctx context.Context, runs []*engine.Run, show func(context.Context, *engine.Run) (T, error)) ([]T, error) {
 	slices.SortFunc(runs, func(a, b *engine.Run) int { return a.ID.Compare(b.ID) })
-	views := make([]Run, 0, len(runs))
+	views := make([]T, 0, len(runs))
 	for _, run := range runs {
 		view, err := show(ctx, run)
 		if err != nil {

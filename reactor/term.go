@@ -101,14 +101,26 @@ func (t *term) recoverEngine(ctx context.Context, rules *ruleset.Set, leftAt uin
 	if behind := recovery.SetBack(); behind > 0 {
 		t.clock.warnOfJump(-behind)
 	}
+	if err := t.recall(ctx, recovery); err != nil {
+		return nil, err
+	}
+	return recovery.Resume(), nil
+}
+
+// recall shows recovery the events that parked steps may look back at.
+func (t *term) recall(ctx context.Context, recovery *engine.Recovery) error {
 	lookback := recovery.Lookback()
-	for event, err := range r.cfg.Bus.Range(ctx, lookback.First, lookback.Last) {
+	for stored, err := range t.events.Range(ctx, lookback.First, lookback.Last) {
+		event := stored.Envelope
+		if err == nil && recovery.NeedsData(event.Tag) {
+			event, err = stored.Open()
+		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 		recovery.Recall(event)
 	}
-	return recovery.Resume(), nil
+	return nil
 }
 
 func (t *term) assemble(recovered *engine.Engine, rules *ruleset.Set) {

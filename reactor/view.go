@@ -8,10 +8,8 @@ import (
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/engine/step"
 	"github.com/natron/natron/internal/lang/ruleset"
-	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/store/history"
 	"github.com/natron/natron/internal/store/values"
-	"github.com/natron/natron/internal/value"
 )
 
 // outline shows a run without its results.
@@ -108,28 +106,10 @@ func (v *viewer) describeQueued(ctx context.Context, run *engine.Run) error {
 	return nil
 }
 
-// full shows a run with its results.
-func (v *viewer) full(ctx context.Context, run *engine.Run) (Run, error) {
-	view, err := v.brief(ctx, run)
-	if err != nil {
-		return view, err
-	}
-	for i, s := range shownSteps(run) {
-		result, err := v.result(ctx, s)
-		if err != nil {
-			return view, err
-		}
-		view.Steps[i].Result, err = value.Encode(mask.Value(result))
-		if err != nil {
-			return view, err
-		}
-	}
-	return view, nil
-}
-
 // resultGone stands for a large result that retention has dropped before its run.
 const resultGone = "[the result is no longer stored]"
 
+// result returns a step's result, unmasked. It may hold a value.Lazy.
 func (v *viewer) result(ctx context.Context, s *engine.Step) (any, error) {
 	loaded, err := step.LoadResult(ctx, v.values, s)
 	if errors.Is(err, engine.ErrValueGone) {

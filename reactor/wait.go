@@ -14,6 +14,22 @@ import (
 
 // Wait returns the runs of the events with these ids, oldest first, once they have all ended.
 func (r *Reactor) Wait(ctx context.Context, eventIDs ...string) ([]Run, error) {
+	outlines, err := r.WaitOutlines(ctx, eventIDs...)
+	if err != nil {
+		return nil, err
+	}
+	runs := make([]Run, len(outlines))
+	for i, o := range outlines {
+		runs[i], err = o.full(ctx)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return runs, nil
+}
+
+// WaitOutlines is Wait, but reads no result.
+func (r *Reactor) WaitOutlines(ctx context.Context, eventIDs ...string) ([]Outline, error) {
 	events, err := r.cfg.Bus.Find(ctx, eventIDs...)
 	if err != nil || len(events) == 0 {
 		return nil, err
@@ -29,7 +45,7 @@ func (r *Reactor) Wait(ctx context.Context, eventIDs ...string) ([]Run, error) {
 		if err != nil {
 			return nil, cmp.Or(ctx.Err(), err)
 		}
-		return showInOrder(ctx, runs, r.viewer().full)
+		return showInOrder(ctx, runs, r.viewer().outline)
 	}
 	return nil, ctx.Err()
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/sinks"
 )
 
@@ -41,7 +42,11 @@ func (e *Event) internal() *ruleset.Event {
 func (e *Event) Fields() map[string]any { return e.internal().Fields() }
 
 // Names returns all that expressions know of the event.
-func (e *Event) Names() map[string]any { return e.internal().Names() }
+func (e *Event) Names() map[string]any {
+	loaded, _ := value.LoadAll(e.internal().Names()) // the event is at hand, so nothing is read
+	names, _ := loaded.(map[string]any)
+	return names
+}
 
 // A Match is a rule's answer to an event or, under for_each, to one item.
 // It calls for a run unless it has a Reason or an Err.

@@ -29,6 +29,10 @@ type Kind struct {
 	// before its keys are filled in.
 	Shown bool
 
+	// Verdicts says that the step needs only the verdicts of the Salt returns that it
+	// awaits. Those events then come with a Verdict in place of their Data.
+	Verdicts bool
+
 	// Unavailable, if not empty, says which setting is missing. Rules that use the
 	// step load with that as a warning, and the step fails with it.
 	Unavailable string

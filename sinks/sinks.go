@@ -70,6 +70,8 @@ type Event struct {
 	Time   time.Time
 	Source string
 	Minion string
+	// Verdict stands in for Data as Kind.Verdicts says. Its form is private to package salt.
+	Verdict json.RawMessage
 }
 
 // An Outcome says how a call ended. The step is finished unless Park is set.
@@ -90,10 +92,13 @@ type Outcome struct {
 }
 
 // A Link puts the value under Field, in the data of event Seq, at Path in a result.
+// The event is read only if that value is asked for.
 type Link struct {
 	Path  []string `json:"path"`
 	Seq   uint64   `json:"seq"`
 	Field string   `json:"field"`
+	// OfVerdict takes Field, changed or failed, from the verdict of a Salt return instead.
+	OfVerdict bool `json:"of_verdict,omitempty"`
 }
 
 // A Step is a step that another step worked out. Its Args are already prepared.

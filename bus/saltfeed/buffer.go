@@ -15,14 +15,12 @@ type gap struct {
 	Dropped int `json:"dropped"`
 }
 
-// An item is the body of a frame, or else a gap.
-type item struct {
-	body []byte
-	gap  *gap
-}
-
-// itemSize is about what an event costs beside its body, so that tiny ones count too.
-const itemSize = 256
+const (
+	// maxTake bounds the bytes of the frames that are turned into events at once.
+	maxTake = 4 << 20
+	// minBacklog is how many bytes must be waiting for further frames to be compressed.
+	minBacklog = 8 << 20
+)
 
 // A buffer holds items between the goroutine that reads and the one that stores.
 type buffer struct {
@@ -42,18 +40,28 @@ func newBuffer(limit int) *buffer {
 
 // add never waits. It reports whether there was room; an empty buffer takes any frame.
 func (b *buffer) add(body []byte) bool {
+	it := item{body: body}
+	if b.hasBacklog() {
+		it = compressedItem(body)
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.signal()
-	size := len(body) + itemSize
+	size := it.cost()
 	used := b.waitingBytes + b.takenBytes
 	if used > 0 && used+size > b.limit {
 		b.noteOverflow()
 		return false
 	}
-	b.items = append(b.items, item{body: body})
+	b.items = append(b.items, it)
 	b.waitingBytes += size
 	return true
+}
+
+func (b *buffer) hasBacklog() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.waitingBytes >= minBacklog
 }
 
 func (b *buffer) noteOverflow() {
@@ -83,7 +91,8 @@ func (b *buffer) signal() {
 // close says that nothing more will be added. A signal that is pending is still received.
 func (b *buffer) close() { close(b.ready) }
 
-// take returns all items. They count against the limit until their size is released:
+// take returns the oldest items, or none. They count against the limit until their
+// size is released:
 //
 //  1. The bus is stuck, so the items taken stay in memory.
 //  2. The reader goes on adding.
@@ -91,15 +100,26 @@ func (b *buffer) close() { close(b.ready) }
 func (b *buffer) take() (items []item, size int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	items = b.items
 	if b.overflow != nil {
-		items = append(items, item{gap: b.overflow})
+		b.items = append(b.items, item{gap: b.overflow})
+		b.overflow = nil
 	}
-	size = b.waitingBytes
+	frames := 0
+	for _, it := range b.items {
+		if frames >= maxTake {
+			break
+		}
+		items = append(items, it)
+		frames += it.frameSize()
+		size += it.cost()
+	}
+	clear(b.items[:len(items)])
+	b.items = b.items[len(items):]
+	if len(b.items) == 0 {
+		b.items = nil
+	}
 	b.takenBytes += size
-	b.waitingBytes = 0
-	b.items = nil
-	b.overflow = nil
+	b.waitingBytes -= size
 	return items, size
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/value"
@@ -18,7 +19,11 @@ func (f *Feed) eventOf(it item) (bus.Event, error) {
 	if it.gap != nil {
 		return f.gapEvent(*it.gap)
 	}
-	return f.saltEvent(it.body)
+	body, err := it.frame()
+	if err != nil {
+		return bus.Event{}, err
+	}
+	return f.saltEvent(body)
 }
 
 func (f *Feed) gapEvent(g gap) (bus.Event, error) {
@@ -45,7 +50,7 @@ func (f *Feed) saltEvent(body []byte) (bus.Event, error) {
 	if isRefusedRequest(in.Tag) {
 		data = withoutCredentials(data)
 	}
-	e, err := bus.NewEvent(bus.SourceSalt, in.Tag, trimToLimit(data))
+	e, err := event.NewFromCompact(bus.SourceSalt, in.Tag, trimToLimit(data))
 	if err != nil {
 		return bus.Event{}, fmt.Errorf("event %.200q: %w", in.Tag, err)
 	}

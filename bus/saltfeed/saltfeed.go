@@ -40,7 +40,8 @@ type Config struct {
 	// Since is when the last event from Salt was stored. Unless it is zero, the
 	// first connection records a gap from then on.
 	Since time.Time
-	// BufferSize is how many bytes of events may wait to be stored.
+	// BufferSize is how many bytes of events may wait to be stored. Large ones that
+	// wait behind others are compressed, and count as that.
 	BufferSize int
 
 	configHandle //nolint:unused // package wire calls its methods

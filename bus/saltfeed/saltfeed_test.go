@@ -83,7 +83,7 @@ func frame(body []byte) []byte {
 	return frame
 }
 
-func event(tag, data string) []byte {
+func eventFrame(tag, data string) []byte {
 	body, _ := wire.EncodeEvent(tag, wire.Fields([]byte(data)), time.Unix(0, 0))
 	return frame(body)
 }
@@ -91,10 +91,10 @@ func event(tag, data string) []byte {
 func TestWhatIsStored(t *testing.T) {
 	r := start(t, Config{}, nil)
 	r.send(r.accept(),
-		event("a", `{"id": "web1"}`), event("a", `{"id": "web1"}`), frame([]byte("b\n\n\x80")), frame([]byte("b\n\n\x80")),
-		frame([]byte("spoilt\n\ntag\n\n\x80")), event(strings.Repeat("x", 5000), ""), event(wire.ProbePrefix+"1", ""),
-		event("salt/job/error", `{"fun": "test.ping", "key": "hunter2", "kwargs": {"password": "hunter2", "token": "hunter2"}}`),
-		event("big", `{"id": "web1", "return": "`+strings.Repeat("x", bus.MaxEventSize)+`"}`))
+		eventFrame("a", `{"id": "web1"}`), eventFrame("a", `{"id": "web1"}`), frame([]byte("b\n\n\x80")), frame([]byte("b\n\n\x80")),
+		frame([]byte("spoilt\n\ntag\n\n\x80")), eventFrame(strings.Repeat("x", 5000), ""), eventFrame(wire.ProbePrefix+"1", ""),
+		eventFrame("salt/job/error", `{"fun": "test.ping", "key": "hunter2", "kwargs": {"password": "hunter2", "token": "hunter2"}}`),
+		eventFrame("big", `{"id": "web1", "return": "`+strings.Repeat("x", bus.MaxEventSize)+`"}`))
 
 	if a, b := <-r.stored, <-r.stored; a.ID != b.ID || a.Minion != "web1" || a.Source != bus.SourceSalt || !r.feed.Connected() {
 		t.Errorf("two copies of a stamped event: %+v, %+v", a, b)
@@ -125,9 +125,9 @@ func TestGapsComeBeforeWhatFollowsThem(t *testing.T) {
 	since := time.Now().Add(-time.Hour)
 	r := start(t, Config{Since: since}, nil)
 	conn := r.accept()
-	r.send(conn, event("a", ""), event("cut short", "")[:10])
+	r.send(conn, eventFrame("a", ""), eventFrame("cut short", "")[:10])
 	conn.Close()
-	r.send(r.accept(), event("b", ""))
+	r.send(r.accept(), eventFrame("b", ""))
 	first, a, second, b := r.gap(<-r.stored), <-r.stored, r.gap(<-r.stored), <-r.stored
 	if !first.From.Equal(since) || a.Tag != "a" || !strings.Contains(second.Reason, "lost") || b.Tag != "b" {
 		t.Errorf("%+v, %s, %+v, %s", first, a.Tag, second, b.Tag)
@@ -146,7 +146,7 @@ func TestStuckBusNeverHoldsUpTheMaster(t *testing.T) {
 	})
 	conn := r.accept()
 	for i := range sent { // far more than a socket holds
-		r.send(conn, event(fmt.Sprintf("%04d", i), `{"pad": "`+strings.Repeat("x", 10<<10)+`"}`))
+		r.send(conn, eventFrame(fmt.Sprintf("%04d", i), `{"pad": "`+strings.Repeat("x", 10<<10)+`"}`))
 	}
 	close(open)
 	dropped := 0
@@ -193,7 +193,7 @@ func TestLineage(t *testing.T) {
 		{"salt/job/" + c + "/new", `{"tgt": "web*"}`, "[" + c + "] <nil>"},
 		{"salt/job/" + b + "/ret/web1", `{}`, "[" + b + " " + a + "] <nil>"},
 	} {
-		r.send(conn, event(row[0], row[1]))
+		r.send(conn, eventFrame(row[0], row[1]))
 		if e := <-r.stored; fmt.Sprint(e.Jobs, e.Cause) != row[2] {
 			t.Errorf("%s %s: got %v %v, want %s", row[0], row[1], e.Jobs, e.Cause, row[2])
 		}
@@ -204,7 +204,7 @@ func BenchmarkBurst(b *testing.B) {
 	const burst = 10000
 	r := start(b, Config{}, nil)
 	conn := r.accept()
-	frames := bytes.Repeat(event("salt/job/20260101000000000001/ret/web1",
+	frames := bytes.Repeat(eventFrame("salt/job/20260101000000000001/ret/web1",
 		`{"cmd": "_return", "id": "web1", "success": true, "return": true, "retcode": 0, "jid": "20260101000000000001", "fun": "test.ping", "fun_args": [], "user": "root"}`), burst)
 	for b.Loop() {
 		r.send(conn, frames)

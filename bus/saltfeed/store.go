@@ -21,8 +21,21 @@ const (
 // store publishes what piles up in the buffer, until that is closed.
 func (f *Feed) store(ctx context.Context) {
 	for range f.buffer.ready {
+		f.storeWaiting(ctx)
+	}
+}
+
+func (f *Feed) storeWaiting(ctx context.Context) {
+	for {
 		items, size := f.buffer.take()
-		f.publish(ctx, f.eventsOf(items))
+		if len(items) == 0 {
+			return
+		}
+		if ctx.Err() == nil {
+			f.publish(ctx, f.eventsOf(items))
+		} else {
+			f.noteUnstored(len(items), ctx.Err())
+		}
 		f.buffer.release(size)
 	}
 }
@@ -64,7 +77,11 @@ func (f *Feed) publish(ctx context.Context, events []bus.Event) {
 			f.log.Warn("cannot store Salt's events yet", "events", len(events), "error", err)
 		}
 	}
-	// The next start records a gap from the last event that was stored.
-	f.dropped.Add(uint64(len(events)))
-	f.log.Error("stopped before Salt's events were stored", "events", len(events), "error", err)
+	f.noteUnstored(len(events), err)
+}
+
+// noteUnstored is for a stop. The next start records a gap from the last event that was stored.
+func (f *Feed) noteUnstored(count int, cause error) {
+	f.dropped.Add(uint64(count))
+	f.log.Error("stopped before Salt's events were stored", "events", count, "error", cause)
 }

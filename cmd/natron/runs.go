@@ -59,12 +59,11 @@ func (c *runsCommand) checkFlags(*cobra.Command, []string) error {
 func (c *runsCommand) list(cmd *cobra.Command, client *api.Client, _ []string) error {
 	out := display.New(cmd.OutOrStdout())
 	c.query.Results = c.asJSON // a table does not show them
-	found := client.Runs(cmd.Context(), c.query, c.limit)
 	if c.asJSON {
-		return printAll(out, found)
+		return client.CopyRuns(cmd.Context(), out, c.query, c.limit)
 	}
 
-	runs, err := collect(found)
+	runs, err := collect(client.Runs(cmd.Context(), c.query, c.limit))
 	switch {
 	case len(runs) > 0:
 		out.Runs(runs)
@@ -85,13 +84,13 @@ func (c *runsCommand) newShow() *cobra.Command {
 }
 
 func (c *runsCommand) show(cmd *cobra.Command, client *api.Client, args []string) error {
-	run, err := client.Show(cmd.Context(), args[0])
-	if err != nil {
-		return err
-	}
 	out := display.New(cmd.OutOrStdout())
 	if c.asJSON {
-		return printJSON(out, run)
+		return client.CopyRun(cmd.Context(), out, args[0])
+	}
+	run, err := client.Summary(cmd.Context(), args[0])
+	if err != nil {
+		return err
 	}
 	out.Timeline(run)
 	return nil
@@ -100,33 +99,36 @@ func (c *runsCommand) show(cmd *cobra.Command, client *api.Client, args []string
 // newChange returns the command for an action. Runs with the status appliesTo are offered as completions.
 func (c *runsCommand) newChange(action, appliesTo, short string) *cobra.Command {
 	var by string
-	change := func(cmd *cobra.Command, client *api.Client, args []string) error {
-		run, err := client.Change(cmd.Context(), args[0], action, by)
-		if err != nil {
-			return err
-		}
-		if run == nil {
+	apply := func(cmd *cobra.Command, client *api.Client, args []string) error {
+		shown, err := c.change(cmd, client, change{id: args[0], action: action, by: by})
+		if err == nil && !shown {
 			cmd.PrintErrf("%s: done, though run %s cannot be shown just now\n", action, args[0])
-			return nil
 		}
-		return c.printChanged(cmd, action, *run)
+		return err
 	}
 	cmd := &cobra.Command{
 		Use:               action + " ID",
 		Short:             short,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: c.completeRuns(reactor.Query{Status: appliesTo}),
-		RunE:              c.withClient(change),
+		RunE:              c.withClient(apply),
 	}
 	byFlag(cmd, &by)
 	return cmd
 }
 
-func (c *runsCommand) printChanged(cmd *cobra.Command, action string, run reactor.Run) error {
+type change struct{ id, action, by string }
+
+// change makes a change, and prints the run if that can be read afterwards.
+func (c *runsCommand) change(cmd *cobra.Command, client *api.Client, ch change) (shown bool, err error) {
 	out := display.New(cmd.OutOrStdout())
 	if c.asJSON {
-		return printJSON(out, run)
+		return client.CopyChange(cmd.Context(), out, ch.id, ch.action, ch.by)
 	}
-	out.Linef("%s: run %s of %s is now %s", action, run.ID, run.Rule, out.Status(run.Status))
-	return nil
+	run, err := client.Change(cmd.Context(), ch.id, ch.action, ch.by)
+	if err != nil || run == nil {
+		return false, err
+	}
+	out.Linef("%s: run %s of %s is now %s", ch.action, run.ID, run.Rule, out.Status(run.Status))
+	return true, nil
 }

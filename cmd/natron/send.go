@@ -91,7 +91,11 @@ func (c *sendCommand) events(cmd *cobra.Command, args []string) (iter.Seq2[event
 
 // await prints the runs of the events once they have ended, and fails if one did.
 func (c *sendCommand) await(cmd *cobra.Command, client *api.Client, eventIDs []string) error {
-	runs, err := client.WaitAll(cmd.Context(), eventIDs)
+	wait := client.WaitAllOutlines // a table does not show results
+	if c.asJSON {
+		wait = client.WaitAll
+	}
+	runs, err := wait(cmd.Context(), eventIDs)
 	if err != nil {
 		return err
 	}

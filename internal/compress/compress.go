@@ -7,32 +7,35 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// The coders are made at first use, and kept small: a larger window gains little
-// on JSON, and each call at once costs its own tables.
 const (
-	windowSize  = 1 << 20
-	concurrency = 2
+	// windowSize is small: a larger one gains little on JSON, and costs each coder memory.
+	windowSize = 512 << 10
 	// maxSize bounds what damaged data can make Decode allocate.
 	maxSize = 64 << 20
 )
 
+// The coders are pooled, so an idle process holds none.
 var (
-	encoder = sync.OnceValues(func() (*zstd.Encoder, error) {
-		return zstd.NewWriter(nil, zstd.WithWindowSize(windowSize), zstd.WithEncoderConcurrency(concurrency), zstd.WithLowerEncoderMem(true))
-	})
-	decoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-		return zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxSize), zstd.WithDecoderConcurrency(concurrency))
-	})
+	encoders = sync.Pool{New: func() any {
+		e, _ := zstd.NewWriter(nil, zstd.WithWindowSize(windowSize), zstd.WithEncoderConcurrency(1), zstd.WithLowerEncoderMem(true))
+		return e // the options are valid
+	}}
+	decoders = sync.Pool{New: func() any {
+		d, _ := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxSize), zstd.WithDecoderConcurrency(1))
+		return d // the options are valid
+	}}
 )
 
 // Encode appends the packed form of data to dst.
 func Encode(dst, data []byte) []byte {
-	e, _ := encoder() // the options are valid
+	e, _ := encoders.Get().(*zstd.Encoder)
+	defer encoders.Put(e)
 	return e.EncodeAll(data, dst)
 }
 
 // Decode appends to dst the data that Encode packed. It fails if that is damaged.
 func Decode(dst, packed []byte) ([]byte, error) {
-	d, _ := decoder() // the options are valid
+	d, _ := decoders.Get().(*zstd.Decoder)
+	defer decoders.Put(d)
 	return d.DecodeAll(packed, dst)
 }

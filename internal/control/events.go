@@ -11,6 +11,8 @@ import (
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/store/eventlog"
 )
 
 // An EventQuery picks events. Its zero value picks all that are stored.
@@ -63,6 +65,20 @@ type eventListing struct {
 
 func (l *eventListing) picks(e event.Event) bool { return glob.Match(l.query.Tag, e.Tag) }
 
+func (l *eventListing) log() eventlog.Log { return eventlog.New(store.Of(l.bus)) }
+
+// offerStored is offer for an event whose data has not been read.
+func (l *eventListing) offerStored(stored event.Stored) error {
+	if !l.picks(stored.Envelope) {
+		return nil
+	}
+	e, err := stored.Open()
+	if err != nil {
+		return err
+	}
+	return l.offer(e)
+}
+
 // offer yields e if the query picks it. It returns errEnough once the caller has left its loop.
 func (l *eventListing) offer(e event.Event) error {
 	if !l.picks(e) {
@@ -97,11 +113,11 @@ func (l *eventListing) stored(ctx context.Context) error {
 }
 
 func (l *eventListing) allFrom(ctx context.Context, first uint64) error {
-	for e, err := range l.bus.Range(ctx, first, l.last) {
+	for stored, err := range l.log().Range(ctx, first, l.last) {
 		if err != nil {
 			return err
 		}
-		if err := l.offer(e); err != nil {
+		if err := l.offerStored(stored); err != nil {
 			return err
 		}
 	}
@@ -109,20 +125,20 @@ func (l *eventListing) allFrom(ctx context.Context, first uint64) error {
 }
 
 func (l *eventListing) newestFrom(ctx context.Context, first uint64) error {
-	var newest []event.Event
-	for e, err := range l.bus.Backward(ctx, l.last+1) {
+	var newest []event.Stored
+	for stored, err := range l.log().Backward(ctx, l.last+1) {
 		if err != nil {
 			return err
 		}
-		if e.Seq < first || len(newest) == l.query.Limit {
+		if stored.Envelope.Seq < first || len(newest) == l.query.Limit {
 			break
 		}
-		if l.picks(e) {
-			newest = append(newest, e)
+		if l.picks(stored.Envelope) {
+			newest = append(newest, stored)
 		}
 	}
-	for _, e := range slices.Backward(newest) {
-		if err := l.offer(e); err != nil {
+	for _, stored := range slices.Backward(newest) {
+		if err := l.offerStored(stored); err != nil {
 			return err
 		}
 	}

@@ -15,14 +15,28 @@ func (c *Caller) Runs(ctx context.Context, q reactor.Query) iter.Seq2[reactor.Ru
 	return c.service.Reactor.Runs(ctx, q)
 }
 
-// Run returns a run in full.
-func (c *Caller) Run(ctx context.Context, id string) (reactor.Run, error) {
-	return c.service.Reactor.Show(ctx, id)
+// Outlines is Runs for a door that reads the results as it writes them.
+func (c *Caller) Outlines(ctx context.Context, q reactor.Query) iter.Seq2[reactor.Outline, error] {
+	return c.service.Reactor.Outlines(ctx, q)
+}
+
+// Run returns a run with its events and the runs that it caused.
+func (c *Caller) Run(ctx context.Context, id string) (reactor.Outline, error) {
+	return c.service.Reactor.Outline(ctx, id)
+}
+
+// RunSummary returns a run for a person to read.
+func (c *Caller) RunSummary(ctx context.Context, id string) (reactor.Run, error) {
+	outline, err := c.Run(ctx, id)
+	if err != nil {
+		return reactor.Run{}, err
+	}
+	return outline.Summary(ctx)
 }
 
 // AwaitRuns returns the runs of events, oldest first, once they have all ended.
-func (c *Caller) AwaitRuns(ctx context.Context, eventIDs []string) ([]reactor.Run, error) {
-	return c.service.Reactor.Wait(ctx, eventIDs...)
+func (c *Caller) AwaitRuns(ctx context.Context, eventIDs []string) ([]reactor.Outline, error) {
+	return c.service.Reactor.WaitOutlines(ctx, eventIDs...)
 }
 
 // An Action is something that can be done to a run.

@@ -7,6 +7,8 @@ import (
 
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/store/eventlog"
 )
 
 // An EventScan asks for one page of the newest events, at a bounded cost.
@@ -53,10 +55,11 @@ func (c *Caller) ScanEvents(ctx context.Context, scan EventScan) (EventPage, err
 
 	started := time.Now()
 	reached := before
-	for e, err := range c.service.Bus.Backward(ctx, before) {
+	for stored, err := range eventlog.New(store.Of(c.service.Bus)).Backward(ctx, before) {
 		if err != nil {
 			return EventPage{}, err
 		}
+		e := stored.Envelope
 		if e.Seq <= scan.After {
 			break
 		}
@@ -70,19 +73,23 @@ func (c *Caller) ScanEvents(ctx context.Context, scan EventScan) (EventPage, err
 
 		page.Scanned++
 		reached = e.Seq
-		if glob.Match(scan.Tag, e.Tag) {
-			page.Events = append(page.Events, scan.listed(e))
+		if !glob.Match(scan.Tag, e.Tag) {
+			continue
 		}
+		listed, err := scan.listed(stored)
+		if err != nil {
+			return EventPage{}, err
+		}
+		page.Events = append(page.Events, listed)
 	}
 	return page, nil
 }
 
-func (s EventScan) listed(e event.Event) ListedEvent {
-	size := len(e.Data)
+func (s EventScan) listed(stored event.Stored) (ListedEvent, error) {
+	size := stored.Size()
 	if size > s.MaxData {
-		e.Data = nil
-	} else {
-		e = e.Masked()
+		return ListedEvent{Event: stored.Envelope, DataSize: size}, nil
 	}
-	return ListedEvent{Event: e, DataSize: size}
+	e, err := stored.Open()
+	return ListedEvent{Event: e.Masked(), DataSize: size}, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/engine/step"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
 )
 
@@ -17,7 +18,11 @@ type oneEvent struct{ *ruleset.Event }
 
 func (o oneEvent) Get(context.Context, uint64) (*ruleset.Event, error) { return o.Event, nil }
 
-func (oneEvent) Range(context.Context, uint64, uint64) iter.Seq2[bus.Event, error] { return nil }
+func (oneEvent) Range(context.Context, uint64, uint64) iter.Seq2[event.Stored, error] { return nil }
+
+func (o oneEvent) Stored(context.Context, uint64) (event.Stored, error) {
+	return event.AsStored(o.Event.Event), nil
+}
 
 // After a restore, the bus can hold what a run emitted while the journal says that it has yet to.
 func TestEventStoredAheadOfItsStepIsNotSentAgain(t *testing.T) {

@@ -105,11 +105,10 @@ func Encode(e *Event, format, limit int) ([]byte, error) {
 		env.IDsExpanded = ids.expanded
 	}
 	text, err := env.followedBy(ids.stored, data.stored)
-	// A judgement may not encode either: its duration can be infinite.
-	if err != nil || len(text) > limit {
+	if len(text) > limit {
 		return envelopeOf(*e, format).followedBy(e.Data)
 	}
-	return text, nil
+	return text, err
 }
 
 // Parse reads the envelope of the event that is stored at seq. It fails if

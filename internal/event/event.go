@@ -88,16 +88,10 @@ type Cause struct {
 // New checks tag and data against the limits, and returns an event with a
 // random id. Empty data is an empty object.
 func New(source Source, tag string, data []byte) (Event, error) {
-	switch {
-	case tag == "":
-		return Event{}, errors.New("event has no tag")
-	case len(tag) > MaxTagSize:
-		return Event{}, errors.New("tag is longer than the limit of 4 KiB")
-	case len(data) > MaxSize:
-		return Event{}, ErrTooLarge
-	case !utf8.ValidString(tag) || !utf8.Valid(data):
-		return Event{}, errors.New("event is not UTF-8 text")
-	case len(data) == 0 || string(data) == "null":
+	if err := checkLimits(tag, data); err != nil {
+		return Event{}, err
+	}
+	if len(data) == 0 || string(data) == "null" {
 		data = []byte("{}")
 	}
 	if err := value.CheckDepth(data); err != nil {
@@ -110,11 +104,38 @@ func New(source Source, tag string, data []byte) (Event, error) {
 	if compact.Bytes()[0] != '{' {
 		return Event{}, errors.New(`event data must be a JSON object, such as {"id": "web01"}`)
 	}
-	e := Event{ID: NewID(), Tag: tag, Data: compact.Bytes(), Source: source}
-	if source == SourceSalt || source == SourceAPI {
-		e.Minion = value.Field(e.Data, "id")
+	return withData(source, tag, compact.Bytes()), nil
+}
+
+// NewFromCompact is New for data that is known to be a compact JSON object within
+// value.MaxDepth. It spares a large event the parsing.
+func NewFromCompact(source Source, tag string, data []byte) (Event, error) {
+	if err := checkLimits(tag, data); err != nil {
+		return Event{}, err
 	}
-	return e, nil
+	return withData(source, tag, data), nil
+}
+
+func checkLimits(tag string, data []byte) error {
+	switch {
+	case tag == "":
+		return errors.New("event has no tag")
+	case len(tag) > MaxTagSize:
+		return errors.New("tag is longer than the limit of 4 KiB")
+	case len(data) > MaxSize:
+		return ErrTooLarge
+	case !utf8.ValidString(tag) || !utf8.Valid(data):
+		return errors.New("event is not UTF-8 text")
+	}
+	return nil
+}
+
+func withData(source Source, tag string, data []byte) Event {
+	e := Event{ID: NewID(), Tag: tag, Data: data, Source: source}
+	if source == SourceSalt || source == SourceAPI {
+		e.Minion = value.Field(data, "id")
+	}
+	return e
 }
 
 const idSize = 12 // bytes, before they are written as hex

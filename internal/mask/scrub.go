@@ -24,6 +24,8 @@ type Scrubber struct {
 type dictionary struct {
 	forms    []string
 	replacer *strings.Replacer
+	// needsEscapes says that JSON cannot hold some form as it is.
+	needsEscapes bool
 }
 
 // NewScrubber returns a Scrubber for secrets, as they are and as they look
@@ -73,7 +75,11 @@ func newDictionary(forms []string) *dictionary {
 	for _, form := range forms {
 		pairs = append(pairs, form, Hidden)
 	}
-	return &dictionary{forms: forms, replacer: strings.NewReplacer(pairs...)}
+	return &dictionary{
+		forms:        forms,
+		replacer:     strings.NewReplacer(pairs...),
+		needsEscapes: strings.ContainsAny(strings.Join(forms, ""), "\"\\\b\f\n\r\t"),
+	}
 }
 
 // dictionary returns nil if there is nothing to remove.
@@ -129,7 +135,8 @@ func (d *dictionary) isIn(text []byte) bool {
 
 // isEscapedIn reports whether the escapes of JSON text spell a secret.
 func (d *dictionary) isEscapedIn(text []byte) bool {
-	if bytes.IndexByte(text, '\\') < 0 {
+	hasOptionalEscape := bytes.Contains(text, []byte(`\u`)) || bytes.Contains(text, []byte(`\/`))
+	if !hasOptionalEscape && !d.needsEscapes {
 		return false
 	}
 	unquoted := make([]byte, 0, len(text))

@@ -10,6 +10,8 @@ import (
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/service/listener"
+	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/store/eventlog"
 )
 
 // maxLookBack bounds the events that a start reads, so that it never scans the bus.
@@ -55,13 +57,13 @@ func (s *Service) openSaltFeed(ctx context.Context) (*saltfeed.Feed, error) {
 func (s *Service) lastHeardFromSalt(ctx context.Context) (time.Time, error) {
 	var since time.Time
 	looked := 0
-	for e, err := range s.bus.Backward(ctx, 0) {
+	for stored, err := range eventlog.New(store.Of(s.bus)).Backward(ctx, 0) {
 		if err != nil {
 			return time.Time{}, err
 		}
-		since = e.Time
+		since = stored.Envelope.Time
 		looked++
-		if e.Source == event.SourceSalt || looked == maxLookBack {
+		if stored.Envelope.Source == event.SourceSalt || looked == maxLookBack {
 			break
 		}
 	}

@@ -3,6 +3,7 @@ package value
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"maps"
 	"math"
 	"slices"
@@ -11,14 +12,22 @@ import (
 )
 
 // Encode writes v as compact JSON. Plain maps are sorted by key, a whole float
-// keeps its ".0", and NaN and the infinities become their text. Types that are
-// not event data go through encoding/json.
+// keeps its ".0", and NaN and the infinities become their text. A Lazy is loaded.
+// Types that are not event data go through encoding/json.
 func Encode(v any) ([]byte, error) {
-	var w writer
-	w.enc = json.NewEncoder(&w.Buffer)
-	w.enc.SetEscapeHTML(false)
+	w := newWriter(nil)
 	w.value(v)
 	return w.Bytes(), w.err
+}
+
+// WriteLine is Encode, to out and with a newline. It holds the value of one Lazy at
+// a time. Only if the text is long may an error come after a part has been written.
+func WriteLine(out io.Writer, v any) error {
+	w := newWriter(out)
+	w.value(v)
+	w.WriteByte('\n')
+	w.flush()
+	return w.err
 }
 
 // FormatFloat gives the shortest text that reads back as the same float.
@@ -37,14 +46,45 @@ func FormatFloat(f float64) string {
 	return strconv.FormatFloat(f, 'f', -1, 64)
 }
 
+// maxBuffered is how much text WriteLine gathers before it writes.
+const maxBuffered = 1 << 20
+
 type writer struct {
 	bytes.Buffer
 	enc *json.Encoder
+	out io.Writer // nil if all is to stay in the buffer
 	err error
+}
+
+func newWriter(out io.Writer) *writer {
+	w := &writer{out: out}
+	w.enc = json.NewEncoder(&w.Buffer)
+	w.enc.SetEscapeHTML(false)
+	return w
+}
+
+func (w *writer) flush() {
+	if w.err == nil {
+		_, w.err = w.WriteTo(w.out)
+	}
+}
+
+func (w *writer) lazy(lazy Lazy) {
+	if w.err != nil {
+		return
+	}
+	var v any
+	v, _, w.err = lazy.Load()
+	w.value(v)
+	if w.out != nil && w.Len() > maxBuffered {
+		w.flush()
+	}
 }
 
 func (w *writer) value(v any) {
 	switch v := v.(type) {
+	case Lazy:
+		w.lazy(v)
 	case float64:
 		if math.IsNaN(v) || math.IsInf(v, 0) {
 			w.value(FormatFloat(v))

@@ -1,17 +1,21 @@
 package value
 
 // A Lazy stands for a large value that is read only if it is needed. In event
-// data it may be the value of a mapping's entry, and nothing else.
+// data it may be the value of a mapping's entry, and nothing else. It must be
+// comparable, as a pointer is.
 type Lazy interface {
 	// Load reads the value afresh. size is about the bytes of its JSON.
 	Load() (v any, size int, err error)
 }
 
-// A LazyFunc is a function that serves as a Lazy.
-type LazyFunc func() (v any, size int, err error)
+// NewLazy returns a Lazy that calls load.
+func NewLazy(load func() (v any, size int, err error)) Lazy { return &lazyFunc{load: load} }
 
-// Load calls f.
-func (f LazyFunc) Load() (v any, size int, err error) { return f() }
+type lazyFunc struct {
+	load func() (v any, size int, err error)
+}
+
+func (f *lazyFunc) Load() (v any, size int, err error) { return f.load() }
 
 // Filter returns a Lazy whose value goes through change as it is loaded.
 func Filter(lazy Lazy, change func(any) any) Lazy {

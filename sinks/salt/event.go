@@ -1,10 +1,13 @@
 package salt
 
 import (
+	"encoding/json"
+	"fmt"
 	"strings"
 
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/sinks"
 )
@@ -27,10 +30,26 @@ func runnerReturnTag(jid string) string { return "salt/run/" + jid + "/ret" }
 // an event with any tag, but not without the master marking it as the minion's.
 func decodeReturn(e sinks.Event) (data map[string]any, genuine bool) {
 	data = wire.Fields(e.Data)
-	source := event.Source(e.Source)
-	trustedSource := source == event.SourceSalt || source == event.SourceAPI
 	fromMinion := data["cmd"] == "_minion_event"
-	return data, trustedSource && !fromMinion
+	return data, hasTrustedSource(e) && !fromMinion
+}
+
+func hasTrustedSource(e sinks.Event) bool {
+	source := event.Source(e.Source)
+	return source == event.SourceSalt || source == event.SourceAPI
+}
+
+// reportOf returns the verdict that a return came with, or else judges its data.
+func reportOf(e sinks.Event) (verdict.Report, error) {
+	if e.Verdict == nil {
+		judgement, ids := verdict.Judge(e.Data)
+		return verdict.Report{Judgement: judgement, IDs: &ids}, nil
+	}
+	var report verdict.Report
+	if err := json.Unmarshal(e.Verdict, &report); err != nil {
+		return verdict.Report{}, fmt.Errorf("read the verdict of event %d: %w", e.Seq, err)
+	}
+	return report, nil
 }
 
 // isGap reports whether e says that some of Salt's events were missed.

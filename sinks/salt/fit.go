@@ -1,8 +1,8 @@
 package salt
 
 import (
+	"bytes"
 	"fmt"
-	"strings"
 
 	"github.com/natron/natron/internal/value"
 )
@@ -16,29 +16,38 @@ const (
 // fit shortens a return to about limit bytes. Of a state run it keeps the failures longest.
 func fit(ret any, limit int) any {
 	text, _ := value.Encode(ret) // it came from JSON, so here and below it encodes and decodes
-	if len(text) <= limit {
-		return ret
-	}
-	if states, ok := ret.(map[string]any); ok {
-		ret = withoutGoodStates(states)
-	}
-	text, _ = value.Trim(ret, limit)
-	trimmed, _ := value.Decode(text)
-	return trimmed
+	return fitText(text, limit)
 }
 
-// withoutGoodStates puts a note in place of the states that did not fail.
-func withoutGoodStates(ret map[string]any) map[string]any {
-	kept := map[string]any{}
-	for key, entry := range ret {
-		fields, _ := entry.(map[string]any)
-		isState := strings.Contains(key, "_|-")
-		failed := fields["result"] == false
-		if !isState || failed {
-			kept[key] = entry
-		}
+// fitText is fit for a return that is JSON text.
+func fitText(text []byte, limit int) any {
+	if len(text) <= limit {
+		return value.Part(text)
 	}
-	if dropped := len(ret) - len(kept); dropped > 0 {
+	var ret any
+	if value.HasMembers(text) {
+		ret = withoutGoodStates(text)
+	} else {
+		ret = value.Part(text)
+	}
+	text, _ = value.Trim(ret, limit)
+	return value.Part(text)
+}
+
+// withoutGoodStates decodes a return, with a note in place of the states that did not fail.
+func withoutGoodStates(ret []byte) map[string]any {
+	kept := map[string]any{}
+	dropped := 0
+	for key, entry := range value.Members(ret) {
+		isState := bytes.Contains(key, []byte("_|-"))
+		failed := string(value.Member(entry, "result")) == "false"
+		if isState && !failed {
+			dropped++
+			continue
+		}
+		kept[string(key)] = value.Part(entry)
+	}
+	if dropped > 0 {
 		kept["trimmed"] = fmt.Sprintf("[%d states that did not fail trimmed]", dropped)
 	}
 	return kept

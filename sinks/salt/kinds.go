@@ -8,12 +8,13 @@ import (
 
 func saltKind() sinks.Kind {
 	return sinks.Kind{
-		Name:    "salt",
-		Doc:     "Runs a function on minions, and gives a verdict for each.",
-		Result:  []string{"jid", "ok", "minions"},
-		Keys:    slices.Concat(callKeys("state.apply"), publishKeys(), verdictKeys()),
-		Check:   checkJob,
-		Prepare: prepareJob,
+		Name:     "salt",
+		Doc:      "Runs a function on minions, and gives a verdict for each.",
+		Result:   []string{"jid", "ok", "minions"},
+		Verdicts: true,
+		Keys:     slices.Concat(callKeys("state.apply"), publishKeys(), verdictKeys()),
+		Check:    checkJob,
+		Prepare:  prepareJob,
 	}
 }
 
@@ -23,12 +24,13 @@ func followKind() sinks.Kind {
 		{Name: "minions", Doc: "The minions to wait for.", Type: sinks.List, Default: "${{ data.minions }}"},
 	}
 	return sinks.Kind{
-		Name:    "follow",
-		Doc:     "Waits for a job that someone else started, and gives a verdict for each minion.",
-		Result:  []string{"jid", "ok", "minions"},
-		Keys:    slices.Concat(own, verdictKeys()),
-		Check:   checkLimits,
-		Prepare: prepareFollow,
+		Name:     "follow",
+		Doc:      "Waits for a job that someone else started, and gives a verdict for each minion.",
+		Result:   []string{"jid", "ok", "minions"},
+		Verdicts: true,
+		Keys:     slices.Concat(own, verdictKeys()),
+		Check:    checkLimits,
+		Prepare:  prepareFollow,
 	}
 }
 

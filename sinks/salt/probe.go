@@ -21,9 +21,9 @@ type probe struct {
 	Running map[string]bool `json:"running"` // by the minions that have answered
 }
 
-func (p *probe) noteAnswer(minion string, data map[string]any) {
-	found, _ := data["return"].(map[string]any)
-	p.Running[minion] = len(found) > 0
+// noteAnswer goes by find_job's return, which is empty unless the job is running.
+func (p *probe) noteAnswer(minion string, answer verdict.Judgement) {
+	p.Running[minion] = answer.HasMembers
 }
 
 // unanswered returns the awaited minions that have not answered j's probe.
@@ -162,7 +162,8 @@ func (r *rollout) readMissedAnswers(ctx context.Context, j *job) error {
 	}
 	answers, _ := r.master.client.LookUp(ctx, j.Probe.JID, j.awaits) // readJobCache meets the same error
 	for minion, text := range answers.Returns {
-		j.Probe.noteAnswer(minion, wire.Fields(text))
+		answer, _ := verdict.Judge(text)
+		j.Probe.noteAnswer(minion, answer)
 	}
 	return nil
 }

@@ -54,14 +54,12 @@ func (r *rollout) finish() (sinks.Outcome, error) {
 	var links []sinks.Link
 	for _, minion := range slices.Sorted(maps.Keys(r.Verdicts)) {
 		saved := r.Verdicts[minion]
-		minions[minion] = r.unpack(saved).Value()
-		if saved.isLinked() {
-			links = append(links, sinks.Link{
-				Path:  []string{"minions", minion, "return"},
-				Seq:   saved.Seq,
-				Field: "return",
-			})
+		fields := r.unpack(saved).Value()
+		for _, name := range saved.LinkedLists {
+			fields[name] = nil // if the event is gone, an empty list would be untrue
 		}
+		minions[minion] = fields
+		links = append(links, saved.links(minion)...)
 	}
 	ok := r.isHealthy()
 	outcome := sinks.Outcome{

@@ -2,47 +2,45 @@ package salt
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/natron/natron/internal/salt/verdict"
-	"github.com/natron/natron/internal/salt/wire"
+	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/sinks"
 )
 
-// A minionReturn is one minion's answer to a job.
-type minionReturn struct {
-	minion string
-	data   map[string]any
-	// stored says that it is in event seq. Otherwise it is from the job cache.
-	stored bool
-	seq    uint64
-}
-
 // readEvents takes in the events that the step was woken with.
-func (r *rollout) readEvents() {
+func (r *rollout) readEvents() error {
 	for _, e := range r.call.Events {
 		if isGap(e) {
 			r.noteGap()
-		} else {
-			r.readReturnEvent(e)
+		} else if err := r.readReturnEvent(e); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
-func (r *rollout) readReturnEvent(e sinks.Event) {
+func (r *rollout) readReturnEvent(e sinks.Event) error {
 	jid, minion := splitJobReturnTag(e.Tag)
-	data, genuine := decodeReturn(e)
-	if !genuine || data["id"] != minion {
-		return
+	report, err := reportOf(e)
+	if err != nil {
+		return err
+	}
+	isGenuine := hasTrustedSource(e) && !report.SentByMinion && report.Minion == minion
+	if !isGenuine {
+		return nil
 	}
 	r.master.activity.noteReturn(minion, e.Time)
 	for _, j := range r.Jobs {
 		switch {
-		case jid == j.JID:
-			r.acceptReturn(j, minionReturn{minion: minion, data: data, stored: true, seq: e.Seq})
+		case jid == j.JID && r.wantsReturn(j, minion):
+			r.acceptStored(j, report, e.Seq)
 		case j.Probe != nil && jid == j.Probe.JID:
-			j.Probe.noteAnswer(minion, data)
+			j.Probe.noteAnswer(minion, report.Judgement)
 		}
 	}
+	return nil
 }
 
 // noteGap has the job cache read for returns that were missed. It also puts probes off:
@@ -65,11 +63,9 @@ func (r *rollout) readJobCache(ctx context.Context, j *job) error {
 	if len(j.Minions) == 0 {
 		return nil
 	}
-	cached, err := r.master.client.LookUp(ctx, j.JID, j.awaits)
-	for minion, text := range cached.Returns {
-		r.acceptReturn(j, minionReturn{minion: minion, data: wire.Fields(text)})
-	}
-	return err
+	return r.master.client.EachReturn(ctx, j.JID, j.awaits, func(minion string, entry json.RawMessage) {
+		r.acceptCached(j, minion, entry)
+	})
 }
 
 // wantsReturn reports whether a minion's return from j is news.
@@ -85,30 +81,42 @@ func (r *rollout) wantsReturn(j *job, minion string) bool {
 	return !r.following
 }
 
-// acceptReturn judges a return, and records the verdict.
-func (r *rollout) acceptReturn(j *job, ret minionReturn) {
-	if !r.wantsReturn(j, ret.minion) {
-		return
+// acceptStored records the verdict of the return in event seq, and links to what is large in it.
+func (r *rollout) acceptStored(j *job, report verdict.Report, seq uint64) {
+	j.noteReturn(report.Minion, report.Status)
+	report.JID = j.JID
+	if report.IDs != nil && report.IDs.Size() > r.listShare(j) {
+		report.IDs = nil
 	}
-	if j.Sent { // until then, j.Minions is whom to send it to
-		j.stopAwaiting(ret.minion)
-	}
-	v := verdict.FromReturn(ret.data)
+	r.recordLinked(report, seq)
+}
+
+// acceptCached records the verdict of an entry of the job cache, with a shortened copy of its return.
+func (r *rollout) acceptCached(j *job, minion string, entry json.RawMessage) {
+	judgement, ids := verdict.Judge(entry)
+	j.noteReturn(minion, judgement.Status)
+	v := judgement.Verdict(ids)
 	v.JID = j.JID
-	why := v.Why() // from the whole return, before it is shortened
-	if ret.stored && v.Return != nil {
-		r.recordLinked(ret.minion, v, why, ret.seq)
-	} else {
-		v.Return = fit(v.Return, r.inlineShare(j))
-		r.record(ret.minion, v, why)
+	v.Return = fitText(value.Member(entry, "return"), r.inlineShare(j))
+	r.record(minion, v, judgement.Why())
+}
+
+func (j *job) noteReturn(minion string, status verdict.Status) {
+	if j.Sent { // until then, j.Minions is whom to send it to
+		j.stopAwaiting(minion)
 	}
-	if v.Status == verdict.Busy {
-		j.busy = append(j.busy, ret.minion)
+	if status == verdict.Busy {
+		j.busy = append(j.busy, minion)
 	}
+}
+
+// listShare returns how many bytes the state ids of one more stored return from j may take.
+func (r *rollout) listShare(j *job) int {
+	others := len(r.Verdicts) + len(r.Queue) + len(j.Minions)
+	return maxInline / (others + 1)
 }
 
 // inlineShare returns how many bytes the copy of one more return from j may take.
 func (r *rollout) inlineShare(j *job) int {
-	others := len(r.Verdicts) + len(r.Queue) + len(j.Minions)
-	return max(maxInline/(others+1), minInline)
+	return max(r.listShare(j), minInline)
 }

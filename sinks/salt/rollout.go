@@ -1,7 +1,6 @@
 package salt
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -61,8 +60,12 @@ func (r *rollout) advance(ctx context.Context) (sinks.Outcome, error) {
 			return sinks.Outcome{}, err
 		}
 	}
-	r.readEvents()
-	r.checkDeadline()
+	if err := r.readEvents(); err != nil {
+		return sinks.Outcome{}, err
+	}
+	if err := r.checkDeadline(ctx); err != nil {
+		return r.failWithoutVerdicts(err)
+	}
 	for _, j := range r.Jobs {
 		if err := r.advanceJob(ctx, j); err != nil {
 			return r.failWithoutVerdicts(err)
@@ -110,30 +113,6 @@ func (r *rollout) planJob(j *job) {
 	}
 	r.Jobs = append(r.Jobs, j)
 	r.planned = append(r.planned, j.JID)
-}
-
-// checkDeadline takes extra time for a last probe, and ends the batch if that runs out too.
-func (r *rollout) checkDeadline() {
-	if r.now.Before(r.call.Deadline) {
-		return
-	}
-	for _, j := range r.Jobs {
-		switch {
-		case !j.Sent && j.isRetry():
-			j.close() // its minions keep the verdict busy
-		case !j.Sent:
-			r.Stopped = cmp.Or(j.SendError, "time ran out before the job was published")
-			r.abandon(j, verdict.Skipped, "")
-		case r.Overtime:
-			r.abandon(j, verdict.Running, "")
-		default:
-			j.scheduleProbe(r.now)
-			j.Stale = true
-		}
-	}
-	overtime := 2*r.master.probeWait + time.Minute
-	r.Overtime = true
-	r.deadline = r.now.Add(overtime)
 }
 
 // park asks to be woken when a whole job or probe has been answered, not by each minion.

@@ -107,6 +107,9 @@ func (s *runnerStep) start(ctx context.Context) (sinks.Outcome, error) {
 	s.state.JID = jid
 	p := s.awaitReturn()
 	p.Deadline = s.call.Deadline.Add(time.Since(began)) // other runners may have kept it waiting
+	if startedLate := !s.call.Now.Before(s.call.Deadline); startedLate {
+		p.Deadline = s.call.Now.Add(time.Since(began) + s.call.Timeout)
+	}
 	return park(s.state, p, jid)
 }
 

@@ -1,10 +1,13 @@
 package salt
 
 import (
+	"crypto/sha256"
+	"encoding/json"
 	"slices"
 
 	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/value"
+	"github.com/natron/natron/sinks"
 )
 
 // A verdictTable holds the verdicts that a step has reached so far, as they are saved.
@@ -12,6 +15,8 @@ type verdictTable struct {
 	Verdicts map[string]savedVerdict `json:"verdicts,omitempty"`
 	// Lists holds each list of state ids once: a fleet's minions mostly report the same.
 	Lists [][]string `json:"lists,omitempty"`
+
+	refs map[string]listRef // finds a list by its key; made at first use
 }
 
 type savedVerdict struct {
@@ -24,10 +29,27 @@ type savedVerdict struct {
 	Why      string         `json:"why,omitempty"`
 	Seq      uint64         `json:"seq,omitempty"`    // the event that holds the return
 	Return   string         `json:"return,omitempty"` // or else its JSON
+	// LinkedLists names the lists, of changed and failed, that are too long to be
+	// saved. They are in the verdict of event Seq.
+	LinkedLists []string `json:"linked_lists,omitempty"`
 }
 
-// isLinked reports whether the return is in a stored event.
-func (s savedVerdict) isLinked() bool { return s.Seq != 0 }
+// links returns the links that complete a minion's verdict in the step's result.
+func (s savedVerdict) links(minion string) []sinks.Link {
+	if s.Seq == 0 {
+		return nil
+	}
+	link := func(field string) sinks.Link {
+		return sinks.Link{Path: []string{"minions", minion, field}, Seq: s.Seq, Field: field}
+	}
+	links := []sinks.Link{link("return")}
+	for _, name := range s.LinkedLists {
+		toList := link(name)
+		toList.OfVerdict = true
+		links = append(links, toList)
+	}
+	return links
+}
 
 // A listRef names one of a verdictTable's Lists, counted from 1.
 type listRef int
@@ -44,11 +66,23 @@ func (t *verdictTable) record(minion string, v verdict.Verdict, why string) {
 	t.Verdicts[minion] = saved
 }
 
-// recordLinked saves a minion's verdict, whose return is in event seq.
-func (t *verdictTable) recordLinked(minion string, v verdict.Verdict, why string, seq uint64) {
-	saved := t.pack(v, why)
-	saved.Seq = seq
-	t.Verdicts[minion] = saved
+// recordLinked saves the verdict of the return in event seq.
+func (t *verdictTable) recordLinked(report verdict.Report, seq uint64) {
+	var ids verdict.StateIDs
+	if report.IDs != nil {
+		ids = *report.IDs
+	}
+	saved := t.pack(report.Verdict(ids), report.Why())
+	if report.HasReturn {
+		saved.Seq = seq
+	}
+	if len(ids.Changed) < report.ChangedCount {
+		saved.LinkedLists = append(saved.LinkedLists, "changed")
+	}
+	if len(ids.Failed) < report.FailedCount {
+		saved.LinkedLists = append(saved.LinkedLists, "failed")
+	}
+	t.Verdicts[report.Minion] = saved
 }
 
 // pack leaves the return out.
@@ -83,13 +117,24 @@ func (t *verdictTable) intern(stateIDs []string) listRef {
 	if len(stateIDs) == 0 {
 		return emptyList
 	}
-	for i, list := range t.Lists {
-		if slices.Equal(list, stateIDs) {
-			return listRef(i + 1)
+	if t.refs == nil {
+		t.refs = map[string]listRef{}
+		for i, list := range t.Lists {
+			t.refs[keyOfList(list)] = listRef(i + 1)
 		}
 	}
-	t.Lists = append(t.Lists, stateIDs)
-	return listRef(len(t.Lists))
+	key := keyOfList(stateIDs)
+	if t.refs[key] == emptyList {
+		t.Lists = append(t.Lists, stateIDs)
+		t.refs[key] = listRef(len(t.Lists))
+	}
+	return t.refs[key]
+}
+
+func keyOfList(stateIDs []string) string {
+	text, _ := json.Marshal(stateIDs) // strings always encode
+	digest := sha256.Sum256(text)
+	return string(digest[:])
 }
 
 func (t *verdictTable) list(ref listRef) []string {

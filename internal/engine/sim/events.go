@@ -44,11 +44,19 @@ func (l *eventLog) Get(_ context.Context, seq uint64) (*ruleset.Event, error) {
 	return l.read(seq), nil
 }
 
-func (l *eventLog) Range(_ context.Context, first, last uint64) iter.Seq2[event.Event, error] {
-	return func(yield func(event.Event, error) bool) {
+func (l *eventLog) Stored(ctx context.Context, seq uint64) (event.Stored, error) {
+	ev, err := l.Get(ctx, seq)
+	if err != nil {
+		return event.Stored{}, err
+	}
+	return event.AsStored(ev.Event), nil
+}
+
+func (l *eventLog) Range(_ context.Context, first, last uint64) iter.Seq2[event.Stored, error] {
+	return func(yield func(event.Stored, error) bool) {
 		for seq := max(first, l.forgotten+1); seq <= last; seq++ {
 			l.reads++
-			if !yield(l.events[seq-l.forgotten-1], nil) {
+			if !yield(event.AsStored(l.events[seq-l.forgotten-1]), nil) {
 				return
 			}
 		}

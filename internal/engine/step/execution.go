@@ -36,6 +36,8 @@ type execution struct {
 	release func()          // gives back the turn that a limited sink gave
 	// isUnresolved says that the step's keys depend on a result that is not known.
 	isUnresolved bool
+	// verdicts stand in for the data of awaited returns, by sequence number.
+	verdicts map[uint64]json.RawMessage
 }
 
 // now reads the attempt's own clock.
@@ -175,7 +177,9 @@ func (x *execution) callSink(ctx context.Context, sink sinks.Sink, call sinks.Ca
 		call.Args, _ = x.env.Scrubber.Value(map[string]any(call.Args)).(map[string]any)
 	}
 	for _, ev := range awaited {
-		call.Events = append(call.Events, x.sinkEvent(ev.Event))
+		handed := x.sinkEvent(ev.Event)
+		handed.Verdict = x.verdicts[ev.Seq]
+		call.Events = append(call.Events, handed)
 		x.report.Handed = append(x.report.Handed, ev.Seq)
 	}
 	if limited, isLimited := sink.(sinks.Limited); isLimited {

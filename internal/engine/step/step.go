@@ -20,7 +20,9 @@ import (
 // Events gives tasks the stored events.
 type Events interface {
 	Get(ctx context.Context, seq uint64) (*ruleset.Event, error)
-	Range(ctx context.Context, first, last uint64) iter.Seq2[event.Event, error]
+	// Stored and Range do not read the events' data.
+	Stored(ctx context.Context, seq uint64) (event.Stored, error)
+	Range(ctx context.Context, first, last uint64) iter.Seq2[event.Stored, error]
 }
 
 // An Env is the world that tasks act in.

@@ -1,8 +1,6 @@
 package step
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,7 +9,6 @@ import (
 
 	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/engine"
-	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/sinks"
 )
@@ -83,46 +80,4 @@ func waitPatterns(args sinks.Args) []string {
 		patterns = append(patterns, fmt.Sprint(item))
 	}
 	return patterns
-}
-
-// awaited fetches the events that the step has been waiting for, oldest first.
-func (x *execution) awaited(ctx context.Context) ([]*ruleset.Event, error) {
-	events, err := x.searchUnseen(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, seq := range x.step.Attempt.Matches {
-		ev, err := x.env.Events.Get(ctx, seq)
-		if errors.Is(err, event.ErrGone) {
-			continue // looking back reaches no further than retention
-		}
-		if err != nil {
-			return nil, storeError(err)
-		}
-		events = append(events, ev)
-	}
-	slices.SortFunc(events, func(a, b *ruleset.Event) int { return cmp.Compare(a.Seq, b.Seq) })
-	return events, nil
-}
-
-// searchUnseen reads the events that were too old for the engine's index.
-func (x *execution) searchUnseen(ctx context.Context) ([]*ruleset.Event, error) {
-	a := x.step.Attempt
-	if a.Unseen.IsZero() {
-		return nil, nil
-	}
-	var events []*ruleset.Event
-	for ev, err := range x.env.Events.Range(ctx, a.Unseen.First, a.Unseen.Last) {
-		if err != nil {
-			return nil, storeError(err)
-		}
-		if ev.Reserved || slices.Contains(a.Matches, ev.Seq) {
-			continue
-		}
-		isMet := func(await sinks.Await) bool { return engine.Meets(await, ev.Tag, ev.Minion) }
-		if slices.ContainsFunc(a.Await, isMet) {
-			events = append(events, ruleset.NewEvent(ev))
-		}
-	}
-	return events, nil
 }

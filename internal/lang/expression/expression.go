@@ -3,8 +3,10 @@
 package expression
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -14,6 +16,8 @@ import (
 	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/types"
 	"github.com/expr-lang/expr/vm"
+
+	"github.com/natron/natron/sinks"
 )
 
 // Limits on one expression.
@@ -50,6 +54,8 @@ type Expr struct {
 	tree    ast.Node // as written
 	program *vm.Program
 	uses    map[string][]string
+	// loadsLazy says that program calls the functions of a loader.
+	loadsLazy bool
 }
 
 // Compile checks and compiles source. Its errors are of type *Error.
@@ -71,11 +77,26 @@ func Compile(source string, names Names) (*Expr, error) {
 			env[name] = types.String
 		}
 	}
-	program, err := expr.Compile(source, append([]expr.Option{expr.Env(env), expr.Patch(patcher{})}, functions...)...)
+	options := append([]expr.Option{expr.Env(env), expr.Patch(patcher{})}, functions...)
+	program, err := expr.Compile(source, options...)
 	if err != nil {
 		return nil, compileError(err)
 	}
-	return &Expr{Source: strings.TrimSpace(source), tree: tree.Node, program: program, uses: uses}, nil
+	e := &Expr{Source: strings.TrimSpace(source), tree: tree.Node, program: program, uses: uses}
+	if !mayMeetLazy(uses) {
+		return e, nil
+	}
+
+	// The calls that load values hide their types, so mistakes were looked for without them.
+	for name, function := range new(loader).functions() {
+		env[name] = types.TypeOf(function)
+	}
+	e.loadsLazy = true
+	e.program, err = expr.Compile(source, append(options, expr.Patch(lazyPatcher{}))...)
+	if err != nil {
+		return nil, compileError(err)
+	}
+	return e, nil
 }
 
 func compileError(err error) error {
@@ -118,14 +139,35 @@ func (e *Expr) Eval(scope Scope) (any, error) {
 		}
 		env[name] = v
 	}
-	v, err := expr.Run(e.program, env)
-	if at, ok := errors.AsType[*file.Error](err); ok {
-		err = errors.New(plainWords.Replace(at.Message))
-	}
+	v, err := e.run(env)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", e.Source, err)
 	}
 	return plain(v), nil
+}
+
+func (e *Expr) run(env map[string]any) (any, error) {
+	if !e.loadsLazy {
+		v, err := expr.Run(e.program, env)
+		return v, runError(err)
+	}
+	l := new(loader)
+	maps.Copy(env, l.functions())
+	v, err := expr.Run(e.program, env)
+	v = l.loadAll(v)
+	return v, cmp.Or(l.err, runError(err))
+}
+
+// runError leaves out the copy of the source that expr adds.
+func runError(err error) error {
+	at, isLocated := errors.AsType[*file.Error](err)
+	if !isLocated {
+		return err
+	}
+	if unreachable, is := errors.AsType[*sinks.UnreachableError](err); is {
+		return unreachable // summary() could not read the bus, so the call is to be made again
+	}
+	return errors.New(plainWords.Replace(at.Message))
 }
 
 var plainWords = strings.NewReplacer(

@@ -128,7 +128,7 @@ func sortedBy(name string, pick func(string, any) any) expr.Option {
 func plain(v any) any {
 	return value.Rewrite(v, func(leaf any) any {
 		switch leaf := leaf.(type) {
-		case nil, bool, int, uint64, float64, string, Marker:
+		case nil, bool, int, uint64, float64, string, Marker, value.Lazy:
 			return leaf
 		case time.Time:
 			return leaf.Format(time.RFC3339)

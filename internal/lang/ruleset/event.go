@@ -8,7 +8,6 @@ import (
 
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/mask"
-	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/value"
 )
 
@@ -26,6 +25,12 @@ type decoded struct {
 
 	maskOnce sync.Once
 	masked   map[string]any
+
+	judgeOnce sync.Once
+	judged    event.Judged
+
+	indexOnce sync.Once
+	index     map[string]func() any // decodes one member of the data, once
 
 	mu    sync.Mutex
 	items map[*Rule][]any // what for_each gave
@@ -46,6 +51,31 @@ func (e *Event) Fields() map[string]any {
 		e.data, _ = v.(map[string]any)
 	})
 	return e.data
+}
+
+// minLarge is the size from which an event's data is decoded only as far as it is needed.
+const minLarge = 16 << 10
+
+func (e *Event) isLarge() bool { return len(e.Data) >= minLarge }
+
+// pick returns a mapping with at least those of keys that the data has. It must not be changed.
+func (e *Event) pick(keys []string) map[string]any {
+	if !e.isLarge() {
+		return e.Fields()
+	}
+	e.indexOnce.Do(func() {
+		e.index = map[string]func() any{}
+		for key, text := range value.Members(e.Data) {
+			e.index[string(key)] = sync.OnceValue(func() any { return value.Part(text) })
+		}
+	})
+	picked := map[string]any{}
+	for _, key := range keys {
+		if decode := e.index[key]; decode != nil {
+			picked[key] = decode()
+		}
+	}
+	return picked
 }
 
 func (e *Event) maskedFields() map[string]any {
@@ -74,17 +104,26 @@ func (d *decoded) cacheItems(r *Rule, items []any) {
 // A fieldsFunc gives the data of an event, as it is or masked.
 type fieldsFunc func(*Event) map[string]any
 
-// Names returns all that expressions know of the event. It is the result of a wait step.
+// Names returns all that expressions know of the event. It is the result of a wait
+// step, and may hold a value.Lazy.
 func (e *Event) Names() map[string]any { return e.names((*Event).Fields) }
 
 func (e *Event) names(fields fieldsFunc) map[string]any {
 	all := map[string]any{}
-	for _, name := range []string{"tag", "parts", "data", "event", "payload", "minion", "job"} {
+	for _, name := range []string{"tag", "parts", "event", "minion", "job"} {
 		all[name] = e.lookup(name, fields)
 	}
+	all["payload"] = e.lazyIfLarge(func() any { return e.payload(fields(e)) })
 	envelope, _ := all["event"].(map[string]any)
 	maps.Copy(all, envelope)
 	return all
+}
+
+func (e *Event) lazyIfLarge(get func() any) any {
+	if !e.isLarge() {
+		return get()
+	}
+	return value.NewLazy(func() (any, int, error) { return get(), 0, nil })
 }
 
 func (e *Event) lookup(name string, fields fieldsFunc) any {
@@ -100,11 +139,9 @@ func (e *Event) lookup(name string, fields fieldsFunc) any {
 	case "payload":
 		return e.payload(fields(e))
 	case "event":
-		return e.envelope(fields(e))
+		return e.envelope(e.lazyIfLarge(func() any { return fields(e) }))
 	case "job":
-		if verdict.IsReturnTag(e.Tag) {
-			return verdict.FromReturn(fields(e)).Value()
-		}
+		return e.job()
 	}
 	return nil
 }
@@ -117,7 +154,7 @@ func (e *Event) parts() []any {
 	return parts
 }
 
-func (e *Event) envelope(data map[string]any) map[string]any {
+func (e *Event) envelope(data any) map[string]any {
 	var cause any
 	if e.Cause != nil {
 		cause = map[string]any{

@@ -7,6 +7,9 @@ import (
 	"github.com/natron/natron/internal/event"
 )
 
+// wrapperKeys are the keys of an event's data that payload goes by.
+var wrapperKeys = []string{"post", "headers", "data", "cmd"}
+
 // payload unwraps what the sender sent. An event from the API has no real
 // sender, so its shape tells what it stands for.
 func (e *Event) payload(data map[string]any) any {

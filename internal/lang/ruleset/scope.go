@@ -69,8 +69,26 @@ func (v view) Lookup(name string, members []string) (any, error) {
 		return v.steps(members)
 	case "events":
 		return v.events()
+	case "job":
+		return v.hide(last.Event.job()), nil
+	case "data":
+		return v.someFields(last.Event, members), nil
+	case "payload":
+		if members != nil {
+			members = slices.Concat(members, wrapperKeys)
+		}
+		return last.Event.payload(v.someFields(last.Event, members)), nil
 	}
 	return last.Event.lookup(name, v.fields), nil
+}
+
+// someFields is fields for an expression that needs only some keys, or all if that is nil.
+func (v view) someFields(e *Event, keys []string) map[string]any {
+	if keys == nil || !e.isLarge() {
+		return v.fields(e)
+	}
+	fields, _ := v.hide(e.pick(keys)).(map[string]any)
+	return fields
 }
 
 func (v view) fields(e *Event) map[string]any {
@@ -125,6 +143,7 @@ func (v view) events() (any, error) {
 	group := make([]any, len(triggers))
 	for i, t := range triggers {
 		names := t.Event.names(v.fields)
+		names["job"] = v.hide(names["job"])
 		if v.Rule.forEach != nil {
 			item, err := v.item(t)
 			if err != nil {

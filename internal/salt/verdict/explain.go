@@ -140,6 +140,12 @@ func errorsOf(ret any) []string {
 	return errs
 }
 
+// Preview returns the start of a return as masked JSON.
+func Preview(ret any) string {
+	text, _ := value.Encode(mask.Value(ret)) // it came from JSON
+	return cut(string(text), maxDetail)
+}
+
 // short shows any data, masked, in at most limit bytes.
 func short(x any, limit int) string {
 	if s, ok := x.(string); ok {

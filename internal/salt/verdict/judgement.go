@@ -2,13 +2,14 @@ package verdict
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/natron/natron/internal/value"
 )
 
-// maxChangedNames is about how many bytes a Judgement's ChangedNames take.
-const maxChangedNames = 160
+// maxDetail is about how many bytes a list of minions has for each.
+const maxDetail = 160
 
 // A Judgement is what steps, summaries and pages need to know of a return, and is
 // small however large that is. It is stored with the return's event.
@@ -36,6 +37,23 @@ type Judgement struct {
 type StateIDs struct {
 	Changed []string `json:"changed,omitempty"`
 	Failed  []string `json:"failed,omitempty"`
+}
+
+// Size returns about how many bytes the lists take as JSON.
+func (ids StateIDs) Size() int {
+	size := 0
+	for _, id := range slices.Concat(ids.Changed, ids.Failed) {
+		size += len(id) + len(`"",`)
+	}
+	return size
+}
+
+// List returns the list that a verdict has under name, changed or failed, as rules see it.
+func (ids StateIDs) List(name string) []any {
+	if name == "failed" {
+		return toList(ids.Failed)
+	}
+	return toList(ids.Changed)
 }
 
 // A Report is what a step is handed in place of a return.
@@ -66,6 +84,9 @@ func Judge(text []byte) (Judgement, StateIDs) {
 	minion, _ := data["id"].(string)
 	judgement := v.judgement(states)
 	judgement.Minion = minion
+	if math.IsInf(judgement.Duration, 0) || math.IsNaN(judgement.Duration) {
+		judgement.Duration = 0 // JSON could not hold it
+	}
 	judgement.SentByMinion = data["cmd"] == "_minion_event"
 	judgement.HasMembers = value.HasMembers(returned)
 	return judgement, StateIDs{Changed: v.Changed, Failed: v.Failed}
@@ -100,7 +121,7 @@ func (v Verdict) judgement(states []state) Judgement {
 		Retcode:      v.Retcode,
 		Duration:     v.Duration,
 		Explanation:  v.explainStates(states),
-		ChangedNames: Names(v.Changed, maxChangedNames),
+		ChangedNames: Names(v.Changed, maxDetail),
 		ChangedCount: len(v.Changed),
 		FailedCount:  len(v.Failed),
 		HasReturn:    v.Return != nil,

@@ -36,6 +36,25 @@ func (c *Client) LookUp(ctx context.Context, jid string, want func(minion string
 			return job, err
 		}
 	}
+	return c.askForJob(ctx, jid, want)
+}
+
+// EachReturn passes visit the returns that LookUp would give. From the default cache
+// it holds only one at a time.
+func (c *Client) EachReturn(ctx context.Context, jid string, want func(minion string) bool, visit func(minion string, entry json.RawMessage)) error {
+	if dir := c.jobDir(jid); dir != "" {
+		if err := readReturns(dir, want, visit); !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+	}
+	job, err := c.askForJob(ctx, jid, want)
+	for minion, entry := range job.Returns {
+		visit(minion, entry)
+	}
+	return err
+}
+
+func (c *Client) askForJob(ctx context.Context, jid string, want func(minion string) bool) (CachedJob, error) {
 	var job CachedJob
 	text, err := c.Run(ctx, "jobs.list_job", []any{jid}, nil)
 	if err == nil {
@@ -93,30 +112,34 @@ func (c *Client) jobDir(jid string) string {
 
 func readJob(dir string, want func(string) bool) (CachedJob, error) {
 	job := CachedJob{Returns: map[string]json.RawMessage{}}
-	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	minions, err := readPacked(filepath.Join(dir, ".minions.p"))
+	if err != nil {
 		return job, err
 	}
+	_ = json.Unmarshal(minions, &job.Minions) // absent or half written: the job is not published yet
+	err = readReturns(dir, want, func(minion string, entry json.RawMessage) { job.Returns[minion] = entry })
+	return job, err
+}
+
+func readReturns(dir string, want func(string) bool, visit func(minion string, entry json.RawMessage)) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	for _, entry := range entries {
-		name := entry.Name()
-		switch {
-		case name == ".minions.p":
-			text, err := readPacked(filepath.Join(dir, name))
-			if err != nil {
-				return job, err
-			}
-			_ = json.Unmarshal(text, &job.Minions) // half written: the job is not published yet
-		case entry.IsDir() && want(name):
-			text, err := readPacked(filepath.Join(dir, name, "return.p"))
-			if err != nil {
-				return job, err
-			}
-			if text != nil {
-				job.Returns[name] = text
-			}
+		minion := entry.Name()
+		if !entry.IsDir() || !want(minion) {
+			continue
+		}
+		text, err := readPacked(filepath.Join(dir, minion, "return.p"))
+		if err != nil {
+			return err
+		}
+		if text != nil {
+			visit(minion, text)
 		}
 	}
-	return job, nil
+	return nil
 }
 
 // readPacked returns nil for a file that the master has not finished writing.

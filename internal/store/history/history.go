@@ -4,6 +4,9 @@
 // comes from the sequence number of their events, so that a run can be found by
 // its id with few subjects and no index. A crash can file a run twice, and a
 // retry files it again, so readers take the highest revision.
+//
+// A large run has a page to itself, under a topic for its event alone, so that
+// finding another run never reads it. A heading under the usual topic points there.
 package history
 
 import (
@@ -32,12 +35,16 @@ func New(s *store.Store) *History { return &History{log: s.History, kept: s.Kept
 
 func bucketTopic(seq uint64) string { return strconv.FormatUint(seq/BucketSize, 10) }
 
+func largeTopic(seq uint64) string { return "large." + strconv.FormatUint(seq, 10) }
+
 // KeptTopic is the topic under which a run is kept aside from retention.
 func KeptTopic(id engine.RunID) string { return "run." + id.String() }
 
 type heading struct {
 	Format int       `json:"v"`
 	Time   time.Time `json:"time"`
+	// Large, unless it is 0, is an event that has a run under its largeTopic.
+	Large uint64 `json:"large,omitempty"`
 }
 
 type page struct {

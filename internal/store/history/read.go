@@ -52,27 +52,60 @@ type Finder struct {
 	history *History
 	topic   string
 	bucket  map[engine.RunID][]Record
+	// unread has the bucket's events whose large runs are not in bucket.
+	unread map[uint64]bool
 }
 
 // Finder returns a Finder that has read nothing yet.
 func (h *History) Finder() *Finder { return &Finder{history: h} }
 
+// load reads all the runs of the event at seq, and the small ones of its neighbours.
 func (f *Finder) load(ctx context.Context, seq uint64) error {
-	topic := bucketTopic(seq)
-	if f.topic == topic {
+	if err := f.loadBucket(ctx, bucketTopic(seq)); err != nil {
+		return err
+	}
+	if !f.unread[seq] {
 		return nil
 	}
-	bucket := map[engine.RunID][]Record{}
-	for record, err := range records(f.history.log.Topic(ctx, topic), time.Time{}) {
+	for record, err := range records(f.history.log.Topic(ctx, largeTopic(seq)), time.Time{}) {
 		if err != nil {
 			return err
 		}
-		id := record.ID()
-		bucket[id] = append(bucket[id], record)
+		f.add(record)
+	}
+	delete(f.unread, seq)
+	return nil
+}
+
+func (f *Finder) loadBucket(ctx context.Context, topic string) error {
+	if f.topic == topic {
+		return nil
+	}
+	f.topic = ""
+	f.bucket = map[engine.RunID][]Record{}
+	f.unread = map[uint64]bool{}
+	for m, err := range f.history.log.Topic(ctx, topic) {
+		if err != nil {
+			return err
+		}
+		p, err := parsePage(m)
+		if err != nil {
+			return err
+		}
+		if p.heading.Large != 0 {
+			f.unread[p.heading.Large] = true
+		}
+		for _, record := range slices.Backward(p.records) {
+			f.add(record)
+		}
 	}
 	f.topic = topic
-	f.bucket = bucket
 	return nil
+}
+
+func (f *Finder) add(record Record) {
+	id := record.ID()
+	f.bucket[id] = append(f.bucket[id], record)
 }
 
 // RunsOf returns the ids of the filed runs that the event at seq made.

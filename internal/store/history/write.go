@@ -10,11 +10,16 @@ import (
 	"github.com/natron/natron/internal/value"
 )
 
-const maxPageSize = 128 << 10
+const (
+	maxPageSize = 128 << 10
+	// minLarge is the size from which a run has a page to itself.
+	minLarge = 8 << 10
+)
 
 // File adds runs to history.
 func (h *History) File(ctx context.Context, runs []*engine.Run) error {
-	head := heading{Format: store.Format, Time: h.clock.Now()}.encode()
+	plain := heading{Format: store.Format, Time: h.clock.Now()}
+	head := plain.encode()
 	maxRecord := h.log.MaxMessage() - len(head) - 1
 
 	var pages []store.Message
@@ -25,6 +30,16 @@ func (h *History) File(ctx context.Context, runs []*engine.Run) error {
 			return err
 		}
 		topic := bucketTopic(run.ID.Seq)
+		if len(record) >= minLarge {
+			pointer := plain
+			pointer.Large = run.ID.Seq
+			pages = append(pages,
+				store.Message{Topic: largeTopic(run.ID.Seq), Data: record.appendTo(slices.Clone(head))},
+				store.Message{Topic: topic, Data: pointer.encode()},
+			)
+			clear(filling) // the runs that follow stay behind this one
+			continue
+		}
 		i, isBegun := filling[topic]
 		if !isBegun || len(pages[i].Data)+len(record) > maxPageSize {
 			i = len(pages)

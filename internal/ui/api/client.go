@@ -52,6 +52,10 @@ func (c *Client) Events(ctx context.Context, q EventQuery) iter.Seq2[event.Event
 
 // Runs yields up to limit runs. 0 means all.
 func (c *Client) Runs(ctx context.Context, q reactor.Query, limit int) iter.Seq2[reactor.Run, error] {
+	return list[reactor.Run](ctx, c, http.MethodGet, runsPath(q, limit), nil)
+}
+
+func runsPath(q reactor.Query, limit int) string {
 	params := url.Values{
 		"rule":    {q.Rule},
 		"status":  {q.Status},
@@ -59,18 +63,28 @@ func (c *Client) Runs(ctx context.Context, q reactor.Query, limit int) iter.Seq2
 		"results": {strconv.FormatBool(q.Results)},
 		"limit":   {strconv.Itoa(limit)},
 	}
-	return list[reactor.Run](ctx, c, http.MethodGet, "/runs?"+params.Encode(), nil)
+	return "/runs?" + params.Encode()
+}
+
+func runPath(id string) string { return "/runs/" + url.PathEscape(id) }
+
+// asSummary asks for a run as a person reads it.
+const asSummary = "?summary=true"
+
+// Summary returns a run for a person to read.
+func (c *Client) Summary(ctx context.Context, id string) (reactor.Run, error) {
+	return one[reactor.Run](ctx, c, http.MethodGet, runPath(id)+asSummary, nil)
 }
 
 // Show returns a run in full.
 func (c *Client) Show(ctx context.Context, id string) (reactor.Run, error) {
-	return one[reactor.Run](ctx, c, http.MethodGet, "/runs/"+url.PathEscape(id), nil)
+	return one[reactor.Run](ctx, c, http.MethodGet, runPath(id), nil)
 }
 
 // Change applies an action, such as approve, to a run. Without an error the change
-// has been made. The run is returned as it then is, or nil if it could not be read.
+// has been made. The run's summary is returned, or nil if it could not be read.
 func (c *Client) Change(ctx context.Context, id, action, by string) (*reactor.Run, error) {
-	resp, err := c.do(ctx, http.MethodPost, "/runs/"+url.PathEscape(id)+"/"+action, changeRequest{By: by})
+	resp, err := c.do(ctx, http.MethodPost, runPath(id)+"/"+action+asSummary, changeRequest{By: by})
 	if err != nil {
 		return nil, err
 	}

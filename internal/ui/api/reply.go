@@ -32,10 +32,18 @@ const noLimit = 0
 // returned, to get a status of its own. After that the status has been sent, so
 // an error becomes the last line.
 func replyList[T any](w http.ResponseWriter, items iter.Seq2[T, error], limit int) error {
+	return replyLines(w, items, limit, func(item T, w io.Writer) error { return newEncoder(w).Encode(item) })
+}
+
+// replyLines is replyList for items that write their own lines.
+func replyLines[T any](w http.ResponseWriter, items iter.Seq2[T, error], limit int, write func(T, io.Writer) error) error {
 	w.Header().Set("Content-Type", "application/jsonl")
 	enc := newEncoder(w)
 	written := 0
 	for item, err := range items {
+		if err == nil {
+			err = writeWhole(w, func(w io.Writer) error { return write(item, w) })
+		}
 		switch {
 		case err != nil && written == 0:
 			return err
@@ -44,24 +52,46 @@ func replyList[T any](w http.ResponseWriter, items iter.Seq2[T, error], limit in
 		case err != nil:
 			return enc.Encode(failure{Error: err.Error()})
 		}
-
-		clientGone := enc.Encode(item) != nil
 		written++
-		if clientGone || written == limit {
+		if written == limit {
 			break
 		}
 	}
 	return nil
 }
 
+// writeWhole returns the error of write only if nothing was written. A value that is
+// half sent cannot be taken back, so the connection is then broken for the client to notice.
+func writeWhole(w io.Writer, write func(io.Writer) error) error {
+	watched := &watchedWriter{Writer: w}
+	err := write(watched)
+	if err != nil && watched.wasUsed {
+		panic(http.ErrAbortHandler)
+	}
+	return err
+}
+
+type watchedWriter struct {
+	io.Writer
+	wasUsed bool
+}
+
+func (w *watchedWriter) Write(p []byte) (int, error) {
+	w.wasUsed = true
+	return w.Writer.Write(p)
+}
+
 // replySlice is replyList for items that are all at hand.
 func replySlice[T any](w http.ResponseWriter, items []T) error {
-	each := func(yield func(T, error) bool) {
+	return replyList(w, each(items), noLimit)
+}
+
+func each[T any](items []T) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
 		for _, item := range items {
 			if !yield(item, nil) {
 				return
 			}
 		}
 	}
-	return replyList(w, each, noLimit)
 }

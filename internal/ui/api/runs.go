@@ -18,17 +18,24 @@ func listRuns(w http.ResponseWriter, r request) error {
 		return err
 	}
 	query := reactor.Query{
-		Rule:    r.param("rule"),
-		Status:  r.param("status"),
-		Event:   r.param("event"),
-		Results: r.param("results") != "false",
+		Rule:   r.param("rule"),
+		Status: r.param("status"),
+		Event:  r.param("event"),
 	}
 
-	err = replyList(w, r.caller.Runs(r.Context(), query), limit)
+	err = replyLines(w, r.caller.Outlines(r.Context(), query), limit, r.writeRun)
 	if control.KindOf(err) == control.Conflict { // a query is refused only for what it says
 		return invalid(err)
 	}
 	return err
+}
+
+// writeRun writes a run as one line, with its results unless the request says otherwise.
+func (r request) writeRun(run reactor.Outline, w io.Writer) error {
+	if r.param("results") == "false" {
+		return newEncoder(w).Encode(run.Run)
+	}
+	return run.WriteJSON(r.Context(), w)
 }
 
 type waitRequest struct {
@@ -36,6 +43,9 @@ type waitRequest struct {
 }
 
 func waitForRuns(w http.ResponseWriter, r request) error {
+	if err := r.checkBooleans("results"); err != nil {
+		return err
+	}
 	var body waitRequest
 	if err := decode(w, r, &body); err != nil {
 		return err
@@ -44,11 +54,26 @@ func waitForRuns(w http.ResponseWriter, r request) error {
 	if err != nil {
 		return err
 	}
-	return replySlice(w, runs)
+	return replyLines(w, each(runs), noLimit, r.writeRun)
 }
 
 func showRun(w http.ResponseWriter, r request) error {
+	if err := r.checkBooleans("summary"); err != nil {
+		return err
+	}
+	if r.param("summary") == "true" {
+		return showSummary(w, r)
+	}
 	run, err := r.caller.Run(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	return writeWhole(w, func(w io.Writer) error { return run.WriteJSON(r.Context(), w) })
+}
+
+func showSummary(w http.ResponseWriter, r request) error {
+	run, err := r.caller.RunSummary(r.Context(), r.PathValue("id"))
 	if err != nil {
 		return err
 	}
@@ -70,6 +95,9 @@ type changeRequest struct {
 func (s *Server) changeRun(w http.ResponseWriter, r request) error {
 	action, err := control.ParseAction(r.PathValue("action"))
 	if err != nil {
+		return err
+	}
+	if err := r.checkBooleans("summary"); err != nil {
 		return err
 	}
 	var body changeRequest

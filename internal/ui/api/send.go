@@ -153,10 +153,19 @@ func gather(ctx context.Context, queue <-chan input) batch {
 
 // WaitAll returns the runs of events once they have all ended, outlasting a restart of the service.
 func (c *Client) WaitAll(ctx context.Context, eventIDs []string) ([]reactor.Run, error) {
+	return c.waitAll(ctx, "/runs/wait", eventIDs)
+}
+
+// WaitAllOutlines is WaitAll without the steps' results.
+func (c *Client) WaitAllOutlines(ctx context.Context, eventIDs []string) ([]reactor.Run, error) {
+	return c.waitAll(ctx, "/runs/wait?results=false", eventIDs)
+}
+
+func (c *Client) waitAll(ctx context.Context, path string, eventIDs []string) ([]reactor.Run, error) {
 	var runs []reactor.Run
 	seen := map[string]bool{} // a run comes again after a retry, or if its events span two requests
 	await := func(ids []string) error {
-		for run, err := range list[reactor.Run](ctx, c, http.MethodPost, "/runs/wait", waitRequest{Events: ids}) {
+		for run, err := range list[reactor.Run](ctx, c, http.MethodPost, path, waitRequest{Events: ids}) {
 			if err != nil {
 				return err
 			}

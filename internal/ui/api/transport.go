@@ -99,11 +99,13 @@ func list[T any](ctx context.Context, c *Client, method, path string, body any) 
 	}
 }
 
+const failurePrefix = `{"error":`
+
 // parseLine reads an item of a list, or the failure that ends it.
 func parseLine[T any](line json.RawMessage) (T, error) {
 	var item T
 	var broke failure
-	isFailure := bytes.HasPrefix(line, []byte(`{"error":`)) && json.Unmarshal(line, &broke) == nil
+	isFailure := bytes.HasPrefix(line, []byte(failurePrefix)) && json.Unmarshal(line, &broke) == nil
 	if isFailure {
 		return item, fmt.Errorf("%w: %s", ErrUnavailable, broke.Error)
 	}

@@ -103,7 +103,7 @@ func (c *console) listRuns(v visit) (err error) {
 }
 
 func (c *console) showRun(v visit) error {
-	run, err := v.caller.Run(v.Context(), v.PathValue("id"))
+	run, err := v.caller.RunSummary(v.Context(), v.PathValue("id"))
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/lang/ruleset"
-	"github.com/natron/natron/internal/ui/display"
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/reactor"
 )
@@ -31,7 +30,7 @@ type timeline struct {
 type timelineStep struct {
 	reactor.Step
 	// Minions come worst first, so More, which is folded away, has the least news.
-	Minions, More []display.Minion
+	Minions, More []reactor.Minion
 	Total         int
 	// From and Width place the step within the run's time, in percent.
 	From, Width float64
@@ -44,7 +43,7 @@ func newTimeline(run reactor.Run, now time.Time) timeline {
 	var start time.Time
 	for _, s := range run.Steps {
 		start = cmp.Or(start, s.Started)
-		minions := display.Minions(s)
+		minions := s.Minions
 		open := min(len(minions), openMinions)
 		step := timelineStep{Step: s, Total: len(minions), Minions: minions[:open], More: minions[open:min(len(minions), maxMinions)]}
 		if span := float64(cmp.Or(run.Ended, now).Sub(start)); span > 0 && !s.Started.IsZero() {

@@ -4,14 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/duration"
-	"github.com/natron/natron/internal/event"
-	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/reactor"
 )
@@ -57,7 +53,7 @@ func Took(started, ended time.Time) string {
 	return duration.Format(cmp.Or(ended, time.Now()).Sub(started))
 }
 
-// Timeline writes a run from its event, through each step and minion, to the runs that it caused.
+// Timeline writes the summary of a run, from its event, through each step and minion, to the runs that it caused.
 func (p *Printer) Timeline(run reactor.Run) {
 	p.Linef("%s  %s  %s  %s", p.Bold("run "+run.ID), run.Rule, Safe(run.Key), p.Status(run.Status))
 	if run.Reason != "" {
@@ -125,7 +121,7 @@ func (p *Printer) Fields(indent string, object json.RawMessage) {
 }
 
 func (p *Printer) outcome(indent string, s reactor.Step) {
-	minions := Minions(s)
+	minions := s.Minions
 	for _, m := range minions[:min(len(minions), maxMinions)] {
 		p.Linef("%s%s  %s  %s", indent, p.Status(m.Status), Safe(m.ID), Clip(Safe(m.Detail), 2*maxLine))
 	}
@@ -138,59 +134,4 @@ func (p *Printer) outcome(indent string, s reactor.Step) {
 	if problem := cmp.Or(s.Error, s.DeliveryError); problem != "" {
 		p.Block(indent+p.Status("error")+": ", problem)
 	}
-}
-
-// A Minion is one line of a job's outcome.
-type Minion struct{ ID, Status, Detail string }
-
-// Minions lists how a step's job went on each minion, worst first. For a step
-// that did not wait, it goes by the returns that came later.
-func Minions(s reactor.Step) []Minion {
-	var result struct {
-		Minions map[string]verdict.Verdict `json:"minions"`
-	}
-	late := returns(s.Events)
-	if json.Unmarshal(s.Result, &result) != nil || len(result.Minions) == 0 {
-		result.Minions = late
-	}
-	for id, v := range late {
-		if was := result.Minions[id]; was.Status == verdict.Running && was.JID == v.JID {
-			result.Minions[id] = v
-		}
-	}
-	var lines []Minion
-	for _, status := range verdict.Statuses {
-		for _, id := range slices.Sorted(maps.Keys(result.Minions)) {
-			if v := result.Minions[id]; v.Status == status {
-				lines = append(lines, Minion{id, string(status), detail(v)})
-			}
-		}
-	}
-	return lines
-}
-
-func returns(events []event.Event) map[string]verdict.Verdict {
-	verdicts := map[string]verdict.Verdict{}
-	for _, e := range events {
-		if !verdict.IsReturnTag(e.Tag) {
-			continue
-		}
-		data, _ := value.Decode(e.Data) // the bus holds only JSON objects
-		fields, _ := data.(map[string]any)
-		verdicts[cmp.Or(e.Minion, "master")] = verdict.FromReturn(fields)
-	}
-	return verdicts
-}
-
-func detail(v verdict.Verdict) string {
-	switch {
-	case !v.Status.Good():
-		return v.Why()
-	case len(v.Changed) > 0:
-		return verdict.Names(v.Changed, maxLine)
-	case v.Duration > 0:
-		return "no changes"
-	}
-	text, _ := value.Encode(v.Return) // it came from JSON
-	return Clip(string(text), maxLine)
 }
