@@ -214,3 +214,28 @@ func BenchmarkBurst(b *testing.B) {
 	}
 	b.ReportMetric(float64(b.N*burst)/b.Elapsed().Seconds(), "events/s")
 }
+
+func TestBacklogOfLargeFramesIsCompressedAndTakenInParts(t *testing.T) {
+	const frames, size = 64, 1 << 20
+	b := newBuffer(2 * minBacklog)
+	body := func(i int) []byte { return bytes.Repeat([]byte{byte(i)}, size) }
+	for i := range frames {
+		if !b.add(body(i)) {
+			t.Fatalf("frame %d was dropped", i)
+		}
+	}
+	for next := 0; next < frames; {
+		items, cost := b.take()
+		if len(items) != maxTake/size {
+			t.Fatalf("%d frames were taken at once", len(items))
+		}
+		for _, it := range items {
+			got, err := it.frame()
+			if err != nil || !bytes.Equal(got, body(next)) {
+				t.Fatalf("frame %d has changed: %v", next, err)
+			}
+			next++
+		}
+		b.release(cost)
+	}
+}

@@ -67,3 +67,11 @@ func TestScrubber(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestScrubberSeesThroughEscapes(t *testing.T) {
+	for secret, text := range map[string]string{"abc": `{"a":"\u0061bc"}`, "a/b": `{"a":"a\/b"}`, `a"b`: `{"a":"a\\\"b"}`} {
+		if got := NewScrubber([]string{secret}).JSON([]byte(text)); string(got) != `{"a":"`+Hidden+`"}` {
+			t.Errorf("%s in %s: got %s", secret, text, got)
+		}
+	}
+}

@@ -51,6 +51,7 @@ func TestZeroMQ(t *testing.T) {
 		t.Run("targets", l.targets)
 		t.Run("rollouts", l.rollouts)
 		t.Run("once across a crash", l.onceAcrossACrash)
+		t.Run("an outage past the timeout", l.outagePastTheTimeout)
 		t.Run("master calls", l.masterCalls)
 		t.Run("keys", l.keys)
 		t.Run("orchestration", l.orchestration)
@@ -169,6 +170,23 @@ func (l lab) onceAcrossACrash(t *testing.T) {
 			t.Errorf("published %d times", n)
 		}
 	}
+}
+
+func (l lab) outagePastTheTimeout(t *testing.T) {
+	afterOutage := func(kind string, args sinks.Args) *step {
+		s := l.step(kind, args, salttest.Patience)
+		s.from = l.head()
+		s.once(t) // which puts the work on record
+		s.call.Deadline = time.Now().Add(-time.Hour)
+		s.call.Repeat = true
+		s.once(t)
+		if s.outcome.Park == nil || s.call.Deadline.Before(s.call.Now) {
+			t.Fatalf("%s has no time left: %v", kind, s.err)
+		}
+		return s.finish(t)
+	}
+	afterOutage("salt", sinks.Args{"fun": "test.ping", "tgt": "web1"}).want(t, "web1=ok")
+	afterOutage("runner", sinks.Args{"fun": "test.arg"}).want(t, "")
 }
 
 // caused checks that every event of a call has one of the names that were on record beforehand.

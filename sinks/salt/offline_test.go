@@ -91,3 +91,12 @@ func TestFitKeepsFailures(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestTimeoutSaysWhyTheJobWasNotPublished(t *testing.T) {
+	s := stoppedMaster(t).step("salt", sinks.Args{"fun": "test.ping", "tgt": "a"}, time.Minute).once(t)
+	s.call.Deadline = time.Now()
+	s.call.Repeat = true
+	if s.once(t); !strings.Contains(fmt.Sprint(s.err), "connection refused") {
+		t.Errorf("got %v", s.err)
+	}
+}
