@@ -15,12 +15,28 @@ var (
 	ErrGone = event.ErrGone
 )
 
-// An Event is something that happened. NewEvent makes one from a Source, a Tag
-// and Data, which is a JSON object. The bus sets its Time and Seq.
+// An Event is something that happened. NewEvent makes one. Its fields are:
+//
+//	ID       string          // tells a copy from a new event: an id is stored once within a few minutes
+//	Tag      string
+//	Data     json.RawMessage // a JSON object, as text, so that key order and number types survive
+//	Time     time.Time       // when the bus took it in
+//	Source   Source
+//	Cause    *Cause          // the run that led to it, if that is known
+//	Minion   string          // the minion that it is from or about
+//	Jobs     []string        // the outside work that fired it, most exact name first
+//	Reserved bool            // its source may not use its tag, so it matches nothing
+//	Seq      uint64          // its sequence number on the bus, from 1; set when reading
+//
+// Its method Masked returns a copy that people may see, with credentials in its
+// data hidden.
 type Event = event.Event
 
-// A Cause names the Run that led to an event, that run's Rule, and the Depth of
-// the chain of runs behind it.
+// A Cause names the run that led to an event. Its fields are:
+//
+//	Run   string // the run's id
+//	Rule  string
+//	Depth int    // counts the runs in the chain that led here, that one included
 type Cause = event.Cause
 
 // A Source says how an event came in. Natron alone sets it.

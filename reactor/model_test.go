@@ -292,6 +292,7 @@ func TestRealDriverAgainstModel(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			s := newSite(t, seed)
+			defer s.describeIfFailed()
 			s.publish("guard", "{}")
 			s.sendJobs()
 			for range 40 {
@@ -306,6 +307,18 @@ func TestRealDriverAgainstModel(t *testing.T) {
 			})
 			s.check()
 		})
+	}
+}
+
+func (s *site) describeIfFailed() {
+	if !s.t.Failed() {
+		return
+	}
+	s.t.Logf("%d jobs, %d tallied, status %+v, bus %v", s.jobs, len(s.witness.tallied), s.status(), s.bus.Ready())
+	for _, run := range s.list(Query{}) {
+		if !run.Over() {
+			s.t.Logf("%+v", run)
+		}
 	}
 }
 

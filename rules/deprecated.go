@@ -64,7 +64,7 @@ type Match struct {
 // Deprecated: The reactor does this itself. It is kept for programs that already use it.
 func (r *Rule) Match(e *Event) []Match {
 	var matches []Match
-	for _, match := range r.inner.Match(e.internal()) {
+	for _, match := range r.internal().Match(e.internal()) {
 		matches = append(matches, Match(match))
 	}
 	return matches
@@ -73,7 +73,7 @@ func (r *Rule) Match(e *Event) []Match {
 // Save returns the rule as JSON that Set.Restore reads. It holds no secret.
 //
 // Deprecated: The reactor does this itself. It is kept for programs that already use it.
-func (r *Rule) Save() json.RawMessage { return r.inner.Save() }
+func (r *Rule) Save() json.RawMessage { return r.internal().Save() }
 
 // Restore loads a saved rule, with the sinks and secrets of s.
 //
@@ -111,14 +111,19 @@ type Scope struct {
 }
 
 func (s *Scope) internal() *ruleset.Scope {
+	if s == nil {
+		return nil
+	}
 	scope := &ruleset.Scope{
-		Rule:       s.Rule.inner,
 		Run:        s.Run,
 		Done:       s.Done,
 		Result:     s.Result,
 		FailedStep: s.FailedStep,
 		Failure:    s.Failure,
 		Now:        s.Now,
+	}
+	if s.Rule != nil {
+		scope.Rule = s.Rule.internal()
 	}
 	for _, trigger := range s.Triggers {
 		scope.Triggers = append(scope.Triggers, ruleset.Trigger{Event: trigger.Event.internal(), Item: trigger.Item})
@@ -129,29 +134,31 @@ func (s *Scope) internal() *ruleset.Scope {
 // Applies evaluates the step's if.
 //
 // Deprecated: The reactor does this itself. It is kept for programs that already use it.
-func (s *Step) Applies(scope *Scope) (bool, error) { return s.inner.Applies(scope.internal()) }
+func (s *Step) Applies(scope *Scope) (bool, error) { return s.internal().Applies(scope.internal()) }
 
 // Fill returns the step's keys, filled in and escaped. With ErrUnresolved it
 // returns them too, with what is unresolved left as it was written.
 //
 // Deprecated: The reactor does this itself. It is kept for programs that already use it.
-func (s *Step) Fill(scope *Scope) (sinks.Args, error) { return s.inner.Fill(scope.internal()) }
+func (s *Step) Fill(scope *Scope) (sinks.Args, error) { return s.internal().Fill(scope.internal()) }
 
 // Expect tests a result against the step's expect.
 //
 // Deprecated: The reactor does this itself. It is kept for programs that already use it.
 func (s *Step) Expect(scope *Scope, result func() (any, error)) error {
-	return s.inner.Expect(scope.internal(), result)
+	return s.internal().Expect(scope.internal(), result)
 }
 
 // Accepts tests an event against the if of a wait step.
 //
 // Deprecated: The reactor does this itself. It is kept for programs that already use it.
 func (s *Step) Accepts(scope *Scope, next *Event) (bool, error) {
-	return s.inner.Accepts(scope.internal(), next.internal())
+	return s.internal().Accepts(scope.internal(), next.internal())
 }
 
 // AwaitedMinion returns the only minion whose events a wait step can accept, or "".
 //
 // Deprecated: The reactor does this itself. It is kept for programs that already use it.
-func (s *Step) AwaitedMinion(scope *Scope) string { return s.inner.AwaitedMinion(scope.internal()) }
+func (s *Step) AwaitedMinion(scope *Scope) string {
+	return s.internal().AwaitedMinion(scope.internal())
+}

@@ -3,6 +3,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -127,7 +128,10 @@ func newRule(r *ruleset.Rule) *Rule {
 }
 
 // Next returns when a scheduled rule is first due after t. It is zero for other rules.
-func (r *Rule) Next(t time.Time) time.Time { return r.inner.Next(t) }
+func (r *Rule) Next(t time.Time) time.Time { return r.internal().Next(t) }
+
+// internal also serves a Rule that was not loaded, as a rule that has no expressions.
+func (r *Rule) internal() *ruleset.Rule { return cmp.Or(r.inner, new(ruleset.Rule)) }
 
 // A Step is one step of a rule. Its fields are for reading only.
 type Step struct {
@@ -138,6 +142,8 @@ type Step struct {
 
 	inner *ruleset.Step
 }
+
+func (s *Step) internal() *ruleset.Step { return cmp.Or(s.inner, new(ruleset.Step)) }
 
 func newSteps(inner []*ruleset.Step) []*Step {
 	var steps []*Step

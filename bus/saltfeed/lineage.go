@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/salt/wire"
 )
 
@@ -85,7 +86,7 @@ type minionJob struct {
 
 // sendingJob returns the job in which a minion sent e, if one did.
 func sendingJob(e wire.Event) (job minionJob, ok bool) {
-	if e.Text("cmd") != "_minion_event" {
+	if !verdict.SentByMinion(e.Text("cmd")) {
 		return minionJob{}, false
 	}
 	data := e.Field("data")

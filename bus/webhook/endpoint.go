@@ -86,7 +86,7 @@ func newRoute(name string, e Endpoint) (*route, error) {
 	}
 	if !prefixSyntax.MatchString(e.TagPrefix) {
 		fail("tag_prefix %q must be words between slashes, such as salt/netapi/hook", e.TagPrefix)
-	} else if strings.HasPrefix(rt.tag, "natron/") {
+	} else if event.IsOwn(rt.tag) {
 		fail("tag_prefix %q is where Natron's own events are; choose another", e.TagPrefix)
 	}
 	if e.User != "" && e.Scheme != "basic" {

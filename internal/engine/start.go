@@ -29,7 +29,10 @@ func (q *queue) canMove() bool {
 
 // commitHasRoomFor allows starts as much again as the inputs before them may have taken.
 func (e *Engine) commitHasRoomFor(q *queue) bool {
-	return q.moves < minMoves || q.moves < maxMoves && e.changes.size < 2*maxCommitSize
+	if q.moves < minMoves {
+		return true
+	}
+	return q.moves < maxMoves && e.changes.size < 2*maxCommitSize
 }
 
 // startQueued starts as many of q's runs as there is room for. If it is blocked,

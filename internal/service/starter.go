@@ -44,7 +44,7 @@ func WriteStarter(dir, masterConfig string) ([]StarterFile, error) {
 		if err != nil {
 			return err
 		}
-		if name == "natron.yaml" && exists(masterConfig) {
+		if name == "natron.yaml" && isVisible(masterConfig) {
 			text = pointAtMaster(text, masterConfig)
 			file.MasterConfig = masterConfig
 		}
@@ -67,7 +67,8 @@ func pointAtMaster(config []byte, masterConfig string) []byte {
 	return bytes.Replace(config, []byte("# "+setting+UsualMasterConfig), []byte(setting+masterConfig), 1)
 }
 
-func exists(path string) bool {
+// isVisible reports whether path exists where this user can see it.
+func isVisible(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
 }

@@ -17,7 +17,7 @@ const ownCall = "__natron"
 // reactor's own runner or wheel call fired it. Otherwise a file on salt/run/* would
 // feed itself.
 //
-// The master reports those calls under its own user, so e.Cause must be filled
+// e is a bus.Event. The master reports those calls under its own user, so e.Cause must be filled
 // in if a run caused the event.
 func Skips(e event.Event) bool {
 	if !strings.HasPrefix(e.Tag, "salt/run/") && !strings.HasPrefix(e.Tag, "salt/wheel/") {

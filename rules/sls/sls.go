@@ -6,6 +6,9 @@
 //
 // Files are rendered natively wherever the result is certain to be Salt's, and
 // by the master otherwise.
+//
+// To run them, Open the map, make a rules.Script of each of its Entries, and put
+// DetachedSink among the sinks. The example shows how.
 package sls
 
 import (

@@ -30,7 +30,7 @@ func runnerReturnTag(jid string) string { return "salt/run/" + jid + "/ret" }
 // an event with any tag, but not without the master marking it as the minion's.
 func decodeReturn(e sinks.Event) (data map[string]any, genuine bool) {
 	data = wire.Fields(e.Data)
-	fromMinion := data["cmd"] == "_minion_event"
+	fromMinion := verdict.SentByMinion(data["cmd"])
 	return data, hasTrustedSource(e) && !fromMinion
 }
 

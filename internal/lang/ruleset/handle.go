@@ -1,5 +1,7 @@
 package ruleset
 
+import "cmp"
+
 // A Handle lets a public type carry a Set without exporting it: the type embeds
 // the Handle under an unexported name, and Of gets the Set out again.
 type Handle struct{ set *Set }
@@ -7,7 +9,10 @@ type Handle struct{ set *Set }
 // NewHandle returns a Handle on set.
 func NewHandle(set *Set) Handle { return Handle{set} }
 
-func (h Handle) unwrap() *Set { return h.set }
+// unwrap gives a set with no rules for the zero Handle.
+func (h Handle) unwrap() *Set { return cmp.Or(h.set, noRules) }
+
+var noRules = new(Set)
 
 // Of returns the Set behind a *rules.Set.
 func Of(public interface{ unwrap() *Set }) *Set { return public.unwrap() }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/event"
+	"github.com/natron/natron/internal/salt/verdict"
 )
 
 // wrapperKeys are the keys of an event's data that payload goes by.
@@ -43,7 +44,7 @@ func (e *Event) fromMinion(data map[string]any) bool {
 	if !hasData {
 		return false
 	}
-	if data["cmd"] == "_minion_event" {
+	if verdict.SentByMinion(data["cmd"]) {
 		return true
 	}
 	_, isMapping := sent.(map[string]any)

@@ -87,7 +87,7 @@ func Judge(text []byte) (Judgement, StateIDs) {
 	if math.IsInf(judgement.Duration, 0) || math.IsNaN(judgement.Duration) {
 		judgement.Duration = 0 // JSON could not hold it
 	}
-	judgement.SentByMinion = data["cmd"] == "_minion_event"
+	judgement.SentByMinion = SentByMinion(data["cmd"])
 	judgement.HasMembers = value.HasMembers(returned)
 	return judgement, StateIDs{Changed: v.Changed, Failed: v.Failed}
 }

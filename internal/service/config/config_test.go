@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -115,5 +116,16 @@ func TestWhatNeedsARestart(t *testing.T) {
 		if got := strings.Join(before.NeedsRestart(after), " "); err != nil || got != want {
 			t.Errorf("%s: got %q and error %v, want %q", text, got, err, want)
 		}
+	}
+}
+
+func TestRulesThatDoNotExistAreReportedAndNotLoaded(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "natron.yaml")
+	if err := os.WriteFile(path, []byte("rules: [nope]"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	cfg, found := Load(path)
+	if len(cfg.Rules) != 0 || !strings.Contains(fmt.Sprint(found), "there is no file or folder") {
+		t.Errorf("got the rules %q, and %v", cfg.Rules, found)
 	}
 }

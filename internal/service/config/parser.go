@@ -104,7 +104,7 @@ func existingPathsOr(fallback string) parser[[]string] {
 		if !n.Present() && exists(resolved) {
 			return []string{resolved}
 		}
-		return written.parse(n)
+		return slices.DeleteFunc(written.parse(n), func(path string) bool { return path == "" }) // those are reported
 	}
 	return p
 }
