@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/event"
 )
 
@@ -64,18 +65,12 @@ func (e *Engine) correct(c Correction) {
 //  3. Each new step is past its deadline as soon as it parks.
 func (e *Engine) arrivalTime(ev event.Event) time.Time {
 	now := e.cfg.Now()
-	var likely time.Time
-	switch {
-	case ev.Time.After(now.Add(maxSkew)):
-		likely = now
-	case ev.Time.Before(e.clock.Add(-maxSkew)):
-		likely = e.clock
-	case ev.Time.After(now):
-		return now
-	default:
-		return ev.Time
+	isPlausible := !ev.Time.Before(e.clock.Add(-maxSkew)) && !ev.Time.After(now.Add(maxSkew))
+	if isPlausible {
+		return duration.Earlier(ev.Time, now)
 	}
-	c := Correction{Events: Span{First: ev.Seq, Last: ev.Seq}, By: likely.Sub(ev.Time)}
+	// It counts as stored now. Any earlier, and a wait might take it for older than its question.
+	c := Correction{Events: Span{First: ev.Seq, Last: ev.Seq}, By: now.Sub(ev.Time)}
 	e.correct(c)
 	e.effects.Corrected = append(e.effects.Corrected, c)
 	// Events behind this one may be older than now, and no timer may overtake them.

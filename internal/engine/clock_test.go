@@ -43,6 +43,22 @@ func TestEventFromAWrongClockEndsAWait(t *testing.T) {
 	})
 }
 
+func TestReplyStampedBeforeAJumpAndReadAfterItEndsAWait(t *testing.T) {
+	eachJump(t, rule("", "steps: [{do: {what: late}}, {do: {what: ask}}, {wait: {on: reply}, timeout: 10m}]"), func(r *rig, by time.Duration) {
+		r.on["ask"] = func(sinks.Call) (sinks.Outcome, error) {
+			r.Store(r.event("reply", "a"))
+			r.JumpClock(by)
+			return sinks.Outcome{}, nil
+		}
+		r.on["late"] = func(sinks.Call) (sinks.Outcome, error) {
+			r.Jump(time.Second) // the engine's clock now lags the wall clock
+			return sinks.Outcome{}, nil
+		}
+		r.send("go", "a")
+		r.wantRuns("succeeded")
+	})
+}
+
 func TestSleepsTimeoutsAndWindowsKeepTheirLengthAcrossAJump(t *testing.T) {
 	const rules = `
 - {name: nap, on: go, steps: [{sleep: 10m}]}
