@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/value"
@@ -19,12 +20,12 @@ import (
 
 const (
 	maxBody    = 1 << 20
+	largeBody  = 64 << 10
 	maxExcerpt = 200
 )
 
 // outcome turns an answer into the step's result, and decides whether it is the last word.
-func outcome(call sinks.Call, req *http.Request, resp *http.Response) (sinks.Outcome, error) {
-	body, readErr := readBody(resp)
+func outcome(call sinks.Call, req *http.Request, resp *http.Response, body []byte, readErr error) (sinks.Outcome, error) {
 	out := sinks.Outcome{Result: result(resp.StatusCode, body)}
 	status := strings.TrimSpace(fmt.Sprintf("answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode)))
 
@@ -79,16 +80,30 @@ func readBody(resp *http.Response) ([]byte, error) {
 }
 
 func result(status int, body []byte) map[string]any {
-	result := map[string]any{"status": status, "json": nil}
-	note := ""
 	if len(body) > maxBody {
-		body, note = body[:maxBody], fmt.Sprintf("\n[cut at the limit of %d MiB]", maxBody>>20)
-		result["truncated"] = true
-	} else if json.Valid(body) && value.CheckDepth(body) == nil {
-		result["json"], _ = value.Decode(body) // it is valid
+		return map[string]any{
+			"status":    status,
+			"body":      validText(body[:maxBody]) + fmt.Sprintf("\n[cut at the limit of %d MiB]", maxBody>>20),
+			"json":      nil,
+			"truncated": true,
+		}
 	}
-	result["body"] = strings.ToValidUTF8(string(body), "\uFFFD") + note
-	return result
+	return map[string]any{"status": status, "body": validText(body), "json": jsonOf(body)}
+}
+
+func validText(body []byte) string { return strings.ToValidUTF8(string(body), "\uFFFD") }
+
+// jsonOf returns nil unless body is JSON. A large one stays text, which is how it
+// will be stored: decoded, it would take many times its size.
+func jsonOf(body []byte) any {
+	if !json.Valid(body) || value.CheckDepth(body) != nil {
+		return nil
+	}
+	if len(body) > largeBody && utf8.Valid(body) {
+		return json.RawMessage(body)
+	}
+	decoded, _ := value.Decode(body) // it is valid
+	return decoded
 }
 
 func retryAfter(header string) time.Duration {

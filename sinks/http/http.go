@@ -16,17 +16,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natron/natron/internal/fair"
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/sinks"
 )
 
 const (
-	// connsPerHost and connsPerRule are how many requests of one rule are under way
-	// at once, to one host and to all, if no other rule has any.
-	connsPerHost = 64
-	connsPerRule = 4 * connsPerHost
-
 	connectTimeout = 10 * time.Second
 	requestTimeout = time.Minute
 	maxRedirects   = 10
@@ -47,16 +41,14 @@ func New() sinks.Sink {
 		MaxResponseHeaderBytes: maxBody,
 	}
 	return &sink{
-		client:  &http.Client{Transport: transport, CheckRedirect: checkRedirect},
-		hosts:   fair.NewGroup(connsPerHost),
-		overall: fair.NewLimiter(connsPerRule),
+		client: &http.Client{Transport: transport, CheckRedirect: checkRedirect},
+		turns:  newTurns(),
 	}
 }
 
 type sink struct {
-	client  *http.Client
-	hosts   *fair.Group
-	overall *fair.Limiter
+	client *http.Client
+	turns  *turns
 }
 
 func (*sink) Kind() sinks.Kind {
@@ -77,37 +69,15 @@ func (*sink) Kind() sinks.Kind {
 	}
 }
 
-// Acquire waits for the host first, so that the requests which are queued for a
-// dead host hold nothing that those for another need.
 func (s *sink) Acquire(ctx context.Context, call sinks.Call) (release func(), err error) {
-	releaseHost, err := s.hosts.Acquire(ctx, hostOf(call), call.Run.Rule)
-	if err != nil {
-		return nil, err
-	}
-	releaseOverall, err := s.overall.Acquire(ctx, call.Run.Rule)
-	if err != nil {
-		releaseHost()
-		return nil, err
-	}
-	return func() {
-		releaseOverall()
-		releaseHost()
-	}, nil
-}
-
-func hostOf(call sinks.Call) string {
-	u, err := url.Parse(call.Args.String("url"))
-	if err != nil {
-		return "" // Do reports it
-	}
-	return u.Scheme + "://" + strings.ToLower(u.Host)
+	return s.turns.acquire(ctx, call)
 }
 
 func (s *sink) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
-	ctx, stop := answerWithin(ctx, cmp.Or(call.Args.Duration("request_timeout"), requestTimeout))
+	requestCtx, stop := answerWithin(ctx, cmp.Or(call.Args.Duration("request_timeout"), requestTimeout))
 	defer stop()
 
-	req, err := newRequest(ctx, call)
+	req, err := newRequest(requestCtx, call)
 	if err != nil {
 		return sinks.Outcome{}, err
 	}
@@ -116,7 +86,12 @@ func (s *sink) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
 		return sinks.Outcome{}, noAnswer(req, err)
 	}
 	defer resp.Body.Close()
-	return outcome(call, req, resp)
+
+	body, readErr := readBody(resp)
+	if len(body) > largeBody {
+		s.turns.awaitLargeAnswer(ctx, call)
+	}
+	return outcome(call, req, resp, body, readErr)
 }
 
 // answerWithin starts its clock once the request has a connection. Connecting has

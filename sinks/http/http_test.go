@@ -14,9 +14,11 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/natron/natron/internal/testrig/sinktest"
+	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/sinks"
 )
 
@@ -89,6 +91,61 @@ func TestResults(t *testing.T) {
 	if body := fmt.Sprint(field(out, "body")); err != nil || body[maxBody:] != "\n[cut at the limit of 1 MiB]" || field(out, "json") != nil {
 		t.Errorf("got %d bytes, %v", len(body), err)
 	}
+}
+
+func TestLargeJSONIsStoredAsTheSameValue(t *testing.T) {
+	answer := "[" + strings.Repeat(`{"b": 1.0, "a": "<\u00e9", "a": [1e2, null]},`+"\n", largeBody/10) + "{}]"
+	address := serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, answer) })
+	out, err := do(t, New(), sinks.Args{"url": address})
+	if err != nil {
+		t.Fatal(err)
+	}
+	stored, err := value.Encode(field(out, "json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, _ := value.Decode(stored)
+	want, _ := value.Decode([]byte(answer))
+	if want == nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("stored %.100s", stored)
+	}
+}
+
+func TestLargeAnswersTakeTurnsUntilTheyAreStored(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ts := newTurns()
+		var working atomic.Int32
+		begin := func(rule string, i int) (release func()) {
+			call := sinks.Call{Run: sinks.Run{Rule: rule}, Key: fmt.Sprint(rule, i)}
+			release, err := ts.acquire(t.Context(), call)
+			if err != nil {
+				t.Fatal(err)
+			}
+			go func() {
+				ts.awaitLargeAnswer(t.Context(), call)
+				working.Add(1)
+			}()
+			synctest.Wait()
+			return release
+		}
+		wantWorking := func(want int32) {
+			t.Helper()
+			synctest.Wait()
+			if got := working.Load(); got != want {
+				t.Errorf("work has begun on %d answers, want %d", got, want)
+			}
+		}
+
+		releaseFirst := begin("busy", 0)
+		for i := 1; i < 10; i++ {
+			begin("busy", i)
+		}
+		wantWorking(largeAnswersPerRule)
+		releaseFirst()
+		wantWorking(largeAnswersPerRule + 1)
+		begin("other", 0)
+		wantWorking(largeAnswersPerRule + 2)
+	})
 }
 
 func TestStatuses(t *testing.T) {
