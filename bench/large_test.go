@@ -45,21 +45,38 @@ type figure struct {
 	unit  string
 }
 
-// A largeServer answers /large with random text, and tells when /ping is asked for.
+func randomText(size int) string {
+	random := make([]byte, base64.StdEncoding.DecodedLen(size))
+	rand.Read(random)
+	return base64.StdEncoding.EncodeToString(random)
+}
+
+func textAnswer() string { return randomText(answerSize) }
+
+// jsonAnswer is a list of small objects, which takes many times its size once decoded.
+func jsonAnswer() string {
+	const nameSize = 32
+	var list strings.Builder
+	list.WriteString("[")
+	for name := range slices.Chunk([]byte(randomText(answerSize/2)), nameSize) {
+		fmt.Fprintf(&list, `{"id":1000,"up":true,"name":"%s"},`, name)
+	}
+	return list.String() + "{}]"
+}
+
+// A largeServer has a new answer for each call of /large, and tells when /ping is asked for.
 type largeServer struct {
 	url   string
 	calls atomic.Int64 // of /large
 	pings chan time.Time
 }
 
-func newLargeServer(b *testing.B) *largeServer {
+func newLargeServer(b *testing.B, answer func() string) *largeServer {
 	s := &largeServer{pings: make(chan time.Time, 1)}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/large", func(w http.ResponseWriter, _ *http.Request) {
 		s.calls.Add(1)
-		random := make([]byte, base64.StdEncoding.DecodedLen(answerSize))
-		rand.Read(random)
-		_, _ = io.WriteString(w, base64.StdEncoding.EncodeToString(random)) // a call that is lost is counted again
+		_, _ = io.WriteString(w, answer()) // a call that is lost is counted again
 	})
 	mux.HandleFunc("/ping", func(http.ResponseWriter, *http.Request) { s.pings <- time.Now() })
 	server := httptest.NewServer(mux)
@@ -137,7 +154,7 @@ func awaitSuccess(b *testing.B, n *natrontest.Natron, runs int) {
 
 func BenchmarkLargeResultsInOneRun(b *testing.B) {
 	atTwoSizes(b, "One run of 20 steps with 1 MB results", 20, func(b *testing.B, steps int) []figure {
-		n := startWithRules(b, "", newLargeServer(b).rules(steps))
+		n := startWithRules(b, "", newLargeServer(b, textAnswer).rules(steps))
 		before := writtenMB(b, n.PID())
 		submit(b, n, numbered("large", 1))
 		awaitSuccess(b, n, 1)
@@ -156,10 +173,19 @@ func checkFiled(b *testing.B, n *natrontest.Natron) error {
 }
 
 func BenchmarkLargeResultsInManyRuns(b *testing.B) {
+	measureManyRuns(b, "200 runs of 3 steps with 1 MB results", textAnswer)
+}
+
+func BenchmarkLargeJSONInManyRuns(b *testing.B) {
+	measureManyRuns(b, "200 runs of 3 steps with 1 MB of JSON", jsonAnswer)
+}
+
+func measureManyRuns(b *testing.B, title string, answer func() string) {
 	const pingInterval = 20 * time.Millisecond
-	atTwoSizes(b, "200 runs of 3 steps with 1 MB results", 200, func(b *testing.B, runs int) []figure {
-		server := newLargeServer(b)
-		n := startWithRules(b, "", server.rules(3))
+	atTwoSizes(b, title, 200, func(b *testing.B, runs int) []figure {
+		server := newLargeServer(b, answer)
+		// With a secret in the config, every result is searched for it.
+		n := startWithRules(b, "secrets: {unused: not-in-any-answer}", server.rules(3))
 		submit(b, n, numbered("large", runs))
 
 		var longest time.Duration
@@ -187,13 +213,18 @@ func BenchmarkLargeResultsOnACluster(b *testing.B) {
 			urls = append(urls, "nats://"+s.Address)
 		}
 		config := fmt.Sprintf("bus: {url: [%s]}", strings.Join(urls, ", "))
-		server := newLargeServer(b)
+		server := newLargeServer(b, textAnswer)
 		first := startWithRules(b, config, server.rules(3))
 		second := startWithRules(b, config, server.rules(3))
 		logged := func(text string) int { return strings.Count(first.Log()+second.Log(), text) }
 
 		submit(b, first, numbered("large", runs))
-		first.Eventually(func() error { return checkOpenRuns(b, first, 0) })
+		first.Eventually(func() error {
+			if ended := logged("run succeeded"); ended < runs {
+				return fmt.Errorf("%d runs have succeeded, after %d calls", ended, server.calls.Load())
+			}
+			return nil
+		})
 		return []figure{
 			{name: "made", value: float64(server.calls.Load()), unit: "calls"},
 			{name: "had", value: float64(logged("in charge of the runs")), unit: "owners"},
