@@ -38,7 +38,7 @@ func newClock(r *Reactor) *clock {
 func (c *clock) now() time.Time { return c.reading.Now() }
 
 // follow takes up the wall clock, and tells the engine if that has jumped.
-func (c *clock) follow(e *engine.Engine) {
+func (c *clock) follow(ctx context.Context, e *engine.Engine) {
 	reading := c.wall.Read()
 	jump := reading.JumpSince(c.reading)
 	c.reading = reading
@@ -47,7 +47,8 @@ func (c *clock) follow(e *engine.Engine) {
 	}
 	c.warnOfJump(jump)
 	c.horizon = nil
-	e.ClockJumped(jump)
+	last, _ := c.bus.Last(ctx) // without it, unread events are judged one by one
+	e.ClockJumped(jump, last)
 }
 
 func (c *clock) warnOfJump(d time.Duration) {

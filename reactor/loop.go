@@ -96,7 +96,7 @@ func (l *loop) run(stop <-chan struct{}) error {
 			l.tasks.abandon()
 		}
 		l.gather()
-		l.clock.follow(l.engine)
+		l.clock.follow(l.ctx, l.engine)
 		if err := l.clock.fireTimers(l.ctx, l.engine); err != nil {
 			return err
 		}
@@ -154,19 +154,19 @@ func (l *loop) ingestNext() {
 	if e.Reserved {
 		l.log.Warn("an event used a reserved tag, and matches nothing", "event", e.ID, "tag", e.Tag, "source", e.Source, "minion", e.Minion)
 	}
-	l.clock.follow(l.engine)
+	l.clock.follow(l.ctx, l.engine)
 	l.engine.Ingest(l.events.add(e))
 	l.dirty = true
 }
 
 func (l *loop) report(report engine.Report) {
-	l.clock.follow(l.engine)
+	l.clock.follow(l.ctx, l.engine)
 	l.tasks.forget(report.Task.Token)
 	l.engine.Report(report)
 }
 
 func (l *loop) serve(req request) {
-	l.clock.follow(l.engine)
+	l.clock.follow(l.ctx, l.engine)
 	req.run()
 	l.served = append(l.served, req)
 }

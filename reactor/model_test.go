@@ -303,7 +303,8 @@ func TestRealDriverAgainstModel(t *testing.T) {
 				s.witness.mu.Lock()
 				defer s.witness.mu.Unlock()
 				isIdle := status.Lag == 0 && status.Queued == 0 && status.Active <= 1
-				return status.Failed > 0 || isIdle && len(s.witness.tallied) >= s.jobs
+				isDone := isIdle && len(s.witness.tallied) >= s.jobs
+				return isDone || status.Failed > 0
 			})
 			s.check()
 		})
@@ -316,8 +317,8 @@ func (s *site) describeIfFailed() {
 	}
 	s.t.Logf("%d jobs, %d tallied, status %+v, bus %v", s.jobs, len(s.witness.tallied), s.status(), s.bus.Ready())
 	for _, run := range s.list(Query{}) {
-		if !run.Over() {
-			s.t.Logf("%+v", run)
+		if run.Status != "succeeded" {
+			s.t.Logf("run %s of %s is %s at step %d: %s", run.ID, run.Rule, run.Status, len(run.Steps), run.Reason)
 		}
 	}
 }

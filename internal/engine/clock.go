@@ -23,6 +23,8 @@ const (
 type Correction struct {
 	Events Span          `json:"events"`
 	By     time.Duration `json:"by"` // to add to a stamp
+	// Before, if set, leaves out the events with a later stamp.
+	Before time.Time `json:"before,omitzero"`
 }
 
 // Corrections are the latest ones. A list is never changed, so tasks can share it.
@@ -32,7 +34,8 @@ type Corrections []Correction
 func (cs Corrections) TimeOf(ev event.Event) time.Time {
 	t := ev.Time
 	for _, c := range cs {
-		if c.Events.Contains(ev.Seq) {
+		isEarlyEnough := c.Before.IsZero() || t.Before(c.Before)
+		if c.Events.Contains(ev.Seq) && isEarlyEnough {
 			t = t.Add(c.By)
 		}
 	}
@@ -43,7 +46,8 @@ func (cs Corrections) with(c Correction) Corrections {
 	list := slices.Clone(cs[max(len(cs)-maxCorrections+1, 0):])
 	if len(list) > 0 {
 		last := &list[len(list)-1]
-		if last.Events.Last+1 == c.Events.First && (last.By-c.By).Abs() < time.Second {
+		isAlike := (last.By-c.By).Abs() < time.Second && last.Before.Equal(c.Before)
+		if isAlike && last.Events.Last+1 == c.Events.First {
 			last.Events.Last = c.Events.Last
 			return list
 		}
@@ -65,12 +69,13 @@ func (e *Engine) correct(c Correction) {
 //  3. Each new step is past its deadline as soon as it parks.
 func (e *Engine) arrivalTime(ev event.Event) time.Time {
 	now := e.cfg.Now()
-	isPlausible := !ev.Time.Before(e.clock.Add(-maxSkew)) && !ev.Time.After(now.Add(maxSkew))
+	stamp := e.corrections.TimeOf(ev)
+	isPlausible := !stamp.Before(e.clock.Add(-maxSkew)) && !stamp.After(now.Add(maxSkew))
 	if isPlausible {
-		return duration.Earlier(ev.Time, now)
+		return duration.Earlier(stamp, now)
 	}
 	// It counts as stored now. Any earlier, and a wait might take it for older than its question.
-	c := Correction{Events: Span{First: ev.Seq, Last: ev.Seq}, By: now.Sub(ev.Time)}
+	c := Correction{Events: Span{First: ev.Seq, Last: ev.Seq}, By: now.Sub(stamp)}
 	e.correct(c)
 	e.effects.Corrected = append(e.effects.Corrected, c)
 	// Events behind this one may be older than now, and no timer may overtake them.
@@ -78,13 +83,19 @@ func (e *Engine) arrivalTime(ev event.Event) time.Time {
 }
 
 // ClockJumped says that the wall clock has been moved by d. Sleeps, timeouts,
-// windows and silences keep the length that they were meant to have.
-func (e *Engine) ClockJumped(d time.Duration) {
+// windows and silences keep the length that they were meant to have. lastStored
+// is the newest event on the bus.
+func (e *Engine) ClockJumped(d time.Duration, lastStored uint64) {
 	shift(&e.clock, d)
 	e.timers.shift(d)
 	e.jobs.shift(d)
 	if e.cursor > 0 {
 		e.correct(Correction{Events: Span{First: 1, Last: e.cursor}, By: d})
+	}
+	// An unread event is from before a jump forward if its stamp is nearer to that time.
+	// One from before a jump back will be in the future, which arrivalTime sees.
+	if d > 0 && lastStored > e.cursor {
+		e.correct(Correction{Events: Span{First: e.cursor + 1, Last: lastStored}, By: d, Before: e.cfg.Now().Add(-d / 2)})
 	}
 	for seq, h := range e.headers.bySeq {
 		shift(&h.time, d)

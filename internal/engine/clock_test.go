@@ -59,6 +59,18 @@ func TestReplyStampedBeforeAJumpAndReadAfterItEndsAWait(t *testing.T) {
 	})
 }
 
+func TestUnreadEventsDoNotGoStaleByAJump(t *testing.T) {
+	eachJump(t, rule("stale_after: 1h, ", quick), func(r *rig, by time.Duration) {
+		r.Store(r.event("go", "a"))
+		r.Jump(by)
+		r.Store(r.event("go", "b")) // stamped after the jump, and before the engine hears of it
+		r.Jump(-by)
+		r.JumpClock(by)
+		r.settle()
+		r.wantRuns("succeeded", "succeeded")
+	})
+}
+
 func TestSleepsTimeoutsAndWindowsKeepTheirLengthAcrossAJump(t *testing.T) {
 	const rules = `
 - {name: nap, on: go, steps: [{sleep: 10m}]}

@@ -272,7 +272,7 @@ func (r *Recovery) allowForSetBack() {
 		// went by the wall clock, and are right as they are.
 		r.whole.clock = r.cfg.Now()
 	default:
-		r.whole.ClockJumped(-behind)
+		r.whole.ClockJumped(-behind, r.whole.cursor)
 	}
 }
 

@@ -129,7 +129,7 @@ func (s *Sim) Jump(d time.Duration) { s.now = s.now.Add(d) }
 // JumpClock sets the clock forward or back, while no time passes.
 func (s *Sim) JumpClock(d time.Duration) {
 	s.now = s.now.Add(d)
-	s.Engine.ClockJumped(d)
+	s.Engine.ClockJumped(d, s.events.last())
 }
 
 // Advance lets d pass, settling at each timer on the way.
