@@ -44,6 +44,9 @@ type Options struct {
 	// Fault, if set, says why the server cannot write, as embedded.Server's does.
 	// Events are then refused at once with that cause, and not after a timeout.
 	Fault func() error
+	// WatermarkFile, if set, is a small file in which the bus notes how far each
+	// log has reached. Without it, a log that lost its end while no process ran looks whole.
+	WatermarkFile string
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
 }
@@ -56,11 +59,13 @@ type Bus struct {
 	log      eventlog.Log
 	reserved event.Reserved
 
-	queue      chan *publication
-	ids        idWindow
-	recent     recent
-	deliveries deliveries
-	joining    sync.Once
+	queue        chan *publication
+	ids          idWindow
+	now          func() time.Time // by which ids age
+	roomDeniedAt time.Time        // the writer's alone
+	recent       recent
+	deliveries   deliveries
+	joining      sync.Once
 
 	life context.Context
 	stop context.CancelFunc
@@ -75,6 +80,10 @@ type Bus struct {
 type handle = store.Handle
 
 // Open makes or checks the streams on nc, which must stay open until Close.
+//
+// It upgrades streams of an earlier format. If they are Shared, it first waits
+// until no instance of an earlier release is running. Damage to what is stored
+// is no error here: Ready reports it, and events are refused.
 func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Bus, error) {
 	opts.Retain = cmp.Or(opts.Retain, DefaultRetain)
 	opts.MaxSize = cmp.Or(opts.MaxSize, DefaultMaxSize)
@@ -83,24 +92,30 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Bus, error) {
 		opts.Fault = func() error { return nil }
 	}
 	st, err := store.Open(ctx, nc, store.Options{
-		Retain:   opts.Retain,
-		MaxSize:  opts.MaxSize,
-		Replicas: opts.Replicas,
-		Shared:   opts.Shared,
-		Secrets:  opts.Secrets,
-		Fault:    opts.Fault,
+		Retain:        opts.Retain,
+		MaxSize:       opts.MaxSize,
+		Replicas:      opts.Replicas,
+		Shared:        opts.Shared,
+		Secrets:       opts.Secrets,
+		Fault:         opts.Fault,
+		WatermarkFile: opts.WatermarkFile,
 	})
 	if err != nil {
 		return nil, err
 	}
+	if err := st.Upgrade(ctx, opts.Logger); err != nil {
+		return nil, err
+	}
 	b := &Bus{
-		handle:   store.NewHandle(st),
-		opts:     opts,
-		store:    st,
-		log:      eventlog.New(st),
-		reserved: slices.Clone(opts.Reserved),
-		queue:    make(chan *publication, 1024),
-		changed:  make(chan struct{}),
+		handle:     store.NewHandle(st),
+		opts:       opts,
+		store:      st,
+		log:        eventlog.New(st),
+		reserved:   slices.Clone(opts.Reserved),
+		queue:      make(chan *publication, 1024),
+		changed:    make(chan struct{}),
+		now:        time.Now,
+		deliveries: deliveries{seen: map[digest]uint32{}},
 	}
 	b.life, b.stop = context.WithCancel(context.Background())
 	b.work.Go(b.write)
@@ -112,7 +127,7 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Bus, error) {
 }
 
 func (b *Bus) attach(ctx context.Context) error {
-	if err := b.repairDeliveries(ctx); err != nil {
+	if err := b.repairDeliveries(ctx); err != nil && !b.store.HaltIfDamaged(err) {
 		return err
 	}
 	if b.opts.Shared {
@@ -138,6 +153,9 @@ func (b *Bus) Close() {
 
 // Ready returns nil if events are being accepted, or else why not.
 func (b *Bus) Ready() error {
+	if err := b.store.Damage(); err != nil {
+		return err
+	}
 	if err := b.opts.Fault(); err != nil {
 		return err
 	}

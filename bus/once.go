@@ -12,11 +12,8 @@ import (
 	"github.com/natron/natron/internal/store/eventlog"
 )
 
-// Topics of the delivery log.
-const (
-	topicID    = "id"
-	topicProbe = "probe" // an empty message, written to see whether the disk works
-)
+// topicID is the topic of the ids in the delivery log.
+const topicID = "id"
 
 // deliveries mirrors the delivery log. JetStream's own window on ids covers a
 // whole stream and costs several times as much per id, so it is kept to minutes.
@@ -47,7 +44,9 @@ func (b *Bus) PublishOnce(ctx context.Context, e Event) error {
 	if err := b.publish(ctx, topicDelivery, []Event{e}); err != nil {
 		return err
 	}
-	return b.rememberDelivery(ctx, e.ID, time.Now())
+	now := time.Now()
+	b.deliveries.note(e.ID, now)
+	return b.rememberDelivery(ctx, e.ID, now)
 }
 
 func (b *Bus) rememberDelivery(ctx context.Context, id string, at time.Time) error {
@@ -72,10 +71,14 @@ func (b *Bus) wasDelivered(ctx context.Context, id string) (bool, error) {
 	return seen, nil
 }
 
+// note remembers a delivery whose id may not reach the log, as the disk may have just filled.
+func (d *deliveries) note(id string, at time.Time) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.seen[digestOf(id)] = unixMinute(at)
+}
+
 func (d *deliveries) catchUp(ctx context.Context, log *store.Log) error {
-	if d.seen == nil {
-		d.seen = map[digest]uint32{}
-	}
 	for {
 		page, err := log.Read(ctx, topicID, d.read+1, store.PageSize)
 		if err != nil {

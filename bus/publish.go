@@ -13,10 +13,9 @@ import (
 	"github.com/natron/natron/internal/value"
 )
 
-// Topics of the event log. Tags cannot be subjects: they may hold spaces and
-// empty parts, and each distinct subject costs memory.
+// Topics of the event log.
 const (
-	topicEvent    = "event"
+	topicEvent    = store.TopicEvent
 	topicDelivery = "delivery" // an event that was published once
 )
 
@@ -34,7 +33,8 @@ type publication struct {
 
 // Publish stores events in order, and returns once they are on disk. They are
 // then accepted. After an error some may have been stored; publishing the same
-// events again within two minutes stores none twice. An event with no ID gets a
+// events again within two minutes of the last attempt stores none twice, however
+// long the trouble lasts. An event with no ID gets a
 // random one, and so is never taken for a repeat.
 func (b *Bus) Publish(ctx context.Context, events ...Event) error {
 	isFromSalt := func(e Event) bool { return e.Source == SourceSalt }
@@ -106,11 +106,22 @@ func (b *Bus) scrub(e *Event) {
 	e.Data = scrubber.JSON(e.Data)
 }
 
-// fit encodes e. An event that nobody could send again is trimmed to what the
-// server takes, rather than refused. That goes by its size before compression,
-// so the limit does not depend on what the data says.
+// fit encodes e, or refuses it if it could never be stored. The server's limit
+// goes by its size before compression, and so does not depend on what the data says.
 func (b *Bus) fit(e *Event) ([]byte, error) {
 	limit := b.store.Events.MaxMessage()
+	tooLarge := tooLargeError{what: "the NATS server's max_payload", limit: b.store.Conn.MaxPayload()}
+	data, err := encodeWithin(e, limit, tooLarge)
+	if err != nil || roomFor(data) <= b.opts.MaxSize {
+		return data, err
+	}
+	limit = int(b.opts.MaxSize - messageOverhead)
+	return encodeWithin(e, limit, tooLargeError{what: "bus.max_size", limit: b.opts.MaxSize})
+}
+
+// encodeWithin encodes e in limit bytes. An event that nobody could send again is
+// trimmed, rather than refused.
+func encodeWithin(e *Event, limit int, refusal error) ([]byte, error) {
 	size, err := event.PlainSize(*e, store.Format)
 	if err != nil {
 		return nil, err
@@ -121,7 +132,7 @@ func (b *Bus) fit(e *Event) ([]byte, error) {
 	}
 	senderCanBeTold := e.Source != SourceSalt && e.Source != SourceNatron
 	if senderCanBeTold {
-		return nil, tooLargeError{limit: b.store.Conn.MaxPayload()}
+		return nil, refusal
 	}
 	whole, err := value.DecodeOrdered(e.Data)
 	if err != nil {
@@ -134,10 +145,13 @@ func (b *Bus) fit(e *Event) ([]byte, error) {
 	return event.Encode(e, store.Format, limit)
 }
 
-type tooLargeError struct{ limit int64 }
+type tooLargeError struct {
+	what  string
+	limit int64
+}
 
 func (e tooLargeError) Error() string {
-	return fmt.Sprintf("event is larger than the NATS server's max_payload of %d bytes", e.limit)
+	return fmt.Sprintf("event is larger than %s of %d bytes", e.what, e.limit)
 }
 
 func (tooLargeError) Unwrap() error { return ErrTooLarge }

@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 	"time"
@@ -53,20 +54,36 @@ func (b *Bus) writeBatch(batch []*publication) {
 		events = append(events, p.events...)
 		msgs = append(msgs, p.msgs...)
 	}
-	err := b.appendOnce(msgs)
+	err := b.appendWhileIntact(msgs)
 	b.announce(events, msgs)
 	b.setWriteError(err)
 
-	isUnstored := func(m store.Message) bool { return m.Seq == 0 }
+	isUnstored := func(m store.Message) bool { return !m.IsStored() }
 	for _, p := range batch {
 		own := msgs[:len(p.msgs)]
 		msgs = msgs[len(own):]
 		if slices.ContainsFunc(own, isUnstored) {
+			b.keepIDsForRetry(own)
 			p.done(err)
 		} else {
 			p.done(nil)
 		}
 	}
+}
+
+// appendWhileIntact refuses events once the store is damaged: nothing would act
+// on them, and a restore would lose them. Their senders may try again after the cure.
+func (b *Bus) appendWhileIntact(msgs []store.Message) error {
+	if b.store.Damage() == nil {
+		if err := b.appendMakingRoom(msgs); !b.store.HaltIfDamaged(err) {
+			return err
+		}
+	}
+	return b.refusalForDamage()
+}
+
+func (b *Bus) refusalForDamage() error {
+	return store.Unavailable(errors.New(b.store.Damage().Error()))
 }
 
 // announce tells readers, observers and other instances of the events that msgs stored.
@@ -95,6 +112,9 @@ func (b *Bus) announce(events []Event, msgs []store.Message) {
 // probe finds out whether writing works again. No event might come to show that,
 // since a load balancer sends none to an instance that is not ready.
 func (b *Bus) probe() error {
+	if b.store.Damage() != nil {
+		return b.refusalForDamage()
+	}
 	state, err := b.store.Events.State(b.life)
 	if err != nil {
 		return err
@@ -102,10 +122,19 @@ func (b *Bus) probe() error {
 	if state.Bytes > b.opts.MaxSize/10*9 {
 		return store.ErrFull
 	}
-	return b.store.Deliveries.Append(b.life, []store.Message{{Topic: topicProbe}})
+	if err := b.store.Deliveries.Append(b.life, []store.Message{{Topic: store.TopicProbe}}); err != nil {
+		return err
+	}
+	return b.catchUpIfUnsure()
 }
 
 func (b *Bus) setWriteError(err error) {
+	if err != nil {
+		b.ids.noteFailure(b.now(), b.store.Clock.Now())
+	} else {
+		b.ids.noteSuccess(b.now())
+	}
+
 	b.mu.Lock()
 	was := b.writeError
 	b.writeError = err

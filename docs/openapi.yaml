@@ -372,7 +372,7 @@ components:
 
     Status:
       type: object
-      required: [version, dry_run, not_ready, reload_error, rules, lag, queued, active, failed, storage, instances]
+      required: [version, dry_run, not_ready, reload_error, rules, lag, queued, active, failed, failed_bytes, storage_warning, storage, instances]
       properties:
         version: {type: string}
         dry_run: {type: boolean}
@@ -383,6 +383,8 @@ components:
         queued: {type: integer}
         active: {type: integer, description: Runs that are running or waiting.}
         failed: {type: integer, description: Failed runs that have been neither retried nor dismissed.}
+        failed_bytes: {type: integer, description: "What the failed runs take, with the events and results that they need."}
+        storage_warning: {type: string, description: "What to do about failed runs that take much room, or empty."}
         storage: {type: object, additionalProperties: {type: integer}, description: Bytes in each log.}
         instances: {type: array, items: {$ref: "#/components/schemas/Instance"}, description: This one first.}
 

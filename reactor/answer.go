@@ -70,6 +70,7 @@ func (t *term) consult(ctx context.Context, q question, found lookups) (answer, 
 	if err != nil {
 		return answer{}, err
 	}
+	a.FailedBytes = t.failed.bytes.Load()
 	return a, nil
 }
 

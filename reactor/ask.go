@@ -51,8 +51,10 @@ type answer struct {
 	IDs      []engine.RunID   `json:"ids,omitempty"`
 	Silences []engine.Silence `json:"silences,omitempty"`
 	Stats    engine.Stats     `json:"stats"`
-	Refusal  string           `json:"refusal,omitempty"`
-	NotOpen  bool             `json:"not_open,omitempty"`
+	// FailedBytes goes with Stats.
+	FailedBytes int64  `json:"failed_bytes,omitempty"`
+	Refusal     string `json:"refusal,omitempty"`
+	NotOpen     bool   `json:"not_open,omitempty"`
 
 	missingEvent *engine.MissingEventError // never leaves the owner
 }
@@ -63,6 +65,9 @@ var untilOwned = retry.Policy{Pause: heartbeat / 10, Patience: 3 * lease}
 // ask puts a question to the owner. A change is sent again only if nobody heard
 // it: otherwise it may have been made though no answer came.
 func (r *Reactor) ask(ctx context.Context, q question) (answer, error) {
+	if err := r.store.Damage(); err != nil {
+		return answer{}, err
+	}
 	canRepeat := func(err error) bool { return q.Op.onlyReads() || errors.Is(err, store.ErrNoResponders) }
 	var a answer
 	err := untilOwned.Do(ctx, canRepeat, func() (err error) {

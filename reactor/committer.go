@@ -3,12 +3,12 @@ package reactor
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"time"
 
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/retry"
 	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/store/commits"
 )
 
 // The journal is compacted once it is this large, and twice its last snapshot.
@@ -30,14 +30,9 @@ func newCommitter(journal *store.Journal, shared bool) *committer {
 
 // replay passes each stored commit to apply, oldest first.
 func (c *committer) replay(ctx context.Context, apply func(*engine.Commit)) error {
-	return c.journal.Replay(ctx, func(entry []byte) error {
-		var commit engine.Commit
-		if err := json.Unmarshal(entry, &commit); err != nil {
-			return fmt.Errorf("%w: %w", store.ErrUnreadable, err)
-		}
+	return commits.Replay(ctx, c.journal, func(commit *engine.Commit, entry []byte) {
 		c.journalSize += len(entry)
-		apply(&commit)
-		return nil
+		apply(commit)
 	})
 }
 

@@ -13,12 +13,8 @@ import (
 	"github.com/natron/natron/internal/store"
 )
 
-const (
-	topicHello = "hello"
-	helloEvery = time.Second
-	// peerTimeout is how long an instance stays listed after its last hello.
-	peerTimeout = 4 * helloEvery
-)
+// peerTimeout is how long an instance stays listed after its last hello.
+const peerTimeout = 4 * store.HelloEvery
 
 // peers lets the instances of a cluster know of one another. Which rules apply
 // depends on who is the owner, so a difference must not go unnoticed.
@@ -40,14 +36,14 @@ type peer struct {
 type rulesMismatch struct{ ours, theirs string }
 
 func (p *peers) run(ctx context.Context) {
-	if err := p.store.Answer(ctx, topicHello, p.hear); err != nil {
+	if err := p.store.Answer(ctx, store.TopicHello, p.hear); err != nil {
 		p.log.Warn("cannot listen for other instances", "error", err)
 	}
 	warned := map[string]rulesMismatch{}
-	for range (retry.Policy{Pause: helloEvery}).Attempts(ctx) {
+	for range (retry.Policy{Pause: store.HelloEvery}).Attempts(ctx) {
 		self := p.self()
-		hello, _ := json.Marshal(self)      // strings always encode
-		_ = p.store.Tell(topicHello, hello) // it is said again soon
+		hello, _ := json.Marshal(self)            // strings always encode
+		_ = p.store.Tell(store.TopicHello, hello) // it is said again soon
 		for _, other := range p.others(self) {
 			mismatch := rulesMismatch{ours: self.Rules, theirs: other.Rules}
 			if other.Rules == self.Rules || warned[other.Name] == mismatch {

@@ -35,6 +35,8 @@ type Config struct {
 	Relay sinks.Sink
 	// URL is the console's address, from which run.url is made.
 	URL string
+	// RetainFailed, if set, has a failed run dismissed once it has been so for this long.
+	RetainFailed time.Duration
 	// Name tells this instance from others. The default is the host's name.
 	Name     string
 	Observer Observer
@@ -87,7 +89,8 @@ func New(cfg Config) *Reactor {
 
 // Run works until ctx ends. It then gives steps in flight a few seconds, and
 // hands the journal over. It outlasts trouble with NATS or the disk, and returns
-// an error only if what is stored cannot be read.
+// an error only if what is stored is beyond this release. If that is damaged, it
+// stops acting and waits for ctx to end, while Ready says what to do.
 func (r *Reactor) Run(ctx context.Context) error {
 	var work sync.WaitGroup
 	defer work.Wait()
@@ -96,9 +99,29 @@ func (r *Reactor) Run(ctx context.Context) error {
 	if r.store.Shared {
 		work.Go(func() { r.peers.run(ctx) })
 	}
-	for {
+	if err := r.serveTerms(ctx); err != nil {
+		return err
+	}
+	if damage := r.store.Damage(); damage != nil {
+		r.log.Error("stopped acting, as the store is damaged", "error", damage)
+	}
+	<-ctx.Done()
+	return nil
+}
+
+// serveTerms serves one term after another, until ctx ends or damage is found.
+// Either way the steps in flight get their time, so that they need not be repeated.
+func (r *Reactor) serveTerms(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stopWatching := context.AfterFunc(r.store.Halted(), cancel)
+	defer stopWatching()
+
+	for r.store.Damage() == nil {
 		err := r.serveTerm(ctx)
 		switch {
+		case r.store.HaltIfDamaged(err):
+			return nil
 		case errors.Is(err, store.ErrUnreadable):
 			return err
 		case ctx.Err() != nil:
@@ -110,6 +133,7 @@ func (r *Reactor) Run(ctx context.Context) error {
 			retry.Sleep(ctx, time.Second)
 		}
 	}
+	return nil
 }
 
 // serveTerm waits until the journal is free, and then owns it until something ends that.
@@ -132,7 +156,7 @@ func (r *Reactor) reportHeldUp(cause error) {
 }
 
 // Ready returns nil if rules are being run, here or by another instance.
-func (r *Reactor) Ready() error { return *r.notReady.Load() }
+func (r *Reactor) Ready() error { return cmp.Or(r.store.Damage(), *r.notReady.Load()) }
 
 func (r *Reactor) setNotReady(why error) { r.notReady.Store(&why) }
 

@@ -38,6 +38,7 @@ type retention struct {
 
 	mu       sync.Mutex // held for a whole sweep
 	sweptAt  time.Time
+	wanted   int64     // the bytes of an event that waits for room
 	backupAt time.Time // when a backup was last heard to be reading
 }
 
@@ -68,6 +69,34 @@ func (r *retention) holdForBackup([]byte) []byte {
 	defer r.mu.Unlock()
 	r.backupAt = time.Now()
 	return []byte{}
+}
+
+// makeRoom sweeps until an event of so many bytes fits, and reports whether it does.
+func (r *retention) makeRoom(ctx context.Context, bytes int64) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.wanted = bytes
+	defer func() { r.wanted = 0 }()
+
+	var sweptFrom uint64
+	for {
+		events, err := r.store.Events.State(ctx)
+		if err != nil {
+			return false
+		}
+		if r.shortfall(events) == 0 {
+			return true
+		}
+		if events.First == sweptFrom || r.sweep(ctx) != nil {
+			return false
+		}
+		sweptFrom = events.First
+	}
+}
+
+// shortfall returns how many bytes of events must go for the one that waits for room.
+func (r *retention) shortfall(events store.State) int64 {
+	return max(events.Bytes+r.wanted-r.store.MaxSize, 0)
 }
 
 func (r *retention) sweepIfDue(ctx context.Context) error {
@@ -110,7 +139,7 @@ func (r *retention) usage(ctx context.Context) (u usage, err error) {
 	if err != nil {
 		return u, err
 	}
-	u.events.excess = r.excess(u.events.Bytes)
+	u.events.excess = max(r.excess(u.events.Bytes), r.shortfall(u.events.State))
 	larger := &u.runs
 	if u.values.Bytes > u.runs.Bytes {
 		larger = &u.values

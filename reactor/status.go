@@ -13,6 +13,11 @@ type Status struct {
 	Queued int    `json:"queued"`
 	Active int    `json:"active"` // running or waiting
 	Failed int    `json:"failed"` // and neither retried nor dismissed
+	// FailedBytes is what the failed runs take, with the events and results that
+	// they need. It follows Failed within a minute.
+	FailedBytes int64 `json:"failed_bytes"`
+	// StorageWarning says that failed runs take much room, and what to do.
+	StorageWarning string `json:"storage_warning"`
 	// Storage has the bytes in each log.
 	Storage   map[string]int64 `json:"storage"`
 	Instances []Instance       `json:"instances"` // this one first
@@ -49,6 +54,8 @@ func (r *Reactor) Status(ctx context.Context) (Status, error) {
 	status.Queued = a.Stats.Queued
 	status.Active = a.Stats.Active
 	status.Failed = a.Stats.Failed
+	status.FailedBytes = a.FailedBytes
+	status.StorageWarning = failedWarning(r.store, a.FailedBytes)
 	return status, err
 }
 

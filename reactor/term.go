@@ -3,7 +3,6 @@ package reactor
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -35,6 +34,7 @@ type term struct {
 	clock     *clock
 	committer *committer
 	loop      *loop
+	failed    *failedRuns
 }
 
 // own rebuilds the engine from the journal, and runs it for as long as it can.
@@ -96,7 +96,7 @@ func (t *term) recoverEngine(ctx context.Context, rules *ruleset.Set, leftAt uin
 		return nil, store.ErrFenced
 	}
 	if err := recovery.Err(); err != nil {
-		return nil, fmt.Errorf("%w: %w", store.ErrUnreadable, err)
+		return nil, store.Damaged("the journal lacks entries: %v", err)
 	}
 	if behind := recovery.SetBack(); behind > 0 {
 		t.clock.warnOfJump(-behind)
@@ -140,6 +140,7 @@ func (t *term) assemble(recovered *engine.Engine, rules *ruleset.Set) {
 		incoming:  make(chan []bus.Event, 1),
 		requests:  make(chan request, 256),
 	}
+	t.failed = newFailedRuns(r, t.loop)
 }
 
 // begin takes the journal with a first commit, and starts all that serves the loop.
@@ -163,6 +164,9 @@ func (t *term) begin() error {
 	if err := r.store.Answer(t.ctx, store.TopicBackup, retention.holdForBackup); err != nil {
 		return err
 	}
+	if err := r.store.OfferRoom(t.ctx, retention.makeRoom); err != nil {
+		return err
+	}
 	if r.store.Shared {
 		if err := r.store.Answer(t.ctx, topicOwner, t.answerPeer); err != nil {
 			return err
@@ -174,22 +178,36 @@ func (t *term) begin() error {
 	t.work.Go(func() { t.loop.outbox.run(t.ctx) })
 	t.work.Go(func() { t.loop.filer.run(t.ctx, t.loop) })
 	t.work.Go(func() { retention.run(t.ctx) })
+	t.work.Go(func() { t.failed.run(t.ctx) })
 	t.loop.act(effects)
 	r.setNotReady(nil)
 	return nil
 }
 
-// checkBus returns the sequence number of the last event, which cannot be below the cursor.
+// checkBus returns the sequence number of the last event, once it has seen that
+// the journal and the bus fit together. Retention drops no event past the cursor.
 func (t *term) checkBus(cursor uint64) (uint64, error) {
-	last, err := t.reactor.cfg.Bus.Last(t.ctx)
-	if err != nil || cursor <= last {
-		return last, err
+	state, err := t.reactor.store.Events.CheckReached(t.ctx, cursor)
+	if err != nil {
+		return 0, err
 	}
-	err = fmt.Errorf("the journal has read to event %d, but the bus ends at %d; restore a backup", cursor, last)
-	if t.reactor.store.Shared {
-		return 0, err // a server that wakes from a pause may answer with what it knew before
+	if state.First > cursor+1 {
+		return 0, t.explainSkip(cursor, state.First)
 	}
-	return 0, fmt.Errorf("%w: %w", store.ErrUnreadable, err)
+	return t.reactor.cfg.Bus.Last(t.ctx)
+}
+
+// explainSkip is for events that have gone before the engine could read them. That
+// is damage, unless another owner has read and dropped them meanwhile.
+func (t *term) explainSkip(cursor, first uint64) error {
+	journal, err := t.reactor.store.Journal.State(t.ctx)
+	if err != nil {
+		return err
+	}
+	if journal.Last != t.committer.journal.Last() {
+		return store.ErrFenced
+	}
+	return skipped(cursor, first)
 }
 
 // adoptRules takes up the reactor's latest rules. It runs on the loop.
@@ -205,9 +223,12 @@ func (t *term) follow(cursor uint64) {
 		var events []bus.Event
 		persist(t.ctx, t.reactor.log, "read events", func() (err error) {
 			events, err = t.reactor.cfg.Bus.Next(t.ctx, cursor)
+			if t.reactor.store.HaltIfDamaged(err) {
+				return nil
+			}
 			return err
 		})
-		if len(events) == 0 {
+		if len(events) == 0 || t.hasSkipped(cursor, events[0].Seq) {
 			return
 		}
 		select {
@@ -216,6 +237,30 @@ func (t *term) follow(cursor uint64) {
 		case <-t.ctx.Done():
 		}
 	}
+}
+
+// hasSkipped reports whether the events between cursor and next have gone from the
+// head of the log unread, and halts if that was not another owner's doing.
+func (t *term) hasSkipped(cursor, next uint64) bool {
+	if next == cursor+1 {
+		return false
+	}
+	var state store.State
+	persist(t.ctx, t.reactor.log, "read events", func() (err error) {
+		state, err = t.reactor.store.Events.State(t.ctx)
+		return err
+	})
+	if state.First <= cursor+1 { // a repair has given them up
+		return t.ctx.Err() != nil
+	}
+	if t.committer.awaitProof(t.ctx) {
+		t.reactor.store.HaltIfDamaged(skipped(cursor, state.First))
+	}
+	return true
+}
+
+func skipped(cursor, first uint64) error {
+	return store.Damaged("the journal has read to event %d, but the events begin at %d", cursor, first)
 }
 
 // handOver ends a term cleanly, so that a standby need not wait for the lease to run out.

@@ -81,6 +81,7 @@ func newRoot() *cobra.Command {
 		newStatus(g),
 		newBackup(g),
 		newRestore(g),
+		newRepair(g),
 		newSchema(g),
 		newTest(g),
 		newBacktest(g),

@@ -55,7 +55,15 @@ func (c *statusCommand) print(out *display.Printer, s api.Status) error {
 	}
 	out.Linef("events:  %d not yet matched", s.Lag)
 	out.Linef("runs:    %d queued, %d under way, %d failed", s.Queued, s.Active, s.Failed)
-	out.Linef("storage: %.1f MiB of events, %.1f MiB of history", mebibytes(s.Storage["events"]), mebibytes(s.Storage["history"]))
+	out.Linef("storage: %.1f MiB of events, %.1f MiB of history, %.1f MiB kept aside; failed runs hold %.1f MiB",
+		mebibytes(s.Storage["events"]),
+		mebibytes(s.Storage["history"]+s.Storage["values"]),
+		mebibytes(s.Storage["kept"]),
+		mebibytes(s.FailedBytes),
+	)
+	if s.StorageWarning != "" {
+		out.Block("  warning: ", s.StorageWarning)
+	}
 	out.Linef("")
 	printInstances(out, s.Instances)
 	return nil

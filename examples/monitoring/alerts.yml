@@ -109,3 +109,11 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "The {{ $labels.log }} log nears bus.max_size, at which old entries go before bus.retain has passed."
+
+      # 1 GiB is a quarter of the default bus.max_size.
+      - alert: NatronFailedRunsFillTheDisk
+        expr: natron_failed_runs_bytes > 1024^3
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Failed runs hold much of the disk. Retry or dismiss them, or set bus.retain_failed.

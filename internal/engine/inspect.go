@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 
 	"github.com/natron/natron/internal/duration"
@@ -153,6 +154,12 @@ func (e *Engine) Failed(before RunID, limit int) []RunID {
 	slices.SortFunc(ids, func(a, b RunID) int { return b.Compare(a) })
 	return ids[:min(len(ids), limit)]
 }
+
+// FailedRefs returns what each run that awaits a retry or a dismissal refers to.
+func (e *Engine) FailedRefs() map[RunID]Refs { return maps.Clone(e.failed) }
+
+// IsOpen reports whether the engine holds the run's record, which history may not have yet.
+func (e *Engine) IsOpen(id RunID) bool { return e.runs[id] != nil }
 
 // Stats count what the engine holds.
 type Stats struct {

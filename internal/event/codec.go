@@ -146,4 +146,12 @@ func Parse(seq uint64, text []byte, checkFormat func(int) error) (Stored, error)
 	return stored, nil
 }
 
-func damaged(seq uint64, cause error) error { return fmt.Errorf("stored event %d: %w", seq, cause) }
+// A DamagedError reports a stored event that is not as it was written.
+type DamagedError struct {
+	Seq   uint64
+	Cause error
+}
+
+func (e *DamagedError) Error() string { return fmt.Sprintf("stored event %d: %v", e.Seq, e.Cause) }
+
+func damaged(seq uint64, cause error) error { return &DamagedError{Seq: seq, Cause: cause} }

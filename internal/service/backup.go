@@ -85,16 +85,10 @@ func isEmptyOrBackup(file *os.File) bool {
 
 // Restore fills the project's data folder or cluster, which must be empty, from a backup.
 func (p *Project) Restore(ctx context.Context, backup io.Reader) error {
-	unlock, err := p.dataDir().Lock()
-	if err != nil {
-		return err
-	}
-	defer unlock()
-
-	connected, err := p.openPrivateBus(ctx)
-	if err != nil {
-		return err
-	}
-	defer connected.close()
-	return store.Of(connected.Bus).Restore(ctx, backup)
+	return p.withStore(ctx, func(s *store.Store) error {
+		if err := s.Restore(ctx, backup); err != nil {
+			return err
+		}
+		return os.RemoveAll(p.dataDir().Path(pendingRepairFile)) // a repair that was cut short is moot
+	})
 }

@@ -3,11 +3,15 @@ package service
 import (
 	"cmp"
 	"context"
+	"path/filepath"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/embedded"
 	"github.com/natron/natron/internal/service/config"
 	"github.com/natron/natron/internal/service/datadir"
+	"github.com/natron/natron/internal/store"
 )
 
 // Folders of the embedded server, within the data folder.
@@ -16,12 +20,38 @@ const (
 	dryRunFolder = "dry-run"
 )
 
-// A connectedBus is a bus, with the connection and the server that it is on.
+// watermarkFile is in the embedded server's folder or, for a cluster, in the data folder.
+const watermarkFile = "watermarks"
+
+// A connection leads to JetStream: a cluster's, or that of an embedded server that runs for its sake.
+type connection struct {
+	conn   *nats.Conn
+	server *embedded.Server // nil on a cluster
+
+	replicas      int
+	watermarkFile string
+}
+
+func (c connection) isShared() bool { return c.server == nil }
+
+func (c connection) fault() error {
+	if c.server == nil {
+		return nil
+	}
+	return c.server.Fault()
+}
+
+func (c connection) disconnect() {
+	c.conn.Close()
+	if c.server != nil {
+		c.server.Close()
+	}
+}
+
+// A connectedBus is a bus, with the connection that it is on.
 type connectedBus struct {
 	*bus.Bus
-	server *embedded.Server // nil on a cluster
-	// disconnect closes the connection, and stops the server if that is embedded.
-	disconnect func()
+	connection
 }
 
 func (b connectedBus) close() {
@@ -35,39 +65,86 @@ func (b connectedBus) close() {
 // the real service's queued runs, or leave it runs to carry out a second time.
 func (s *Service) openBus(ctx context.Context) (connectedBus, error) {
 	p := s.project
-	opts := p.busOptions()
-	opts.Observe = s.metrics.EventStored
-
-	if p.config.Bus.IsExternal() && !s.opts.DryRun {
-		opts.Clients = true
-		return p.openClusterBus(ctx, opts)
+	c, err := s.connect()
+	if err != nil {
+		return connectedBus{}, err
 	}
+	if c.isShared() {
+		go p.leaveCutOffServers(c.conn)
+	}
+	b, err := bus.Open(ctx, c.conn, bus.Options{
+		Retain:        p.config.Bus.Retain,
+		MaxSize:       p.config.Bus.MaxSize,
+		Shared:        c.isShared(),
+		Replicas:      c.replicas,
+		Clients:       c.isShared() || p.config.Bus.Listen != "",
+		Reserved:      p.reservedTags(),
+		Secrets:       p.creds.Scrub,
+		Observe:       s.metrics.EventStored,
+		Fault:         c.fault,
+		WatermarkFile: c.watermarkFile,
+		Logger:        p.log,
+	})
+	if err != nil {
+		c.disconnect()
+		return connectedBus{}, err
+	}
+	return connectedBus{Bus: b, connection: c}, nil
+}
 
-	server := p.embeddedConfig(busFolder)
+func (s *Service) connect() (connection, error) {
+	p := s.project
 	if s.opts.DryRun {
-		server = p.embeddedConfig(dryRunFolder)
+		return p.serveEmbedded(dryRunFolder)
 	}
-	server.Listen = p.config.Bus.Listen
-	opts.Clients = server.Listen != ""
-	return openEmbeddedBus(ctx, server, opts)
-}
-
-// openPrivateBus opens the bus for a command, and lets no NATS client in.
-func (p *Project) openPrivateBus(ctx context.Context) (connectedBus, error) {
+	if err := p.checkNoRepairPending(); err != nil {
+		return connection{}, err
+	}
 	if p.config.Bus.IsExternal() {
-		return p.openClusterBus(ctx, p.busOptions())
+		return p.connectToCluster()
 	}
-	return openEmbeddedBus(ctx, p.embeddedConfig(busFolder), p.busOptions())
+	return p.serveEmbedded(busFolder)
 }
 
-func (p *Project) busOptions() bus.Options {
-	return bus.Options{
-		Retain:   p.config.Bus.Retain,
-		MaxSize:  p.config.Bus.MaxSize,
-		Reserved: p.reservedTags(),
-		Secrets:  p.creds.Scrub,
-		Logger:   p.log,
+func (p *Project) serveEmbedded(folder string) (connection, error) {
+	server := p.embeddedConfig(folder)
+	server.Listen = p.config.Bus.Listen
+	return startEmbedded(server)
+}
+
+// withStore holds the data folder and opens the store for a command. It lets no
+// NATS client in, and leaves an earlier format as it is.
+func (p *Project) withStore(ctx context.Context, use func(*store.Store) error) error {
+	unlock, err := p.dataDir().Lock()
+	if err != nil {
+		return err
 	}
+	defer unlock()
+
+	c, err := p.connectPrivately()
+	if err != nil {
+		return err
+	}
+	defer c.disconnect()
+
+	opened, err := store.Open(ctx, c.conn, store.Options{
+		MaxSize:       cmp.Or(p.config.Bus.MaxSize, bus.DefaultMaxSize),
+		Replicas:      c.replicas,
+		Shared:        c.isShared(),
+		Fault:         c.fault,
+		WatermarkFile: c.watermarkFile,
+	})
+	if err != nil {
+		return err
+	}
+	return use(opened)
+}
+
+func (p *Project) connectPrivately() (connection, error) {
+	if p.config.Bus.IsExternal() {
+		return p.connectToCluster()
+	}
+	return startEmbedded(p.embeddedConfig(busFolder))
 }
 
 func (p *Project) embeddedConfig(folder string) embedded.Config {
@@ -82,44 +159,27 @@ func (p *Project) embeddedConfig(folder string) embedded.Config {
 
 func (p *Project) dataDir() datadir.Dir { return datadir.Dir(p.config.DataDir) }
 
-func (p *Project) openClusterBus(ctx context.Context, opts bus.Options) (connectedBus, error) {
+func (p *Project) connectToCluster() (connection, error) {
 	conn, err := p.dialCluster()
 	if err != nil {
-		return connectedBus{}, err
+		return connection{}, err
 	}
-	opts.Shared = true
+	c := connection{conn: conn, watermarkFile: p.dataDir().Path(watermarkFile)}
 	if conn.ConnectedClusterName() != "" { // a lone server can hold only one copy
-		opts.Replicas = cmp.Or(p.config.Bus.Replicas, config.DefaultReplicas)
+		c.replicas = cmp.Or(p.config.Bus.Replicas, config.DefaultReplicas)
 	}
-
-	b, err := bus.Open(ctx, conn, opts)
-	if err != nil {
-		conn.Close()
-		return connectedBus{}, err
-	}
-	return connectedBus{Bus: b, disconnect: conn.Close}, nil
+	return c, nil
 }
 
-func openEmbeddedBus(ctx context.Context, cfg embedded.Config, opts bus.Options) (connectedBus, error) {
+func startEmbedded(cfg embedded.Config) (connection, error) {
 	server, err := embedded.Start(cfg)
 	if err != nil {
-		return connectedBus{}, err
+		return connection{}, err
 	}
 	conn, err := server.Connect()
 	if err != nil {
 		server.Close()
-		return connectedBus{}, err
+		return connection{}, err
 	}
-	disconnect := func() {
-		conn.Close()
-		server.Close()
-	}
-
-	opts.Fault = server.Fault
-	b, err := bus.Open(ctx, conn, opts)
-	if err != nil {
-		disconnect()
-		return connectedBus{}, err
-	}
-	return connectedBus{Bus: b, server: server, disconnect: disconnect}, nil
+	return connection{conn: conn, server: server, watermarkFile: filepath.Join(cfg.Dir, watermarkFile)}, nil
 }

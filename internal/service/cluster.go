@@ -27,6 +27,7 @@ func (p *Project) dialCluster() (*nats.Conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: connect to NATS: %w", p.config.At("bus.url"), err)
 	}
+	p.log.Info("connected to NATS", "server", conn.ConnectedServerName())
 	return conn, nil
 }
 
@@ -48,7 +49,7 @@ func (p *Project) clusterOptions() []nats.Option {
 			}
 		}),
 		nats.ReconnectHandler(func(conn *nats.Conn) {
-			p.log.Info("connected to NATS again", "server", conn.ConnectedUrlRedacted())
+			p.log.Info("connected to NATS again", "server", conn.ConnectedServerName(), "url", conn.ConnectedUrlRedacted())
 		}),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			p.log.Warn("nats: " + err.Error())

@@ -22,6 +22,7 @@ import (
 	"github.com/natron/natron/embedded"
 	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/internal/lang/diagnostic"
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/internal/ui/console"
 	"github.com/natron/natron/internal/ui/metrics"
 	"github.com/natron/natron/reactor"
@@ -181,13 +182,14 @@ func (s *Service) checkDataDir() error {
 func (s *Service) newReactor(adminPort int) *reactor.Reactor {
 	host, _ := os.Hostname() // a name is only for people
 	return reactor.New(reactor.Config{
-		Bus:      s.bus,
-		Rules:    s.firstRules.set,
-		Relay:    s.project.relay,
-		URL:      cmp.Or(s.project.config.Admin.URL, s.url),
-		Name:     fmt.Sprintf("%s:%d", host, adminPort),
-		Observer: observers{Metrics: s.metrics, activity: s.activity},
-		Logger:   s.log,
+		Bus:          s.bus,
+		Rules:        s.firstRules.set,
+		Relay:        s.project.relay,
+		URL:          cmp.Or(s.project.config.Admin.URL, s.url),
+		Name:         fmt.Sprintf("%s:%d", host, adminPort),
+		RetainFailed: s.project.config.Bus.RetainFailed,
+		Observer:     observers{Metrics: s.metrics, activity: s.activity},
+		Logger:       s.log,
 	})
 }
 
@@ -224,6 +226,9 @@ func (s *Service) runParts(ctx context.Context, parts []part) error {
 
 // ready returns nil once events are accepted, rules run and Salt is connected.
 func (s *Service) ready() error {
+	if err := store.Of(s.bus).Damage(); err != nil {
+		return err
+	}
 	if s.feed != nil && !s.feed.Connected() {
 		return errors.New("the Salt master's event socket is not connected")
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -23,7 +24,15 @@ type Message struct {
 	// log's only writer in place of ID, and costs no memory.
 	At   uint64
 	Data []byte
+
+	// Repeat is set by Append if the log had the message's ID already.
+	Repeat bool
+	// Missing is set by Survey for a message that is lost. It has only a Seq.
+	Missing bool
 }
+
+// IsStored reports whether Append has stored the message, now or before.
+func (m Message) IsStored() bool { return m.Seq != 0 || m.Repeat }
 
 const (
 	minBatch = 8    // below this, an atomic batch costs more than the syncs that it saves
@@ -40,18 +49,42 @@ const (
 //  2. JetStream loses A in an election, or refuses it for its size.
 //  3. It stores B. A is sent again, and now stands behind B.
 func (l *Log) Append(ctx context.Context, msgs []Message) error {
+	for i := range msgs {
+		msgs[i].Seq = 0
+		msgs[i].Repeat = false
+	}
 	for batch := range slices.Chunk(msgs, maxBatch) {
-		if err := l.diskFault(); err != nil {
+		reached := l.watermark.get()
+		err := l.appendBatch(ctx, batch)
+		if err := cmp.Or(l.noteStored(batch, reached), err); err != nil {
 			return err
 		}
-		if len(batch) >= minBatch && l.appendAtomically(ctx, batch) == nil {
-			continue
-		}
-		// One repeat refuses a whole batch, so a failed one is sent again singly.
-		if err := l.appendSingly(ctx, batch); err != nil {
-			return l.wrap(err)
-		}
 	}
+	return nil
+}
+
+func (l *Log) appendBatch(ctx context.Context, batch []Message) error {
+	if err := l.diskFault(); err != nil {
+		return err
+	}
+	if len(batch) >= minBatch && l.appendAtomically(ctx, batch) == nil {
+		return nil
+	}
+	// One repeat refuses a whole batch, so a failed one is sent again singly.
+	return l.wrap(l.appendSingly(ctx, batch))
+}
+
+// noteStored raises the watermark. A number that it had reached before the write
+// has been given out twice, so the log has lost its end while in use.
+func (l *Log) noteStored(batch []Message, reached uint64) error {
+	var last uint64
+	for _, m := range batch {
+		if m.Seq != 0 && m.Seq <= reached {
+			return l.cutShort(m.Seq-1, reached)
+		}
+		last = max(last, m.Seq)
+	}
+	l.watermark.raise(last)
 	return nil
 }
 
@@ -72,7 +105,8 @@ func (l *Log) appendOne(ctx context.Context, m *Message) error {
 	if err != nil {
 		return explainRefusal(err)
 	}
-	if !ack.Duplicate {
+	m.Repeat = ack.Duplicate
+	if !m.Repeat {
 		m.Seq = ack.Sequence
 	}
 	return nil

@@ -35,9 +35,11 @@ var errOvertaken = errors.New("old events or runs were dropped while the backup 
 // some of that is dropped meanwhile. Restoring is then like recovering from a
 // crash at that moment.
 func (s *Store) Backup(ctx context.Context, w io.Writer) error {
-	zipped, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // the level is valid
-	b := &backup{store: s, encoder: json.NewEncoder(zipped)}
-	if err := b.write(ctx, backupLine{Format: Format}); err != nil {
+	if err := s.Damage(); err != nil {
+		return err // a restore would hide it
+	}
+	b := &backup{store: s, file: NewBackupWriter(w)}
+	if err := b.holdRetention(ctx); err != nil {
 		return err
 	}
 	before, err := b.oldest(ctx)
@@ -56,26 +58,60 @@ func (s *Store) Backup(ctx context.Context, w io.Writer) error {
 	if !slices.Equal(after, before) {
 		return errOvertaken
 	}
-	if err := b.write(ctx, backupLine{End: true}); err != nil {
+	return b.file.Close()
+}
+
+// A BackupWriter writes a backup file. Its logs must come in the order of Logs.
+type BackupWriter struct {
+	zipped  *gzip.Writer
+	encoder *json.Encoder
+	isBegun bool
+}
+
+// NewBackupWriter returns a BackupWriter that writes to w.
+func NewBackupWriter(w io.Writer) *BackupWriter {
+	zipped, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // the level is valid
+	return &BackupWriter{zipped: zipped, encoder: json.NewEncoder(zipped)}
+}
+
+// Begin starts a log, whose first message has the sequence number first.
+func (w *BackupWriter) Begin(log *Log, first uint64) error {
+	if !w.isBegun {
+		w.isBegun = true
+		if err := w.encoder.Encode(backupLine{Format: Format}); err != nil {
+			return err
+		}
+	}
+	return w.encoder.Encode(backupLine{Log: log.Name, Seq: first})
+}
+
+// Add writes the next message of the log.
+func (w *BackupWriter) Add(m Message) error {
+	return w.encoder.Encode(backupLine{Seq: m.Seq, Topic: m.Topic, Data: m.Data})
+}
+
+// Close ends the file, which cannot be restored without that.
+func (w *BackupWriter) Close() error {
+	if err := w.encoder.Encode(backupLine{End: true}); err != nil {
 		return err
 	}
-	return zipped.Close()
+	return w.zipped.Close()
 }
 
 type backup struct {
-	store   *Store
-	encoder *json.Encoder
-	heldAt  time.Time // when retention was last asked to wait
+	store  *Store
+	file   *BackupWriter
+	heldAt time.Time // when retention was last asked to wait
 }
 
-// write also renews the hold, so a backup whose reader has stalled holds nothing up.
-func (b *backup) write(ctx context.Context, line backupLine) error {
+// add also renews the hold, so a backup whose reader has stalled holds nothing up.
+func (b *backup) add(ctx context.Context, m Message) error {
 	if time.Since(b.heldAt) > BackupHold/10 {
 		if err := b.holdRetention(ctx); err != nil {
 			return err
 		}
 	}
-	return b.encoder.Encode(line)
+	return b.file.Add(m)
 }
 
 func (b *backup) holdRetention(ctx context.Context) error {
@@ -110,23 +146,26 @@ func (b *backup) oldest(ctx context.Context) ([]uint64, error) {
 //
 // It then reads on to the new end, which takes in the snapshot.
 func (b *backup) copyLog(ctx context.Context, log *Log) error {
-	state, err := log.State(ctx)
+	state, err := log.CheckEnd(ctx)
 	if err != nil {
 		return err
 	}
-	if err := b.write(ctx, backupLine{Log: log.Name, Seq: state.First}); err != nil {
+	if err := b.file.Begin(log, state.First); err != nil {
 		return err
 	}
 	next := state.First
 	for {
 		missedSome := false
-		for m, err := range log.Range(ctx, next, state.Last) {
+		for m, err := range log.survey(ctx, next, state.Last, PageSize) {
 			if err != nil {
 				return err
 			}
+			if m.Missing {
+				return log.missing(m.Seq)
+			}
 			missedSome = missedSome || m.Seq != next
 			next = m.Seq + 1
-			if err := b.write(ctx, backupLine{Seq: m.Seq, Topic: m.Topic, Data: m.Data}); err != nil {
+			if err := b.add(ctx, m); err != nil {
 				return err
 			}
 		}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -115,28 +114,6 @@ func (l *Log) messageOf(reply *nats.Msg, previous uint64) (Message, error) {
 	if err != nil {
 		return Message{}, fmt.Errorf("direct get: %w", err)
 	}
-	topic := strings.TrimPrefix(reply.Header.Get(jetstream.SubjectHeader), l.prefix)
+	topic := l.topicOf(reply.Header.Get(jetstream.SubjectHeader))
 	return Message{Seq: seq, Topic: topic, Data: reply.Data}, nil
-}
-
-// readStored is Read for messages that are known to have been stored: it does
-// not take a lagging replica's word that there are none.
-func (l *Log) readStored(ctx context.Context, from uint64, limit int) ([]Message, error) {
-	for range untilReplicated.Attempts(ctx) {
-		msgs, err := l.Read(ctx, "", from, limit)
-		if err != nil || len(msgs) > 0 {
-			return msgs, err
-		}
-		state, err := l.State(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if max(from, state.First) > state.Last {
-			return nil, nil // they have been dropped
-		}
-	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	return nil, l.wrap(Unavailable(fmt.Errorf("no replica has message %d", from)))
 }

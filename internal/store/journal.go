@@ -6,7 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
+	"iter"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -33,6 +33,8 @@ type Mark struct {
 	Owner  string `json:"owner"`
 	Part   int    `json:"part"`
 	Parts  int    `json:"parts"`
+	// Sum is the checksum of what follows the mark. Format 1 has none.
+	Sum uint32 `json:"sum,omitempty"`
 	// Seq is where the message stands. It is set when reading.
 	Seq uint64 `json:"-"`
 }
@@ -45,49 +47,13 @@ func NewJournal(log *Log, owner string) *Journal {
 	return &Journal{log: log, writer: owner + "/" + rand.Text()[:6]}
 }
 
-// Replay calls apply for each whole entry, oldest first, and readies the
-// journal to append after the last. An entry that a crash cut short is passed over.
-func (j *Journal) Replay(ctx context.Context, apply func(entry []byte) error) error {
-	state, err := j.log.State(ctx)
-	if err != nil {
-		return err
-	}
-	var entry []byte
-	nextPart := 0
-	for m, err := range j.log.Range(ctx, state.First, state.Last) {
-		if err != nil {
-			return err
-		}
-		mark, body, err := splitMark(m)
-		if err != nil {
-			return err
-		}
-		if mark.Part == 0 {
-			entry = entry[:0]
-			nextPart = 0
-		}
-		if mark.Part != nextPart {
-			continue
-		}
-		entry = append(entry, body...)
-		nextPart++
-		if nextPart != mark.Parts {
-			continue
-		}
-		if err := apply(entry); err != nil {
-			return fmt.Errorf("journal entry %d: %w", m.Seq, err)
-		}
-	}
-	j.last = state.Last
-	return nil
-}
-
 // Newest returns the mark of the last message. An empty journal counts as released.
 func (j *Journal) Newest(ctx context.Context) (Mark, error) {
 	for m, err := range j.log.Backward(ctx, 0) {
 		if err != nil {
 			return Mark{}, err
 		}
+		j.log.watermark.raise(m.Seq)
 		mark, _, err := splitMark(m)
 		return mark, err
 	}
@@ -103,46 +69,59 @@ func (j *Journal) SinceProof() time.Duration { return time.Since(*j.provedAt.Loa
 
 // Append writes entry durably.
 func (j *Journal) Append(ctx context.Context, entry []byte) error {
-	size := min(maxPart, j.log.MaxMessage()-256)
-	parts := max((len(entry)+size-1)/size, 1)
-	for i := range parts {
-		body := entry[i*size : min((i+1)*size, len(entry))]
-		if err := j.write(ctx, i, parts, body); err != nil {
+	for m := range j.Messages(entry) {
+		if err := j.write(ctx, m); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// Messages yields the messages that hold an entry.
+func (j *Journal) Messages(entry []byte) iter.Seq[Message] {
+	size := min(maxPart, j.log.MaxMessage()-256)
+	parts := max((len(entry)+size-1)/size, 1)
+	return func(yield func(Message) bool) {
+		for i := range parts {
+			body := entry[i*size : min((i+1)*size, len(entry))]
+			if !yield(j.message(i, parts, body)) {
+				return
+			}
+		}
+	}
+}
+
+func (j *Journal) message(part, parts int, body []byte) Message {
+	mark := Mark{Format: Format, Owner: j.writer, Part: part, Parts: parts, Sum: checksum(body)}
+	head, _ := json.Marshal(mark) // numbers and a string always encode
+	return Message{Topic: "commit", Data: slices.Concat(head, []byte{'\n'}, body)}
+}
+
 // Release tells standbys that they need not wait for the lease to run out.
-func (j *Journal) Release(ctx context.Context) error { return j.write(ctx, 0, 0, nil) }
+func (j *Journal) Release(ctx context.Context) error { return j.write(ctx, j.message(0, 0, nil)) }
 
 // DropBefore removes the messages below seq.
 func (j *Journal) DropBefore(ctx context.Context, seq uint64) error {
 	return j.log.DropBefore(ctx, seq)
 }
 
-func (j *Journal) write(ctx context.Context, part, parts int, body []byte) error {
+func (j *Journal) write(ctx context.Context, m Message) error {
 	if err := j.log.diskFault(); err != nil {
 		return err
 	}
-	head, err := json.Marshal(Mark{Format: Format, Owner: j.writer, Part: part, Parts: parts})
-	if err != nil {
-		return err
-	}
-	data := slices.Concat(head, []byte{'\n'}, body)
 	began := time.Now()
-	err = j.log.retry(ctx, func(attempt context.Context) error {
-		_, err := j.log.js.Publish(attempt, j.log.prefix+"commit", data,
+	err := j.log.retry(ctx, func(attempt context.Context) error {
+		_, err := j.log.js.Publish(attempt, j.log.prefix+m.Topic, m.Data,
 			jetstream.WithExpectLastSequence(j.last), jetstream.WithRetryAttempts(0))
 		if _, refused := errors.AsType[*jetstream.APIError](err); refused {
-			return j.explainRefusal(ctx, data, err)
+			return j.explainRefusal(ctx, m.Data, err)
 		}
 		return err
 	})
 	if err == nil {
 		j.last++
 		j.provedAt.Store(&began)
+		j.log.watermark.raise(j.last)
 	}
 	return j.log.wrap(err)
 }
@@ -162,7 +141,7 @@ func (j *Journal) explainRefusal(ctx context.Context, data []byte, refusal error
 	if state.Last == j.last {
 		return errors.New(refusal.Error()) // no longer an answer from JetStream, so it is tried again
 	}
-	page, err := j.log.readStored(ctx, j.last+1, 1)
+	page, err := j.log.readStored(ctx, storedRead{from: j.last + 1, last: j.last + 1, limit: 1})
 	if err != nil {
 		return err
 	}
@@ -177,7 +156,13 @@ func splitMark(m Message) (Mark, []byte, error) {
 	head, body, _ := bytes.Cut(m.Data, []byte{'\n'})
 	mark := Mark{Seq: m.Seq}
 	if err := json.Unmarshal(head, &mark); err != nil {
-		return mark, nil, fmt.Errorf("%w: journal message %d: %w", ErrUnreadable, m.Seq, err)
+		return mark, nil, Damaged("journal message %d cannot be read (%v)", m.Seq, err)
 	}
-	return mark, body, CheckFormat(mark.Format)
+	if err := CheckFormat(mark.Format); err != nil {
+		return mark, nil, err
+	}
+	if mark.Sum != 0 && mark.Sum != checksum(body) {
+		return mark, nil, Damaged("journal message %d does not match its checksum", m.Seq)
+	}
+	return mark, body, nil
 }

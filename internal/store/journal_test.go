@@ -10,12 +10,22 @@ import (
 func replayed(t *testing.T, s *Store, owner string) (j *Journal, entries []string) {
 	t.Helper()
 	j = NewJournal(s.Journal, owner)
-	must(t, j.Replay(t.Context(), func(entry []byte) error {
-		entries = append(entries, string(entry))
-		return nil
-	}))
-	return j, entries
+	var read entryList
+	must(t, j.Replay(t.Context(), &read))
+	return j, read.entries
 }
+
+type entryList struct {
+	entries []string
+	breaks  []error
+}
+
+func (l *entryList) Entry(entry []byte) error {
+	l.entries = append(l.entries, string(entry))
+	return nil
+}
+
+func (l *entryList) Break(damage error) { l.breaks = append(l.breaks, damage) }
 
 func TestJournalKeepsEntriesOfAnySize(t *testing.T) {
 	s := open(t, Options{})
@@ -41,7 +51,7 @@ func TestJournalPassesOverCutEntries(t *testing.T) {
 	must(t, j.Append(t.Context(), make([]byte, 2*maxPart)))
 	must(t, j.DropBefore(t.Context(), 2)) // its head is gone
 	must(t, j.Append(t.Context(), []byte("one")))
-	must(t, j.write(t.Context(), 0, 2, []byte("a crash came after this")))
+	must(t, j.write(t.Context(), j.message(0, 2, []byte("a crash came after this"))))
 	j, _ = replayed(t, s, "b")
 	must(t, j.Append(t.Context(), []byte("two")))
 	if _, got := replayed(t, s, "c"); !slices.Equal(got, []string{"one", "two"}) {

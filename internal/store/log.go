@@ -21,6 +21,14 @@ type Log struct {
 	cfg    jetstream.StreamConfig
 	prefix string
 	fault  func() error
+	halt   context.CancelCauseFunc // halts the store
+
+	// keepsNumbers says that runs refer to its messages by sequence number.
+	keepsNumbers bool
+	// isSparse says that any message may be dropped. Other logs lose only their
+	// oldest, so a gap in them is damage.
+	isSparse  bool
+	watermark *watermark // nil if a lost end would do no harm
 }
 
 // State describes a log's extent. An empty log has First past Last.
@@ -52,10 +60,12 @@ func (l *Log) Topics(ctx context.Context) ([]string, error) {
 	}
 	var topics []string
 	for subject := range info.State.Subjects {
-		topics = append(topics, strings.TrimPrefix(subject, l.prefix))
+		topics = append(topics, l.topicOf(subject))
 	}
 	return topics, nil
 }
+
+func (l *Log) topicOf(subject string) string { return strings.TrimPrefix(subject, l.prefix) }
 
 func (l *Log) info(ctx context.Context, opts ...jetstream.StreamInfoOpt) (info *jetstream.StreamInfo, err error) {
 	err = l.retry(ctx, func(ctx context.Context) error {
@@ -87,7 +97,7 @@ func (l *Log) DropBefore(ctx context.Context, seq uint64) error {
 	return l.purge(ctx, jetstream.WithPurgeSequence(seq))
 }
 
-// DropTopic removes the messages of one topic.
+// DropTopic removes the messages of one topic. It is only for the Kept log.
 func (l *Log) DropTopic(ctx context.Context, topic string) error {
 	return l.purge(ctx, jetstream.WithPurgeSubject(l.prefix+topic))
 }
@@ -103,7 +113,7 @@ func (l *Log) purge(ctx context.Context, opt jetstream.StreamPurgeOpt) error {
 func (l *Log) MaxMessage() int { return int(l.nc.MaxPayload()) - 1024 } // headers count too
 
 func (l *Log) wrap(err error) error {
-	if err == nil || errors.Is(err, ErrFull) {
+	if err == nil || errors.Is(err, ErrFull) || errors.Is(err, ErrDamaged) {
 		return err
 	}
 	if errors.Is(err, nats.ErrConnectionClosed) {

@@ -8,15 +8,28 @@ import (
 )
 
 // Range yields the messages from first to last, oldest first. Those that were
-// dropped are passed over. The log must have reached last.
+// dropped are passed over, and one that is lost is ErrDamaged. The log must have reached last.
 func (l *Log) Range(ctx context.Context, first, last uint64) iter.Seq2[Message, error] {
-	return scan(max(first, 1), func(next uint64) ([]Message, error) {
-		if next > last {
-			return nil, nil
+	return l.readable(l.survey(ctx, first, last, PageSize))
+}
+
+func (l *Log) readable(surveyed iter.Seq2[Message, error]) iter.Seq2[Message, error] {
+	return func(yield func(Message, error) bool) {
+		for m, err := range surveyed {
+			switch {
+			case m.Missing:
+				yield(Message{}, l.missing(m.Seq))
+				return
+			case m.Topic == TopicLost:
+			case !yield(m, err):
+				return
+			}
 		}
-		page, err := l.readStored(ctx, next, int(min(last-next+1, PageSize)))
-		return slices.DeleteFunc(page, func(m Message) bool { return m.Seq > last }), err
-	})
+	}
+}
+
+func (l *Log) missing(seq uint64) error {
+	return l.damaged("message %d of the %s log is missing or cannot be read", seq, l.Name)
 }
 
 // Topic yields the messages of one topic, oldest first.
@@ -109,11 +122,7 @@ func (l *Log) Search(ctx context.Context, t time.Time, timeOf func(Message) (tim
 	high := state.Last + 1
 	probe := low // the oldest message usually decides it
 	for low < high {
-		page, err := l.readStored(ctx, probe, 1)
-		if err != nil || len(page) == 0 {
-			return high, err
-		}
-		at, err := timeOf(page[0])
+		at, err := l.timeFrom(ctx, probe, state.Last, timeOf)
 		if err != nil {
 			return 0, err
 		}
@@ -125,4 +134,16 @@ func (l *Log) Search(ctx context.Context, t time.Time, timeOf func(Message) (tim
 		probe = low + (high-low)/2
 	}
 	return low, nil
+}
+
+// timeFrom returns the time of the first message from first to last. If there
+// is none, it is the zero time, since all have been dropped.
+func (l *Log) timeFrom(ctx context.Context, first, last uint64, timeOf func(Message) (time.Time, error)) (time.Time, error) {
+	for m, err := range l.readable(l.survey(ctx, first, last, 1)) {
+		if err != nil {
+			return time.Time{}, err
+		}
+		return timeOf(m)
+	}
+	return time.Time{}, nil
 }

@@ -17,14 +17,29 @@ func (s *Store) Restore(ctx context.Context, r io.Reader) error {
 	if err := s.checkUnused(ctx); err != nil {
 		return err
 	}
+	return s.Replace(ctx, r)
+}
+
+// Replace is Restore for a store in any state, all of which is given up.
+func (s *Store) Replace(ctx context.Context, r io.Reader) error {
+	if err := s.empty(ctx); err != nil {
+		return err
+	}
 	err := s.restore(ctx, r)
 	if err == nil {
 		return nil
 	}
+	return errors.Join(err, s.empty(context.WithoutCancel(ctx)))
+}
+
+// empty makes every log anew, in this release's format.
+func (s *Store) empty(ctx context.Context) error {
 	for _, log := range s.Logs() {
-		err = errors.Join(err, log.recreate(context.WithoutCancel(ctx), 0))
+		if err := log.recreate(ctx, 0); err != nil {
+			return err
+		}
 	}
-	return err
+	return s.loadWatermarks()
 }
 
 func (s *Store) checkUnused(ctx context.Context) error {
@@ -101,19 +116,18 @@ func (r *restorer) begin(ctx context.Context, log *Log, first uint64) error {
 	}
 	r.log = log
 	r.next = 1
-	if !r.keepsNumbers() {
+	if !log.keepsNumbers {
 		return nil
 	}
 	r.next = first
-	return log.recreate(ctx, first)
+	if err := log.recreate(ctx, first); err != nil {
+		return err
+	}
+	return r.store.loadWatermarks()
 }
 
-// keepsNumbers reports whether the log's messages must get their old sequence
-// numbers back, because runs refer to them by those.
-func (r *restorer) keepsNumbers() bool { return r.log == r.store.Events || r.log == r.store.Values }
-
 func (r *restorer) add(ctx context.Context, line backupLine) error {
-	if r.keepsNumbers() && line.Seq != r.next {
+	if r.log.keepsNumbers && line.Seq != r.next {
 		return damagedBackup(fmt.Errorf("message %d of the %s log is out of place", line.Seq, r.log.Name))
 	}
 	if len(line.Data) > r.log.MaxMessage() {

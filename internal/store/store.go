@@ -30,6 +30,11 @@ const DeliveryWindow = 72 * time.Hour
 
 const formatKey = "natron_format"
 
+const (
+	journalName    = "journal"
+	deliveriesName = "deliveries"
+)
+
 // A Store is the set of logs.
 type Store struct {
 	Events     *Log // every event
@@ -50,6 +55,9 @@ type Store struct {
 	Clock Clock
 	// Scrubber removes secrets from what is about to be stored.
 	Scrubber *mask.Scrubber
+
+	halted context.Context
+	halt   context.CancelCauseFunc
 }
 
 // Options say how the logs are made.
@@ -61,22 +69,34 @@ type Options struct {
 	Secrets  []string
 	// Fault, if set, says why the server cannot write.
 	Fault func() error
+	// WatermarkFile, if set, is where to note how far each log has reached.
+	WatermarkFile string
 }
 
-// Open creates the logs, or checks the format of those that exist.
+// Open creates the logs, or checks those that exist. It refuses a later format,
+// and leaves an earlier one to Upgrade. A store that has been cut short opens halted.
 func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
 	js, err := jetstream.New(nc)
 	if err != nil {
 		return nil, err
 	}
+	halted, halt := context.WithCancelCause(context.Background())
 	newLog := func(name string) *Log {
-		prefix := "natron.store." + name + "."
-		return &Log{Name: name, nc: nc, js: js, prefix: prefix, cfg: streamConfig(name, prefix, opts), fault: opts.Fault}
+		prefix := subjectPrefix(name)
+		return &Log{
+			Name:   name,
+			nc:     nc,
+			js:     js,
+			prefix: prefix,
+			cfg:    streamConfig(name, prefix, opts),
+			fault:  opts.Fault,
+			halt:   halt,
+		}
 	}
 	s := &Store{
 		Events:     newLog("events"),
-		Deliveries: newLog("deliveries"),
-		Journal:    newLog("journal"),
+		Deliveries: newLog(deliveriesName),
+		Journal:    newLog(journalName),
 		History:    newLog("history"),
 		Values:     newLog("values"),
 		Kept:       newLog("kept"),
@@ -85,15 +105,43 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
 		Retain:     opts.Retain,
 		MaxSize:    opts.MaxSize,
 		Scrubber:   mask.NewScrubber(opts.Secrets),
+		halted:     halted,
+		halt:       halt,
 	}
 	s.Events.cfg.MaxBytes = opts.MaxSize
 	s.Deliveries.cfg.MaxAge = DeliveryWindow
+	s.Events.keepsNumbers = true
+	s.Values.keepsNumbers = true
+	s.Kept.isSparse = true
+	for slot, log := range []*Log{s.Journal, s.Events, s.History, s.Values} { // the order is stored
+		log.watermark = &watermark{path: opts.WatermarkFile, slot: int64(slot)}
+	}
 	for _, log := range s.Logs() {
 		if err := log.open(ctx); err != nil {
 			return nil, fmt.Errorf("open stream %s: %w", log.cfg.Name, err)
 		}
 	}
+	if err := s.loadWatermarks(); err != nil {
+		return nil, err
+	}
+	if err := s.haltIfCutShort(ctx); err != nil {
+		return nil, err
+	}
 	return s, nil
+}
+
+// haltIfCutShort comes before any write, which would take a lost message's number and hide the loss.
+func (s *Store) haltIfCutShort(ctx context.Context) error {
+	for _, log := range s.Logs() {
+		_, err := log.CheckEnd(ctx)
+		if s.HaltIfDamaged(err) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Logs lists the logs, each before those that it refers to.
@@ -101,9 +149,13 @@ func (s *Store) Logs() []*Log {
 	return []*Log{s.Journal, s.Deliveries, s.Events, s.History, s.Values, s.Kept}
 }
 
+func streamName(log string) string { return "NATRON_" + strings.ToUpper(log) }
+
+func subjectPrefix(log string) string { return "natron.store." + log + "." }
+
 func streamConfig(name, prefix string, opts Options) jetstream.StreamConfig {
 	return jetstream.StreamConfig{
-		Name:               "NATRON_" + strings.ToUpper(name),
+		Name:               streamName(name),
 		Subjects:           []string{prefix + ">"},
 		Replicas:           max(opts.Replicas, 1),
 		Discard:            jetstream.DiscardNew, // DiscardOld would drop unprocessed events in silence
@@ -127,8 +179,7 @@ func (l *Log) open(ctx context.Context) error {
 		return err
 	}
 	info := l.stream.CachedInfo()
-	version, _ := strconv.Atoi(info.Config.Metadata[formatKey])
-	if err := CheckFormat(version); err != nil {
+	if err := CheckFormat(formatOf(info)); err != nil {
 		return err
 	}
 	limit := safeLimit(l.cfg.MaxBytes, info)
@@ -138,8 +189,12 @@ func (l *Log) open(ctx context.Context) error {
 	updated := info.Config
 	updated.MaxBytes = limit
 	updated.Replicas = l.cfg.Replicas
+	return l.update(ctx, updated)
+}
+
+func (l *Log) update(ctx context.Context, cfg jetstream.StreamConfig) error {
 	return l.retry(ctx, func(ctx context.Context) error {
-		_, err := l.js.UpdateStream(ctx, updated)
+		_, err := l.js.UpdateStream(ctx, cfg)
 		return err
 	})
 }
@@ -156,5 +211,18 @@ func safeLimit(wanted int64, info *jetstream.StreamInfo) int64 {
 	return wanted
 }
 
+// TopicEvent is the topic of an ordinary event. Tags cannot be topics: they may
+// hold spaces and empty parts, and each distinct subject costs memory.
+const TopicEvent = "event"
+
+const keptEventPrefix = "event."
+
 // KeptEvent is the topic under which the event at seq is kept aside.
-func KeptEvent(seq uint64) string { return "event." + strconv.FormatUint(seq, 10) }
+func KeptEvent(seq uint64) string { return keptEventPrefix + strconv.FormatUint(seq, 10) }
+
+// KeptEventSeq undoes KeptEvent.
+func KeptEventSeq(topic string) (seq uint64, isEvent bool) {
+	number, isEvent := strings.CutPrefix(topic, keptEventPrefix)
+	seq, err := strconv.ParseUint(number, 10, 64)
+	return seq, isEvent && err == nil
+}

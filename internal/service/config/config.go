@@ -54,8 +54,9 @@ type Admin struct {
 
 // Bus is where events are stored.
 type Bus struct {
-	Retain  time.Duration
-	MaxSize int64
+	Retain       time.Duration
+	RetainFailed time.Duration // 0 for no limit
+	MaxSize      int64
 	// Listen opens the embedded server to clients that have Token.
 	Listen string
 	Token  Secret

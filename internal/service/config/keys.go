@@ -36,6 +36,7 @@ func (a *Admin) keys() []Key {
 func (b *Bus) keys() []Key {
 	return []Key{
 		key("retain", &b.Retain, duration.zeroMeans("7d"), "How long processed events and finished runs are kept."),
+		key("retain_failed", &b.RetainFailed, duration, "How long a failed run stays before it is dismissed. By default it stays."),
 		key("max_size", &b.MaxSize, size.zeroMeans("4GiB"), "The most that events, and separately finished runs, may take."),
 		key("listen", &b.Listen, address, "Opens the embedded server to NATS clients. Needs token."),
 		key("token", &b.Token, secret, "What clients of the embedded server present or, with url, what Natron presents."),

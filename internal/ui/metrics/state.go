@@ -52,6 +52,7 @@ func (s state) Collect(out chan<- prometheus.Metric) {
 	r.gauge("natron_queued_runs", "Runs that wait for their turn.", float64(status.Queued), nil)
 	r.gauge("natron_active_runs", "Runs that are running or waiting.", float64(status.Active), nil)
 	r.gauge("natron_failed_runs", "Failed runs that have been neither retried nor dismissed.", float64(status.Failed), nil)
+	r.gauge("natron_failed_runs_bytes", "What the failed runs hold, which retention does not free.", float64(status.FailedBytes), nil)
 }
 
 type report struct{ out chan<- prometheus.Metric }
