@@ -29,6 +29,7 @@ rules:
 const maxResident = 300 // MB
 
 func TestBacklogBehindADeadSink(t *testing.T) {
+	keepsBusy(t, &mainQueue)
 	const batchSize = 1000
 	queued := natrontest.Length(3*batchSize, 1_000_000)
 	sink := natrontest.FreeAddresses(t, 1)[0]

@@ -26,7 +26,11 @@ type cluster struct {
 var instanceNames = []string{"instance-a", "instance-b"}
 
 func newCluster(t *testing.T, servers int, config string) *cluster {
-	c := &cluster{receiver: newReceiver(t), servers: natrontest.StartNATS(t, servers, "")}
+	return clusterOn(t, natrontest.StartNATS(t, servers, ""), config)
+}
+
+func clusterOn(t *testing.T, servers []*natrontest.NATS, config string) *cluster {
+	c := &cluster{receiver: newReceiver(t), servers: servers}
 	for _, name := range instanceNames {
 		n := natrontest.New(t, named(name)+"bus: {url: ["+c.urls()+"]}\n"+config)
 		n.Write("rules/relay.yaml", c.rules())
@@ -73,18 +77,23 @@ func owns(n *natrontest.Natron) bool {
 	return err == nil && status.Instances[0].Owner
 }
 
-// leaders waits until every server has every stream, and returns the streams that each leads.
-func (c *cluster) leaders() (streams map[string][]string) {
+func (c *cluster) jetStream() jetstream.JetStream {
 	conn, err := nats.Connect(c.urls())
 	must(c.t, err)
-	defer conn.Close()
+	c.t.Cleanup(conn.Close)
 	js, err := jetstream.New(conn)
 	must(c.t, err)
+	return js
+}
+
+// leaders waits until every server has every stream, and returns the streams that each leads.
+func (c *cluster) leaders() (streams map[string][]string) {
+	js := c.jetStream()
 	c.instances[0].Eventually(func() error {
 		streams = map[string][]string{}
 		ctx, cancel := context.WithTimeout(c.t.Context(), time.Second)
 		defer cancel()
-		for _, name := range []string{"EVENTS", "JOURNAL", "HISTORY", "KEPT", "DELIVERIES"} {
+		for _, name := range []string{"EVENTS", "JOURNAL", "HISTORY", "VALUES", "KEPT", "DELIVERIES"} {
 			stream, err := js.Stream(ctx, "NATRON_"+name)
 			if err != nil {
 				return err

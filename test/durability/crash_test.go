@@ -11,7 +11,8 @@ import (
 )
 
 func TestKillsLoseNothing(t *testing.T) {
-	kills := natrontest.Length(10, 100)
+	keepsBusy(t, &crashQueue)
+	kills := natrontest.Length(10, 1000)
 	random := rand.New(rand.NewPCG(9, 9))
 	r := newReceiver(t)
 	n := alone(r, "")
@@ -39,6 +40,7 @@ func TestKillsLoseNothing(t *testing.T) {
 }
 
 func TestCleanRestartsRepeatNothing(t *testing.T) {
+	keepsBusy(t, &crashQueue)
 	r := newReceiver(t)
 	n := alone(r, "")
 	n.Start()
@@ -58,7 +60,8 @@ func TestCleanRestartsRepeatNothing(t *testing.T) {
 
 // With a short retention, kills also land on purges, and on a bus that is empty.
 func TestKillsDuringRetention(t *testing.T) {
-	mostlyWaits(t)
+	t.Parallel()
+	awaitTurn(t, &crashQueue)
 	random := rand.New(rand.NewPCG(4, 4))
 	r := newReceiver(t)
 	n := alone(r, "bus: {retain: 1s}")

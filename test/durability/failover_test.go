@@ -86,6 +86,7 @@ func TestLossOfTheMajority(t *testing.T) {
 	if !fullLength {
 		t.Skip("it waits out every timeout; set NATRON_TEST_LONG=1")
 	}
+	mostlyWaits(t)
 	c := newCluster(t, 3, "")
 	c.start()
 	l := startLoad(c.receiver, 50*time.Millisecond, c.instances...)

@@ -116,6 +116,13 @@ func releaseOf(t *testing.T, version int) string {
 
 func writeArchive(t *testing.T, path string) {
 	n, slack := formatProject(t, "broken")
+	leaveWork(t, n, slack)
+	n.Stop()
+	run(t, "tar", "-czf", path, "--numeric-owner", "-C", n.Dir, "data/bus")
+}
+
+// leaveWork starts a formatProject, and brings its rules to a halt in each kind of state.
+func leaveWork(t *testing.T, n *natrontest.Natron, slack *slacktest.Server) {
 	slack.Outage(time.Hour)
 	n.Start()
 	for _, sent := range [][2]string{{"gate", "waiting"}, {"gate", "queued"}, {"fragile", ""}, {"half", "old"}, {"news", "before"}} {
@@ -126,8 +133,6 @@ func writeArchive(t *testing.T, path string) {
 	n.AwaitRuns(reactor.Query{Rule: "announce"}, 1)
 	n.AwaitRuns(reactor.Query{Status: "waiting"}, 1)
 	awaitStatus(n, func(s api.Status) bool { return s.Failed == 1 && s.Storage["history"] > 0 })
-	n.Stop()
-	run(t, "tar", "-czf", path, "--numeric-owner", "-C", n.Dir, "data/bus")
 }
 
 func TestEveryFormatOpens(t *testing.T) {
@@ -135,36 +140,41 @@ func TestEveryFormatOpens(t *testing.T) {
 		t.Run(fmt.Sprint(version), func(t *testing.T) {
 			n, slack := formatProject(t, "mended")
 			run(t, "tar", "-xzf", archiveOf(t, version), "--no-same-owner", "-C", n.Dir)
-			n.Start()
-			n.MustRun("runs", "retry", n.AwaitRuns(reactor.Query{Status: "failed", Rule: "fragile"}, 1)[0].ID)
-			n.MustRun("send", "open/waiting")
-			n.AwaitRuns(reactor.Query{Rule: "gate", Status: "succeeded"}, 1)
-			n.AwaitRuns(reactor.Query{Rule: "gate", Status: "waiting"}, 1)
-			for _, tag := range []string{"open/queued", "half", "noise"} {
-				n.MustRun("send", tag, `{"name": "new"}`, "--wait")
-			}
-			n.Eventually(func() error {
-				var got []string
-				for _, run := range n.Runs(reactor.Query{}) {
-					got = append(got, run.Rule+" "+run.Status)
-				}
-				for _, e := range append(n.Events("passed/*"), n.Events("whole/*")...) {
-					got = append(got, e.Tag)
-				}
-				for _, m := range slack.Messages() {
-					got = append(got, m.Text)
-				}
-				want := []string{
-					"Queued before", "announce succeeded", "fragile succeeded", "gate succeeded", "gate succeeded", "pair succeeded",
-					"passed/queued/earlier", "passed/waiting/earlier", "silenced skipped", "whole/old/new",
-				}
-				if slices.Sort(got); !slices.Equal(got, want) {
-					return fmt.Errorf("got %q, want %q", got, want)
-				}
-				return nil
-			})
+			finishWork(t, n, slack)
 		})
 	}
+}
+
+// finishWork starts a formatProject on what leaveWork stored, and sees all of that through.
+func finishWork(t *testing.T, n *natrontest.Natron, slack *slacktest.Server) {
+	n.Start()
+	n.MustRun("runs", "retry", n.AwaitRuns(reactor.Query{Status: "failed", Rule: "fragile"}, 1)[0].ID)
+	n.MustRun("send", "open/waiting")
+	n.AwaitRuns(reactor.Query{Rule: "gate", Status: "succeeded"}, 1)
+	n.AwaitRuns(reactor.Query{Rule: "gate", Status: "waiting"}, 1)
+	for _, tag := range []string{"open/queued", "half", "noise"} {
+		n.MustRun("send", tag, `{"name": "new"}`, "--wait")
+	}
+	n.Eventually(func() error {
+		var got []string
+		for _, run := range n.Runs(reactor.Query{}) {
+			got = append(got, run.Rule+" "+run.Status)
+		}
+		for _, e := range append(n.Events("passed/*"), n.Events("whole/*")...) {
+			got = append(got, e.Tag)
+		}
+		for _, m := range slack.Messages() {
+			got = append(got, m.Text)
+		}
+		want := []string{
+			"Queued before", "announce succeeded", "fragile succeeded", "gate succeeded", "gate succeeded", "pair succeeded",
+			"passed/queued/earlier", "passed/waiting/earlier", "silenced skipped", "whole/old/new",
+		}
+		if slices.Sort(got); !slices.Equal(got, want) {
+			return fmt.Errorf("got %q, want %q", got, want)
+		}
+		return nil
+	})
 }
 
 func TestNewerFormatIsRefused(t *testing.T) {

@@ -2,6 +2,7 @@ package durability
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"io"
 	"io/fs"
@@ -10,20 +11,47 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"sync"
 	"testing"
 
 	"github.com/natron/natron/internal/testrig/natrontest"
 	"github.com/natron/natron/internal/ui/api"
 )
 
-func TestMain(m *testing.M) { natrontest.Main(m) }
+func TestMain(m *testing.M) {
+	if fullLength {
+		// Every test gets a turn at once, and queues by itself.
+		if err := flag.Set("test.parallel", "100"); err != nil {
+			panic(err)
+		}
+	}
+	natrontest.Main(m)
+}
 
 var fullLength = natrontest.Length(false, true)
 
+// At full length the tests go in queues, each of which takes about as long as the
+// soak. All at once, they would starve the clusters of their heartbeats.
+var crashQueue, mainQueue sync.Mutex
+
+func awaitTurn(t *testing.T, queue *sync.Mutex) {
+	if fullLength {
+		queue.Lock()
+		t.Cleanup(queue.Unlock)
+	}
+}
+
 // mostlyWaits lets a short test share the time that it spends on elections and leases.
 func mostlyWaits(t *testing.T) {
-	if !fullLength {
+	t.Parallel()
+	awaitTurn(t, &mainQueue)
+}
+
+// keepsBusy has a short test run by itself.
+func keepsBusy(t *testing.T, queue *sync.Mutex) {
+	if fullLength {
 		t.Parallel()
+		awaitTurn(t, queue)
 	}
 }
 
@@ -70,12 +98,17 @@ func memory(t *testing.T, n *natrontest.Natron, figure string) int {
 
 func goroutines(t *testing.T, n *natrontest.Natron) int {
 	t.Helper()
+	return number(t, metrics(t, n), "go_goroutines")
+}
+
+func metrics(t *testing.T, n *natrontest.Natron) []byte {
+	t.Helper()
 	resp, err := http.Get(n.Client().URL + "/metrics")
 	must(t, err)
 	defer resp.Body.Close()
 	text, err := io.ReadAll(resp.Body)
 	must(t, err)
-	return number(t, text, "go_goroutines")
+	return text
 }
 
 // disk returns the MB in the data folder.

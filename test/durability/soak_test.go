@@ -10,7 +10,7 @@ import (
 )
 
 func TestSoakIsFlat(t *testing.T) {
-	mostlyWaits(t)
+	t.Parallel()
 	length, retain := natrontest.Length(9*time.Second, 30*time.Minute), natrontest.Length("1s", "1m")
 	const samples = 90
 	r := newReceiver(t)

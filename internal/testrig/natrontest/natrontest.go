@@ -152,6 +152,18 @@ func (n *Natron) Launch(flags ...string) {
 	n.t.Helper()
 	const banner = "natron is running"
 	starts := strings.Count(n.Log(), banner)
+	n.Spawn(flags...)
+	n.Eventually(func() error {
+		if strings.Count(n.Log(), banner) == starts {
+			return fmt.Errorf("the service has not started")
+		}
+		return nil
+	})
+}
+
+// Spawn starts `natron serve`, and waits for nothing.
+func (n *Natron) Spawn(flags ...string) {
+	n.t.Helper()
 	log, err := os.OpenFile(filepath.Join(n.Dir, "serve.log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o644)
 	if err != nil {
 		n.t.Fatal(err)
@@ -167,12 +179,6 @@ func (n *Natron) Launch(flags ...string) {
 		defer close(exited)
 		_ = process.Wait() // Stop looks at the exit code
 	}()
-	n.Eventually(func() error {
-		if strings.Count(n.Log(), banner) == starts {
-			return fmt.Errorf("the service has not started")
-		}
-		return nil
-	})
 }
 
 // Start is Launch, and waits until /readyz says that the service is ready.

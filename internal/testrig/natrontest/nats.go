@@ -6,8 +6,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -20,18 +22,33 @@ var buildNATS = sync.OnceValue(func() error {
 	return nil
 })
 
+// Ports are handed out in turn, from below the range that the kernel picks from.
+// A port of its choice could go to a parallel test while its server is down.
+const (
+	firstPort = 10_000
+	portCount = 20_000
+)
+
+var portsTaken atomic.Int64
+
 // FreeAddresses returns loopback addresses for servers that must come back on the same one.
 func FreeAddresses(t testing.TB, count int) (addresses []string) {
 	t.Helper()
-	for range count {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
+	start := int64(os.Getpid()) * 101 // away from other test processes
+	for range portCount {
+		address := fmt.Sprint("127.0.0.1:", firstPort+(start+portsTaken.Add(1))%portCount)
+		l, err := net.Listen("tcp", address)
 		if err != nil {
-			t.Fatal(err)
+			continue
 		}
-		defer l.Close()
-		addresses = append(addresses, l.Addr().String())
+		l.Close()
+		addresses = append(addresses, address)
+		if len(addresses) == count {
+			return addresses
+		}
 	}
-	return addresses
+	t.Fatal("no loopback port is free")
+	return nil
 }
 
 // A NATS is a process of the real NATS server, of the version in go.mod.
@@ -47,18 +64,39 @@ type NATS struct {
 // several. extra is added to the config of each.
 func StartNATS(t testing.TB, count int, extra string) []*NATS {
 	t.Helper()
+	return startNATS(t, count, extra, func(_, address string) string { return address })
+}
+
+// StartPartitionableNATS starts a cluster whose servers reach one another only through a Network.
+func StartPartitionableNATS(t testing.TB, count int) ([]*NATS, *Network) {
+	t.Helper()
+	network := newNetwork(t)
+	proxy := func(name, address string) string { return network.proxy(t, name, address) }
+	return startNATS(t, count, "", proxy), network
+}
+
+func nameOfServer(index int) string { return fmt.Sprint("nats-", index+1) }
+
+// startNATS has each server's peers reach it at the address that via gives for its own.
+func startNATS(t testing.TB, count int, extra string, via func(name, address string) string) []*NATS {
+	t.Helper()
 	Binary(t)
 	if err := buildNATS(); err != nil {
 		t.Fatal(err)
 	}
 	addresses := FreeAddresses(t, 2*count)
-	routes := addresses[count:]
+	listens := addresses[count:]
+	var routes []string
+	for i, address := range listens {
+		routes = append(routes, via(nameOfServer(i), address))
+	}
 	servers := make([]*NATS, count)
 	for i := range servers {
-		s := &NATS{Name: fmt.Sprint("nats-", i+1), Address: addresses[i], t: t, dir: t.TempDir()}
+		s := &NATS{Name: nameOfServer(i), Address: addresses[i], t: t, dir: t.TempDir()}
 		config := fmt.Sprintf("server_name: %s\nlisten: %s\njetstream {store_dir: %q}\n%s\n", s.Name, s.Address, s.dir, extra)
 		if count > 1 {
-			config += fmt.Sprintf("cluster {name: test, listen: %s, routes: [nats://%s]}\n", routes[i], strings.Join(routes, ", nats://"))
+			peers := strings.Join(slices.Delete(slices.Clone(routes), i, i+1), ", nats://")
+			config += fmt.Sprintf("cluster {name: test, listen: %s, advertise: %q, routes: [nats://%s]}\n", listens[i], routes[i], peers)
 		}
 		if err := os.WriteFile(filepath.Join(s.dir, "nats.conf"), []byte(config), 0o600); err != nil {
 			t.Fatal(err)
