@@ -16,7 +16,10 @@ import (
 const (
 	maxTraced  = 50_000 // events looked through for what a run caused
 	traceAfter = 6 * time.Hour
-	maxShown   = 200 // events of one step, triggers, and caused runs
+	// maxPassedOver bounds the data of other events that is passed over after the run's end,
+	// so that showing a run costs no more for each highstate that follows it.
+	maxPassedOver = 128 << 20
+	maxShown      = 200 // events of one step, triggers, and caused runs
 )
 
 // Show returns a run in full: its events, its results, the events of the jobs
@@ -98,12 +101,15 @@ func (r *Reactor) trace(ctx context.Context, run *engine.Run, view *Run) (caused
 	if err != nil {
 		return nil, err
 	}
+	passedOver := 0
 	for stored, err := range eventlog.New(r.store).Range(ctx, first, min(last, first+maxTraced)) {
 		if err != nil {
 			return nil, err
 		}
 		event := stored.Envelope
-		if !run.Ended.IsZero() && event.Time.Sub(run.Ended) > traceAfter {
+		isAfterEnd := !run.Ended.IsZero() && event.Time.After(run.Ended)
+		isFarEnough := passedOver > maxPassedOver || event.Time.Sub(run.Ended) > traceAfter
+		if isAfterEnd && isFarEnough {
 			break
 		}
 		step := stepOfJob[event.ID]
@@ -116,6 +122,8 @@ func (r *Reactor) trace(ctx context.Context, run *engine.Run, view *Run) (caused
 		namesRun := event.Cause != nil && event.Cause.Run == view.ID
 		if step != nil || namesRun {
 			caused = append(caused, event.Seq)
+		} else if isAfterEnd {
+			passedOver += stored.Size()
 		}
 	}
 	return caused, nil
