@@ -20,10 +20,7 @@ const (
 	patience       = 15 * time.Second
 )
 
-var (
-	untilAnswered   = retry.Policy{Pause: 50 * time.Millisecond, Patience: patience}
-	untilReplicated = retry.Policy{Pause: 5 * time.Millisecond, Patience: patience}
-)
+var untilAnswered = retry.Policy{Pause: 50 * time.Millisecond, Patience: patience}
 
 // retry repeats attempt for as long as JetStream gives no real answer, within patience.
 func (l *Log) retry(ctx context.Context, attempt func(context.Context) error) error {

@@ -140,13 +140,13 @@ func TestEveryFormatOpens(t *testing.T) {
 		t.Run(fmt.Sprint(version), func(t *testing.T) {
 			n, slack := formatProject(t, "mended")
 			run(t, "tar", "-xzf", archiveOf(t, version), "--no-same-owner", "-C", n.Dir)
-			finishWork(t, n, slack)
+			finishWork(n, slack)
 		})
 	}
 }
 
 // finishWork starts a formatProject on what leaveWork stored, and sees all of that through.
-func finishWork(t *testing.T, n *natrontest.Natron, slack *slacktest.Server) {
+func finishWork(n *natrontest.Natron, slack *slacktest.Server) {
 	n.Start()
 	n.MustRun("runs", "retry", n.AwaitRuns(reactor.Query{Status: "failed", Rule: "fragile"}, 1)[0].ID)
 	n.MustRun("send", "open/waiting")

@@ -39,7 +39,7 @@ func TestPreviousReleasesBackupRestores(t *testing.T) {
 	n, slack := formatProject(t, "mended")
 	n.MustRun("restore", file)
 	checkRefusesByName(t, n, old)
-	finishWork(t, n, slack)
+	finishWork(n, slack)
 
 	// Only serving upgrades a store, so a command that was run too early does no harm.
 	source.Program = ""
