@@ -2,6 +2,7 @@ package durability
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"testing"
 	"time"
@@ -12,8 +13,16 @@ import (
 
 func TestKillsLoseNothing(t *testing.T) {
 	keepsBusy(t, &crashQueue)
-	kills := natrontest.Length(10, 1000)
-	random := rand.New(rand.NewPCG(9, 9))
+	// After a kill JetStream reads all its files again, so one store for all
+	// the kills would take ever longer to start.
+	for seed := range natrontest.Length[uint64](1, 10) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			killUnderLoad(t, natrontest.Length(10, 100), rand.New(rand.NewPCG(9, 9+seed)))
+		})
+	}
+}
+
+func killUnderLoad(t *testing.T, kills int, random *rand.Rand) {
 	r := newReceiver(t)
 	n := alone(r, "")
 	n.Start()
