@@ -34,7 +34,7 @@ rules:
     key: one
     steps:
       - id: first
-        exec: {command: [echo, earlier]}
+        exec: {command: [printf, "earlier%9000s", ""]} # a large result
       - wait:
           on: open/${{ data.name }}
         timeout: 36500d
@@ -126,7 +126,7 @@ func leaveWork(t *testing.T, n *natrontest.Natron, slack *slacktest.Server) {
 	slack.Outage(time.Hour)
 	n.Start()
 	for _, sent := range [][2]string{{"gate", "waiting"}, {"gate", "queued"}, {"fragile", ""}, {"half", "old"}, {"news", "before"}} {
-		n.MustRun("send", sent[0], fmt.Sprintf(`{"name": %q}`, sent[1]))
+		n.MustRun("send", sent[0], fmt.Sprintf(`{"name": %q, "padding": "%9000s"}`, sent[1], "")) // a large event
 	}
 	_, err := n.Client().AddSilence(t.Context(), reactor.Silence{Rule: "silenced", Until: time.Now().AddDate(100, 0, 0)})
 	must(t, err)
