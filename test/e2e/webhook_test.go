@@ -19,6 +19,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/natron/natron/internal/testrig/natrontest"
+	"github.com/natron/natron/internal/testrig/noise"
 	"github.com/natron/natron/reactor"
 )
 
@@ -156,28 +157,19 @@ func TestEvery202SurvivesKill(t *testing.T) {
 	}
 }
 
-func TestFullBusAnswers503(t *testing.T) {
+// The 503 of a store in which no room can be made is tested in package webhook.
+func TestRoomIsMadeForEachDelivery(t *testing.T) {
 	t.Parallel()
 	s := hookSite(t)
 	s.set("bus", "max_size", "64KiB")
 	// Runs that stay open keep their events, and cannot drop out of the history.
 	s.edit("rules/a.yaml", "sleep: 1ms", "sleep: 1h")
 	s.Start()
-	body := fmt.Sprintf(`{"text": %q}`, strings.Repeat("x", 6<<10))
+	body := fmt.Sprintf(`{"text": %q}`, noise.Text(6<<10))
 	var accepted []string
-	var last answer
-	for range 200 {
-		var err error
-		last, err = post(s.HookURL("alerts"), body, bearer)
-		if must(t, err); last.Status != http.StatusAccepted {
-			break
-		}
-		accepted = append(accepted, last.ID)
+	for range 200 { // some twenty times what the store holds
+		accepted = append(accepted, s.deliver("alerts", body, bearer))
 	}
-	if last.Status != http.StatusServiceUnavailable || last.RetryAfter == "" || last.ID != "" {
-		t.Fatalf("after %d deliveries the answer is %+v", len(accepted), last)
-	}
-	accepted = append(accepted, s.deliver("alerts", body, bearer)) // room is made without help
 	runs := map[string]int{}
 	for _, run := range s.AwaitRuns(reactor.Query{Status: "waiting"}, len(accepted)) {
 		runs[run.Events[0]]++
