@@ -168,7 +168,12 @@ func TestRoomIsMadeForEachDelivery(t *testing.T) {
 	body := fmt.Sprintf(`{"text": %q}`, noise.Text(6<<10))
 	var accepted []string
 	for range 200 { // some twenty times what the store holds
-		accepted = append(accepted, s.deliver("alerts", body, bearer))
+		a, err := post(s.HookURL("alerts"), body, bearer)
+		must(t, err)
+		if a.Status != http.StatusAccepted {
+			t.Fatalf("after %d deliveries the answer is %+v", len(accepted), a)
+		}
+		accepted = append(accepted, a.ID)
 	}
 	runs := map[string]int{}
 	for _, run := range s.AwaitRuns(reactor.Query{Status: "waiting"}, len(accepted)) {
