@@ -39,8 +39,9 @@ var errSignature = unauthorized("the signature does not match the body; check th
 
 // same compares in a time that tells nothing of the secret, not even its length.
 func same(got, secret string) bool {
-	a, b := sha256.Sum256([]byte(got)), sha256.Sum256([]byte(secret))
-	return hmac.Equal(a[:], b[:])
+	gotSum := sha256.Sum256([]byte(got))
+	secretSum := sha256.Sum256([]byte(secret))
+	return hmac.Equal(gotSum[:], secretSum[:])
 }
 
 // noAuth still refuses a web page, which could otherwise reach a port on
@@ -76,18 +77,21 @@ func checkFitsHeader(secret string) error {
 }
 
 func gitlabToken(e Endpoint) (authenticator, error) {
-	return token(e.Secret, "X-Gitlab-Token", func(r *http.Request) string {
-		return r.Header.Get("X-Gitlab-Token")
-	}), checkFitsHeader(e.Secret)
+	const header = "X-Gitlab-Token"
+	read := func(r *http.Request) string { return r.Header.Get(header) }
+	return token(e.Secret, header, read), checkFitsHeader(e.Secret)
 }
 
 func bearerToken(e Endpoint) (authenticator, error) {
-	return token(e.Secret, "the bearer token", func(r *http.Request) string {
-		if kind, rest, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(kind, "Bearer") {
-			return strings.TrimSpace(rest)
-		}
+	return token(e.Secret, "the bearer token", readBearer), checkFitsHeader(e.Secret)
+}
+
+func readBearer(r *http.Request) string {
+	kind, rest, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(kind, "Bearer") {
 		return ""
-	}), checkFitsHeader(e.Secret)
+	}
+	return strings.TrimSpace(rest)
 }
 
 func basicAuth(e Endpoint) (authenticator, error) {
@@ -100,12 +104,15 @@ func basicAuth(e Endpoint) (authenticator, error) {
 	case !strings.Contains(e.Secret, ":"):
 		return nil, errors.New("the scheme basic needs a user")
 	}
-	return token(want, "the user or password", func(r *http.Request) string {
-		if user, password, ok := r.BasicAuth(); ok {
-			return user + ":" + password
-		}
+	return token(want, "the user or password", readBasic), nil
+}
+
+func readBasic(r *http.Request) string {
+	user, password, isSent := r.BasicAuth()
+	if !isSent {
 		return ""
-	}), nil
+	}
+	return user + ":" + password
 }
 
 var (
@@ -117,7 +124,9 @@ var (
 
 // decodeBase64 reads either alphabet, padded or not.
 func decodeBase64(s string) ([]byte, error) {
-	return base64.RawStdEncoding.DecodeString(strings.NewReplacer("-", "+", "_", "/").Replace(strings.TrimRight(s, "=")))
+	unpadded := strings.TrimRight(s, "=")
+	standard := strings.NewReplacer("-", "+", "_", "/").Replace(unpadded)
+	return base64.RawStdEncoding.DecodeString(standard)
 }
 
 // hmacPreset is the scheme hmac with a sender's own settings.
@@ -130,8 +139,11 @@ func hmacPreset(preset Endpoint) func(Endpoint) (authenticator, error) {
 }
 
 func hmacSignature(e Endpoint) (authenticator, error) {
-	algorithm, encoding, headers := cmp.Or(e.Algorithm, "sha256"), cmp.Or(e.Encoding, "hex"), signatureHeaders
-	newHash, decode := algorithms[algorithm], encodings[encoding]
+	algorithm := cmp.Or(e.Algorithm, "sha256")
+	encoding := cmp.Or(e.Encoding, "hex")
+	newHash := algorithms[algorithm]
+	decode := encodings[encoding]
+	headers := signatureHeaders
 	switch {
 	case newHash == nil:
 		return nil, fmt.Errorf("unknown algorithm %q; use one of %s", algorithm, names(algorithms))
@@ -150,11 +162,13 @@ func hmacSignature(e Endpoint) (authenticator, error) {
 		text, prefixed := strings.CutPrefix(sent, cmp.Or(e.Prefix, algorithm+"="))
 		signature, err := decode(text)
 		mac := hmac.New(newHash, []byte(e.Secret))
-		if err != nil || len(signature) != mac.Size() || e.Prefix != "" && !prefixed {
+		lacksPrefix := e.Prefix != "" && !prefixed
+		if err != nil || len(signature) != mac.Size() || lacksPrefix {
 			return nil, unauthorized("the signature must be %s<HMAC-%s in %s>", e.Prefix, strings.ToUpper(algorithm), encoding)
 		}
 		return func(body []byte) error {
-			if mac.Write(body); !hmac.Equal(signature, mac.Sum(nil)) {
+			mac.Write(body)
+			if !hmac.Equal(signature, mac.Sum(nil)) {
 				return errSignature
 			}
 			return nil
@@ -177,24 +191,41 @@ func standardSignature(e Endpoint) (authenticator, error) {
 		if id == "" || timestamp == "" || signatures == "" {
 			return nil, unauthorized("webhook-id, webhook-timestamp or webhook-signature is missing")
 		}
-		seconds, err := strconv.ParseInt(timestamp, 10, 64)
-		now, skew := time.Now().Unix(), int64(maxSkew.Seconds())
-		if err != nil || seconds < now-skew || seconds > now+skew {
+		if !isRecent(timestamp) {
 			return nil, unauthorized("webhook-timestamp is not a Unix time within 5 minutes of now; check both clocks")
 		}
 		return func(body []byte) error {
 			mac := hmac.New(sha256.New, key)
 			mac.Write([]byte(id + "." + timestamp + "."))
 			mac.Write(body)
-			want := mac.Sum(nil)
-			// There are several while the sender rotates its secret.
-			for signature := range strings.FieldsSeq(signatures) {
-				version, text, _ := strings.Cut(signature, ",")
-				if got, err := decodeBase64(text); version == "v1" && err == nil && hmac.Equal(got, want) {
-					return nil
-				}
+			if !listsSignature(signatures, mac.Sum(nil)) {
+				return errSignature
 			}
-			return errSignature
+			return nil
 		}, nil
 	}, nil
+}
+
+// isRecent reports whether timestamp is a Unix time within maxSkew of now.
+func isRecent(timestamp string) bool {
+	seconds, err := strconv.ParseInt(timestamp, 10, 64)
+	if err != nil {
+		return false
+	}
+	now := time.Now().Unix()
+	skew := int64(maxSkew.Seconds())
+	return now-skew <= seconds && seconds <= now+skew
+}
+
+// listsSignature reports whether want is among signatures. There are several while
+// the sender rotates its secret.
+func listsSignature(signatures string, want []byte) bool {
+	for signature := range strings.FieldsSeq(signatures) {
+		version, text, _ := strings.Cut(signature, ",")
+		got, err := decodeBase64(text)
+		if err == nil && version == "v1" && hmac.Equal(got, want) {
+			return true
+		}
+	}
+	return false
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/natron/natron/internal/value"
 )
@@ -42,8 +43,9 @@ func structured(m message) (message, error) {
 
 // label gives m the kind and id that an event's attributes say, whichever way they came.
 func label(m message, attribute func(name string) string) (message, error) {
-	m.kind, m.id = attribute("type"), []string{attribute("source"), attribute("id")}
-	if m.kind == "" || m.id[0] == "" || m.id[1] == "" {
+	m.kind = attribute("type")
+	m.id = []string{attribute("source"), attribute("id")}
+	if m.kind == "" || slices.Contains(m.id, "") {
 		return m, errors.New("a CloudEvent needs an id, a source and a type, each as text")
 	}
 	return m, nil
@@ -59,10 +61,11 @@ func splitBatch(post json.RawMessage) ([]message, error) {
 	}
 	messages := make([]message, len(items))
 	for i, item := range items {
-		var err error
-		if messages[i], err = structured(message{post: item, body: string(item)}); err != nil {
+		m, err := structured(message{post: item, body: string(item)})
+		if err != nil {
 			return nil, fmt.Errorf("event %d of the batch: %w", i+1, err)
 		}
+		messages[i] = m
 	}
 	return messages, nil
 }

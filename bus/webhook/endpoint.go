@@ -92,7 +92,8 @@ func newRoute(name string, e Endpoint) (*route, error) {
 	if e.User != "" && e.Scheme != "basic" {
 		fail("user is only for the scheme basic")
 	}
-	if e.Header+e.Algorithm+e.Prefix+e.Encoding != "" && e.Scheme != "hmac" {
+	hasHMACKeys := cmp.Or(e.Header, e.Algorithm, e.Prefix, e.Encoding) != ""
+	if hasHMACKeys && e.Scheme != "hmac" {
 		fail("header, algorithm, prefix and encoding are only for the scheme hmac")
 	}
 
@@ -109,7 +110,8 @@ func newRoute(name string, e Endpoint) (*route, error) {
 		fail("the scheme %s needs a secret", e.Scheme)
 	default:
 		var err error
-		if rt.authenticate, err = rt.newAuthenticator(e); err != nil {
+		rt.authenticate, err = rt.newAuthenticator(e)
+		if err != nil {
 			fail("%v", err)
 		}
 	}

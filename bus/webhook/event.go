@@ -30,8 +30,7 @@ func (rt *route) keptHeaders(r *http.Request) (json.RawMessage, error) {
 	kept := map[string]any{"Host": printable(r.Host)}
 	for name, values := range r.Header {
 		text := strings.Join(values, ", ")
-		holdsSecret := rt.secret != "" && text == rt.secret || len(rt.secret) >= minSecret && strings.Contains(text, rt.secret)
-		if !holdsSecret && !credentialHeader.MatchString(name) && !strings.EqualFold(name, rt.header) {
+		if !rt.isCredential(name, text) {
 			kept[name] = printable(text)
 		}
 	}
@@ -42,11 +41,26 @@ func (rt *route) keptHeaders(r *http.Request) (json.RawMessage, error) {
 	return headers, err
 }
 
+func (rt *route) isCredential(header, text string) bool {
+	switch {
+	case credentialHeader.MatchString(header), strings.EqualFold(header, rt.header):
+		return true
+	case len(rt.secret) >= minSecret:
+		return strings.Contains(text, rt.secret)
+	}
+	return rt.secret != "" && text == rt.secret
+}
+
+// fitsInTag is strict, as rules put parts of tags into paths and messages.
+func fitsInTag(kind string) bool {
+	climbs := slices.Contains(strings.Split(kind, "/"), "..")
+	return !climbs && !strings.ContainsFunc(kind, unicode.IsControl)
+}
+
 func (h *handler) event(rt *route, m message, headers json.RawMessage) (bus.Event, error) {
 	tag := rt.tag
 	if m.kind != "" {
-		// Rules put parts of tags into paths and messages.
-		if strings.ContainsFunc(m.kind, unicode.IsControl) || slices.Contains(strings.Split(m.kind, "/"), "..") {
+		if !fitsInTag(m.kind) {
 			return bus.Event{}, fmt.Errorf("the event type or path %.60q cannot be part of a tag: it has a control character or a .. step", m.kind)
 		}
 		tag += "/" + m.kind

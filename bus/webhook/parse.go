@@ -35,15 +35,18 @@ type message struct {
 
 // parse reads a verified body. path is what follows the endpoint in the URL.
 func (rt *route) parse(r *http.Request, path string, raw []byte) (d delivery, err error) {
-	if d.headers, err = rt.keptHeaders(r); err != nil {
+	d.headers, err = rt.keptHeaders(r)
+	if err != nil {
 		return d, err
 	}
 	mediaType, params, _ := mime.ParseMediaType(r.Header.Get("Content-Type")) // without one, the body is text
-	if raw, err = toUTF8(raw, params["charset"]); err != nil {
+	raw, err = toUTF8(raw, params["charset"])
+	if err != nil {
 		return d, err
 	}
 	m := message{body: printable(string(raw))}
-	if m.post, err = rt.decode(mediaType, raw); err != nil {
+	m.post, err = rt.decode(mediaType, raw)
+	if err != nil {
 		return d, err
 	}
 	if id := firstHeader(r.Header, rt.idHeaders); id != "" {
@@ -99,15 +102,17 @@ func printable(s string) string {
 
 // decode returns the event's post.
 func (rt *route) decode(mediaType string, body []byte) (json.RawMessage, error) {
+	trimmed := bytes.TrimSpace(body)
 	switch {
-	case len(bytes.TrimSpace(body)) == 0:
+	case len(trimmed) == 0:
 		return json.RawMessage("{}"), nil
-	// Also under another label: curl -d calls JSON a form, and some senders call it text.
-	case mediaType == "application/json", strings.HasSuffix(mediaType, "+json"), json.Valid(body) && utf8.Valid(body):
+	case isLabelledJSON(mediaType):
+		return compactJSON("the body", body)
+	case json.Valid(body) && utf8.Valid(body): // curl -d calls JSON a form, and some senders call it text
 		return compactJSON("the body", body)
 	case mediaType != "application/x-www-form-urlencoded":
 		return value.Encode(printable(string(body)))
-	case bytes.TrimSpace(body)[0] == '{': // no form starts so: it was meant as JSON
+	case trimmed[0] == '{': // no form starts so: it was meant as JSON
 		return compactJSON("the body", body)
 	}
 	form, err := parseForm(string(body))
@@ -115,10 +120,15 @@ func (rt *route) decode(mediaType string, body []byte) (json.RawMessage, error) 
 		return nil, err
 	}
 	field, _ := form.Get(rt.formField)
-	if text, ok := field.(string); ok && rt.formField != "" {
+	text, isText := field.(string)
+	if isText && rt.formField != "" {
 		return compactJSON("the form's "+rt.formField, []byte(text))
 	}
 	return value.Encode(form)
+}
+
+func isLabelledJSON(mediaType string) bool {
+	return mediaType == "application/json" || strings.HasSuffix(mediaType, "+json")
 }
 
 // compactJSON keeps the sender's text, and with it key order and number types.
@@ -132,7 +142,8 @@ func compactJSON(what string, text []byte) (json.RawMessage, error) {
 	var compact bytes.Buffer
 	if err := json.Compact(&compact, text); err != nil {
 		// Only Unmarshal says where.
-		if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
+		located := json.Unmarshal(text, new(json.RawMessage))
+		if syntax, ok := errors.AsType[*json.SyntaxError](located); ok {
 			err = fmt.Errorf("%w, at byte %d", err, syntax.Offset)
 		}
 		return nil, fmt.Errorf("%s is not JSON: %w", what, err)
@@ -143,7 +154,8 @@ func compactJSON(what string, text []byte) (json.RawMessage, error) {
 // parseForm keeps the fields' order, which url.ParseQuery does not. As in
 // salt-api, a repeated field becomes a list.
 func parseForm(body string) (value.Map, error) {
-	form, place := value.Map{}, map[string]int{}
+	form := value.Map{}
+	indexOf := map[string]int{}
 	for field := range strings.SplitSeq(strings.TrimRight(body, "\r\n"), "&") {
 		if field == "" {
 			continue
@@ -154,16 +166,21 @@ func parseForm(body string) (value.Map, error) {
 		if err := errors.Join(keyErr, textErr); err != nil {
 			return nil, fmt.Errorf("the body is not a form, as Content-Type says: %w", err)
 		}
-		key, text = printable(key), printable(text)
-		i, repeated := place[key]
-		if !repeated {
-			place[key] = len(form)
-			form = append(form, value.Pair{Key: key, Value: text})
-		} else if list, ok := form[i].Value.([]any); ok {
-			form[i].Value = append(list, text)
-		} else {
-			form[i].Value = []any{form[i].Value, text}
+		key = printable(key)
+		text = printable(text)
+		if i, isRepeated := indexOf[key]; isRepeated {
+			form[i].Value = withAnother(form[i].Value, text)
+			continue
 		}
+		indexOf[key] = len(form)
+		form = append(form, value.Pair{Key: key, Value: text})
 	}
 	return form, nil
+}
+
+func withAnother(earlier any, text string) []any {
+	if list, isList := earlier.([]any); isList {
+		return append(list, text)
+	}
+	return []any{earlier, text}
 }

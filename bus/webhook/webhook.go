@@ -124,7 +124,8 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	status := http.StatusAccepted
 	if err != nil {
-		status, reply = h.refused(w.Header(), r, rt, err), answer{Error: err.Error()}
+		status = h.refused(w.Header(), r, rt, err)
+		reply = answer{Error: err.Error()}
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -152,7 +153,8 @@ func (h *handler) receive(w http.ResponseWriter, r *http.Request, rt *route, pat
 	if err := verify(raw); err != nil {
 		return answer{}, err
 	}
-	if raw, err = inflate(r, raw, claim); err != nil {
+	raw, err = inflate(r, raw, claim)
+	if err != nil {
 		return answer{}, err
 	}
 	d, err := rt.parse(r, path, raw)
@@ -174,11 +176,12 @@ func (h *handler) store(ctx context.Context, rt *route, d delivery) (answer, err
 	events := make([]bus.Event, len(d.messages))
 	ids := make([]string, len(d.messages))
 	for i, m := range d.messages {
-		var err error
-		if events[i], err = h.event(rt, m, d.headers); err != nil {
+		event, err := h.event(rt, m, d.headers)
+		if err != nil {
 			return answer{}, err
 		}
-		ids[i] = events[i].ID
+		events[i] = event
+		ids[i] = event.ID
 	}
 	// Most senders never try again, so one that hangs up must not cancel this.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), maxWait)
@@ -192,8 +195,9 @@ func (h *handler) store(ctx context.Context, rt *route, d delivery) (answer, err
 		}
 		if errors.Is(err, bus.ErrTooLarge) {
 			return answer{}, refuse(http.StatusRequestEntityTooLarge, "%v", err)
-		} else if err != nil {
-			return answer{}, &refusal{http.StatusServiceUnavailable, "the event could not be stored; send it again", err}
+		}
+		if err != nil {
+			return answer{}, &refusal{status: http.StatusServiceUnavailable, message: "the event could not be stored; send it again", detail: err}
 		}
 	}
 	var reply answer
