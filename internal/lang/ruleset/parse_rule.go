@@ -2,11 +2,9 @@ package ruleset
 
 import (
 	"regexp"
-	"strings"
 	"time"
 
-	"github.com/robfig/cron/v3"
-
+	"github.com/natron/natron/internal/cron"
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/lang/expression"
@@ -114,7 +112,7 @@ func readTrigger(r *Rule, n yamlfile.Node, f yamlfile.Fields) {
 		schedule.Errorf(`a rule has "on" or "schedule", not both`)
 	case schedule.Present():
 		r.On = []string{SchedulePrefix + glob.Quote(r.Name)}
-		r.schedule, r.zone = parseSchedule(schedule)
+		r.schedule = parseSchedule(schedule)
 	case !on.Present():
 		n.Require(f, "on")
 	case len(on.OneOrMany()) == 0:
@@ -130,28 +128,22 @@ func readTrigger(r *Rule, n yamlfile.Node, f yamlfile.Fields) {
 	}
 }
 
-func parseSchedule(n yamlfile.Node) (cron.Schedule, *time.Location) {
+func parseSchedule(n yamlfile.Node) cron.Schedule {
 	f := n.Fields("cron", "tz")
 	n.Require(f, "cron")
 	zone, err := time.LoadLocation(f["tz"].Text()) // UTC if absent
 	if err != nil {
 		f["tz"].Want("a time zone such as Europe/Amsterdam")
-		return nil, nil
+		return cron.Schedule{}
 	}
 	if !f["cron"].Present() {
-		return nil, nil
+		return cron.Schedule{}
 	}
-	if strings.Contains(f["cron"].Text(), "TZ=") {
-		f["cron"].Errorf(`give the time zone in "tz"`)
-		return nil, nil
-	}
-	schedule, err := cron.ParseStandard(f["cron"].Text())
+	schedule, err := cron.Parse(f["cron"].Text(), zone)
 	if err != nil {
-		f["cron"].Errorf(`%v: want minute, hour, day, month and weekday, as in "30 2 * * *"`, err)
-	} else if schedule.Next(time.Now()).IsZero() {
-		f["cron"].Errorf("no date fits this schedule")
+		f["cron"].Errorf("%v", err)
 	}
-	return schedule, zone
+	return schedule
 }
 
 func readPacing(r *Rule, f yamlfile.Fields) {

@@ -9,8 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/robfig/cron/v3"
-
+	"github.com/natron/natron/internal/cron"
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/lang/diagnostic"
@@ -87,7 +86,6 @@ type Rule struct {
 	position  int
 	saved     saved
 	schedule  cron.Schedule
-	zone      *time.Location
 	forEach   *expression.Expr
 	condition *expression.Expr
 	key       *expression.Template
@@ -98,10 +96,7 @@ type Rule struct {
 
 // Next returns when a scheduled rule is first due after t. It is zero for other rules.
 func (r *Rule) Next(t time.Time) time.Time {
-	if r.schedule == nil {
-		return time.Time{}
-	}
-	return r.schedule.Next(t.In(r.zone)).UTC()
+	return r.schedule.Next(t)
 }
 
 // DefaultTimeout is the timeout of a step that sets none.
