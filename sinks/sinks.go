@@ -105,6 +105,9 @@ type Link struct {
 type Step struct {
 	ID, Kind string
 	Args     Args
+	// Order places a reactor file's step among those that other files have for the
+	// same event. It is compared as text, and means nothing in other rules.
+	Order string
 }
 
 // Park suspends a step, durably and without a goroutine, until an Await is met,
@@ -120,6 +123,10 @@ type Park struct {
 	FromTrigger bool
 	Wake        time.Time // optional
 	Deadline    time.Time // if set, replaces the step's deadline
+	// Detach lets the run go on, with Outcome.Result as the step's result for now.
+	// The step is resumed as usual. If it then fails, that is a failed run of its
+	// own, like a Courier's work that was not delivered.
+	Detach bool
 }
 
 // An Await is met once Count events match it. Fewer are still handed over when

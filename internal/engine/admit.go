@@ -4,16 +4,16 @@ import (
 	"fmt"
 
 	"github.com/natron/natron/internal/event"
-	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/lang/ruleset"
 )
 
 // A candidate is a match that may become a run.
 type candidate struct {
 	pending
-	// event and matchError are those of a single match. A group that a window
-	// has released has neither.
+	// event, distinct and matchError are those of a single match. A group that a window
+	// has released has none of them.
 	event      event.Event
+	distinct   string
 	matchError error
 	isGroup    bool
 }
@@ -22,7 +22,7 @@ type candidate struct {
 // record of why, and those below it never see that candidate. A group that
 // threshold or debounce releases comes back here, and joins at overlap.
 //
-// Silences are checked once more when the run's turn comes, and then stale_after: see start.
+// Loops that widen, and silences, are checked once more when the run's turn comes, and then stale_after: see start.
 func (e *Engine) admit(c *candidate) {
 	switch {
 	case !c.isGroup && e.stopLoop(c):
@@ -35,29 +35,6 @@ func (e *Engine) admit(c *candidate) {
 		e.supersedeQueued(c)
 		e.enqueue(c.pending)
 	}
-}
-
-func (e *Engine) stopLoop(c *candidate) bool {
-	limit := MaxDepth
-	if isLoopNews(c.event) {
-		limit++ // it comes from the end of its chain, and must still get through
-	}
-	if depthAfter(c.cause) <= limit {
-		return false
-	}
-	const format = "loop: a chain of %d runs, each caused by the one before, led here; the last was %s of rule %s"
-	reason := fmt.Sprintf(format, MaxDepth, c.cause.Run, c.cause.Rule)
-	e.open(c.pending, func(run *openRun) {
-		e.end(run, Skipped, reason)
-		if c.cause.Depth == MaxDepth { // a deeper one came of this very news
-			e.announce(run, ruleTag(run.Rule, "loop"), c.cause, map[string]any{"depth": MaxDepth})
-		}
-	})
-	return true
-}
-
-func isLoopNews(ev event.Event) bool {
-	return ev.Source == event.SourceNatron && glob.Match(ruleTag("*", "loop"), ev.Tag)
 }
 
 func (e *Engine) stopSilenced(c *candidate) bool {

@@ -74,6 +74,9 @@ func (e *Engine) conclude(run *openRun) {
 
 // call issues the task for the current step, in a new attempt if none is under way.
 func (e *Engine) call(run *openRun) {
+	if e.awaitTurn(run) {
+		return
+	}
 	s := run.current()
 	now := e.cfg.Now()
 	if s.Attempt == nil {
@@ -157,7 +160,7 @@ func (e *Engine) Report(r Report) {
 	s.Attempt.Deadline = s.Attempt.Deadline.Add(r.Waited)
 	e.noteJobs(run, r.Jobs)
 	for _, ev := range r.Emitted {
-		e.send(ev)
+		e.sendFrom(run, ev)
 	}
 	switch {
 	case r.Skipped:
@@ -188,9 +191,7 @@ func (e *Engine) noteJobs(run *openRun, names []JobName) {
 		if !name.IsDescription && !slices.Contains(s.Jobs, name.Text) {
 			s.Jobs = append(slices.Clip(s.Jobs), name.Text)
 		}
-		job := Job{Name: name, Cause: run.AsCause(), Time: e.cfg.Now()}
-		e.jobs.add(job)
-		e.changes.jobs = append(e.changes.jobs, job)
+		e.addJob(e.jobOf(run, name))
 	}
 }
 
@@ -238,18 +239,18 @@ func (e *Engine) park(run *openRun, r Report) {
 	}
 	s.Error = ""
 	s.Wake = a.wallTime(a.Deadline)
-	if park.Wake.IsZero() {
-		e.suspend(run)
-		return
+	if !park.Wake.IsZero() {
+		s.Wake = a.wallTime(duration.Earlier(park.Wake, a.Deadline))
 	}
-	s.Wake = a.wallTime(duration.Earlier(park.Wake, a.Deadline))
-	if park.Wake.After(r.Began) {
+	switch {
+	case park.Detach && !run.ID.isDetached():
+		e.detach(run, r)
+	case park.Wake.IsZero() || park.Wake.After(r.Began):
 		e.suspend(run)
-		return
+	default: // it parked only to have its state on record
+		e.watch(run)
+		e.call(run)
 	}
-	// It parked only to have its state on record.
-	e.watch(run)
-	e.call(run)
 }
 
 // suspend leaves the current step until its wake time, or until its events come.
@@ -312,4 +313,5 @@ func (e *Engine) succeedStep(run *openRun, r Report) {
 func (e *Engine) finishStep(run *openRun, status Status) {
 	run.current().end(status, e.cfg.Now())
 	e.proceed(run)
+	e.passTurn(run)
 }

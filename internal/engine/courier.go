@@ -95,7 +95,11 @@ func (e *Engine) recordUndelivered(sender *openRun, stepIndex int) {
 	e.runs[run.ID] = run
 
 	senderID := RunID{Seq: run.ID.Seq, N: run.ID.N}
-	e.end(run, Failed, fmt.Sprintf("step %s of run %s was not delivered: %s", s.ID, senderID, s.Error))
+	what := "was not delivered"
+	if !e.couriers[s.Kind] {
+		what = "failed after the run had gone on"
+	}
+	e.end(run, Failed, fmt.Sprintf("step %s of run %s %s: %s", s.ID, senderID, what, s.Error))
 }
 
 // revisionsPerRedelivery is how many retries of a lost message leave the next one above it.

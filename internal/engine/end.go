@@ -8,6 +8,10 @@ import (
 // end makes a run final and frees its lane. It stays in the journal until its
 // messages are delivered and history has it.
 func (e *Engine) end(run *openRun, status Status, reason string) {
+	if run.ID.isDetached() {
+		e.endDetached(run, status)
+		return
+	}
 	if run.Status.isActive() {
 		e.deactivate(run)
 	}
@@ -32,9 +36,19 @@ func (e *Engine) end(run *openRun, status Status, reason string) {
 		e.issue(run)
 	}
 	e.fileIfDone(run)
+	e.leaveTurns(run)
 }
 
 func (e *Engine) deactivate(run *openRun) {
+	e.stopWaiting(run)
+	q := e.queue(run.Rule)
+	q.active--
+	q.release(run.version, run.Key)
+	e.markQueueDirty(q)
+}
+
+// stopWaiting has a run wait no longer for an event, a time or a task.
+func (e *Engine) stopWaiting(run *openRun) {
 	e.unwatch(run)
 	e.timers.stop(&run.timer)
 	e.setBusy(run, false)
@@ -42,10 +56,6 @@ func (e *Engine) deactivate(run *openRun) {
 		e.effects.Abort = append(e.effects.Abort, run.token)
 		run.token = 0
 	}
-	q := e.queue(run.Rule)
-	q.active--
-	q.release(run.version, run.Key)
-	e.markQueueDirty(q)
 }
 
 // closed takes the report of the task that told couriers of the run's end. If one

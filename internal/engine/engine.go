@@ -26,9 +26,6 @@ import (
 	"github.com/natron/natron/sinks"
 )
 
-// MaxDepth is the longest chain of runs, each caused by the one before.
-const MaxDepth = 8
-
 // Config is what an Engine needs of its driver.
 type Config struct {
 	Rules *ruleset.Set
@@ -57,6 +54,7 @@ type Engine struct {
 	ledgers   map[string]map[string]json.RawMessage // by courier kind
 
 	jobs    jobTable
+	turns   turns
 	waiters waiters
 	recent  tagIndex
 	timers  timers
@@ -95,6 +93,7 @@ func New(cfg Config) *Engine {
 		schedules:  map[string]*schedule{},
 		ledgers:    map[string]map[string]json.RawMessage{},
 		keyIndexes: map[waitID]*keyIndex{},
+		turns:      turns{},
 	}
 	for _, sink := range cfg.Rules.Sinks() {
 		_, isCourier := sink.(sinks.Courier)

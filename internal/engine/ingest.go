@@ -43,6 +43,7 @@ func (e *Engine) match(ev *ruleset.Event) {
 					cause:   ev.Cause,
 				},
 				event:      ev.Event,
+				distinct:   match.Distinct,
 				matchError: match.Err,
 			})
 		}

@@ -79,7 +79,7 @@ func (e *Engine) newestIDs(f Filter, limit int) []RunID {
 // picked yields the runs that f picks, in one value that is reused for those that are queued.
 func (e *Engine) picked(f Filter) iter.Seq[*Run] {
 	return func(yield func(*Run) bool) {
-		offer := func(run *Run) bool { return !f.Picks(run) || yield(run) }
+		offer := func(run *Run) bool { return run.ID.isDetached() || !f.Picks(run) || yield(run) }
 		if run := e.runs[f.ID]; run != nil {
 			offer(run.Run)
 			return

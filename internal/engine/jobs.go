@@ -41,22 +41,48 @@ type Job struct {
 	Name  JobName      `json:"name"`
 	Cause *event.Cause `json:"cause"`
 	Time  time.Time    `json:"time"`
+	// Parent is the cause of the run itself, if it has one.
+	Parent *event.Cause `json:"parent,omitempty"`
+	// EndsLoop marks the announcement that the run was skipped as part of a loop.
+	EndsLoop bool `json:"ends_loop,omitempty"`
+}
+
+func (e *Engine) jobOf(run *openRun, name JobName) Job {
+	return Job{Name: name, Cause: run.AsCause(), Time: e.cfg.Now(), Parent: run.Cause}
+}
+
+func (e *Engine) addJob(job Job) {
+	e.jobs.add(job)
+	e.changes.jobs = append(e.changes.jobs, job)
+}
+
+// sendFrom sends an event that a run has made. The event names its cause itself,
+// so it is on record as a job only to keep the run in its chain.
+func (e *Engine) sendFrom(run *openRun, ev event.Event) {
+	e.send(ev)
+	if run.Cause != nil {
+		e.addJob(e.jobOf(run, JobName{Text: ev.ID}))
+	}
 }
 
 // jobTable tells which run an event from outside comes of, for the loop guard.
 type jobTable struct {
 	byName map[string]Job
 	byAge  fifo[Job]
+	links  links
 }
 
 func (t *jobTable) add(job Job) {
 	if t.byName == nil {
 		t.byName = map[string]Job{}
+		t.links = links{}
 	}
+	t.links.add(job)
 	t.byName[job.Name.Text] = job
 	t.byAge.push(job)
 	for t.byAge.length > maxJobs || job.Time.Sub(t.byAge.first().Time) > maxJobAge {
 		oldest := t.byAge.pop()
+		t.links.remove(oldest)
 		if t.byName[oldest.Name.Text] == oldest {
 			delete(t.byName, oldest.Name.Text)
 		}

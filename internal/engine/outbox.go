@@ -78,7 +78,7 @@ func (e *Engine) announce(run *openRun, tag string, cause *event.Cause, data map
 	data["key"] = run.Key
 	data["minion"] = run.Minion
 	text, _ := value.Encode(data) // strings and numbers always encode
-	e.send(event.Event{
+	e.sendFrom(run, event.Event{
 		ID:     run.IdempotencyKey(tag, 0),
 		Tag:    tag,
 		Data:   text,

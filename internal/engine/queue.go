@@ -86,6 +86,8 @@ type queue struct {
 	active int // running or waiting
 	busy   int // of those, calling a sink or failing to reach one
 
+	isLate bool // see awaitTurn
+
 	dirty bool // listed in changes.queues
 	moves int  // made since the last Flush
 }
@@ -119,6 +121,7 @@ func (e *Engine) requeue(p pending) {
 	q := e.queue(p.version.name)
 	q.backlog.push(p)
 	q.queued++
+	e.turns.join(p.id(), p.version, q)
 	e.markQueueDirty(q)
 }
 

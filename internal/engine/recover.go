@@ -292,10 +292,11 @@ func (e *Engine) load(v *version) {
 
 // reactivate gives a run that was under way its key back.
 func (e *Engine) reactivate(run *openRun) {
-	if !run.Status.isActive() {
+	if !run.Status.isActive() || run.ID.isDetached() {
 		return
 	}
 	q := e.queue(run.Rule)
+	e.turns.join(run.ID, run.version, q)
 	q.active++
 	if isOrdered(run.version, run.Key) {
 		q.lanes[run.Key] = nil

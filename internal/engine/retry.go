@@ -88,7 +88,7 @@ func (e *Engine) rematch(run *Run, rule *ruleset.Rule, trigger *ruleset.Event) e
 func rewindDelivery(run *Run, rule *ruleset.Rule) error {
 	last := run.lastStep()
 	last.reset()
-	if definition(rule, last).Kind != last.Kind {
+	if !last.IsGenerated() && definition(rule, last).Kind != last.Kind {
 		return fmt.Errorf("rule %s no longer has the %s step %s", rule.Name, last.Kind, last.ID)
 	}
 	return nil

@@ -59,14 +59,16 @@ func newRig(t testing.TB, text string) *rig {
 	return r
 }
 
+var upsets = map[string]func(*sim.Sim){
+	"calm":       func(*sim.Sim) {},
+	"crashing":   (*sim.Sim).Crash,
+	"compacting": func(s *sim.Sim) { s.Compact(); s.Crash() },
+}
+
 // eachWay runs an example three times. Crashes and snapshots must not show.
 func eachWay(t *testing.T, text string, example func(*rig)) {
 	t.Helper()
-	for name, upset := range map[string]func(*sim.Sim){
-		"calm":       func(*sim.Sim) {},
-		"crashing":   (*sim.Sim).Crash,
-		"compacting": func(s *sim.Sim) { s.Compact(); s.Crash() },
-	} {
+	for name, upset := range upsets {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, text)
 			r.upset = upset

@@ -252,3 +252,35 @@ func TestSnapshotInParts(t *testing.T) {
 	r.must(r.Engine.Approve(id("1-1"), "ann"))
 	r.must(r.Engine.Approve(id("2-1"), "ann"))
 }
+
+func TestThresholdCountsDistinctValues(t *testing.T) {
+	const keys = "key: all, threshold: {count: 3, within: 1h, distinct: minion}, "
+	eachWay(t, rule(keys, `steps: [{do: {what: "${{ join(map(events, .minion + string(.data.n))) }}"}}]`), func(r *rig) {
+		r.send("go", "a", "b", "a", "a")
+		r.wantCalls()
+		r.send("go", "c")
+		r.wantCalls("b2a4c5@0s")
+		r.wantRuns("skipped threshold: a later event", "succeeded", "skipped threshold: a later event")
+
+		r.send("go", "a", "b")
+		r.pass(time.Hour)
+		r.send("go", "c")
+		r.wantCalls()
+	})
+}
+
+func TestDisabledRule(t *testing.T) {
+	text := func(enabled string) string {
+		return rule("enabled: "+enabled+", ", "steps: [{do: {what: event}}]") +
+			`- {name: s, enabled: ` + enabled + `, schedule: {cron: "0 * * * *"}, steps: [{do: {what: due}}]}`
+	}
+	eachWay(t, text("false"), func(r *rig) {
+		r.send("go", "a")
+		r.pass(time.Hour)
+		r.wantRuns()
+		r.reload(text("true"))
+		r.send("go", "a")
+		r.pass(time.Hour)
+		r.wantCalls("event@1h0m0s", "due@2h0m0s")
+	})
+}

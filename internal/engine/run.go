@@ -89,8 +89,9 @@ type Step struct {
 	Delivery *Delivery `json:"delivery,omitempty"`
 	// Unresolved says that the step was only rehearsed, so its result is unknown.
 	Unresolved bool `json:"unresolved,omitempty"`
-	// Args is set for a step that another step worked out.
-	Args json.RawMessage `json:"args,omitempty"`
+	// Args is set for a step that another step worked out, and Order may be.
+	Args  json.RawMessage `json:"args,omitempty"`
+	Order string          `json:"order,omitempty"`
 
 	Started time.Time `json:"started,omitzero"`
 	Ended   time.Time `json:"ended,omitzero"`

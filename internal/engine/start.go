@@ -68,6 +68,8 @@ func (e *Engine) start(run *openRun, p pending) {
 		e.end(run, Failed, p.version.whyUnusable())
 	case run.Revision > 0: // somebody asked for this one
 		e.proceed(run)
+	case e.widensLoop(p):
+		e.endLoop(run, whyWidening)
 	case isSilenced:
 		e.end(run, Skipped, silence.reason())
 	case rule.StaleAfter > 0 && age > rule.StaleAfter:

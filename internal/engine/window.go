@@ -34,6 +34,8 @@ type Held struct {
 	N     uint32       `json:"n"`
 	Time  time.Time    `json:"time"`
 	Cause *event.Cause `json:"cause,omitempty"`
+	// Distinct is that of the event's match.
+	Distinct string `json:"distinct,omitempty"`
 }
 
 func (w *Window) isEmpty() bool {
@@ -71,7 +73,8 @@ func (e *Engine) holdInWindow(c *candidate) bool {
 	}
 	w := e.window(c.pending)
 	ref := Ref{Seq: c.seq, Item: int(c.item), ID: c.event.ID}
-	w.Counted = append(w.Counted, Held{Ref: ref, N: c.n, Time: e.clock, Cause: c.cause})
+	e.dropRepeated(w, c.distinct)
+	w.Counted = append(w.Counted, Held{Ref: ref, N: c.n, Time: e.clock, Cause: c.cause, Distinct: c.distinct})
 	if len(w.Counted) >= rule.Threshold.Count {
 		if len(w.Gathered) == 0 {
 			w.Opened = e.clock
@@ -82,6 +85,20 @@ func (e *Engine) holdInWindow(c *candidate) bool {
 	}
 	e.review(w)
 	return true
+}
+
+// dropRepeated makes room for a newer event with the same value of threshold.distinct.
+func (e *Engine) dropRepeated(w *window, distinct string) {
+	if distinct == "" {
+		return
+	}
+	i := slices.IndexFunc(w.Counted, func(held Held) bool { return held.Distinct == distinct })
+	if i < 0 {
+		return
+	}
+	e.skip(w.group(w.Counted[i:i+1]), "threshold: a later event had the same distinct value, and counts in its place")
+	w.Counted = slices.Concat(w.Counted[:i], w.Counted[i+1:])
+	w.saved.Counted = 0
 }
 
 // stopThrottled counts a run against its rule's share, or skips it.

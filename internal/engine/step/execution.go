@@ -249,7 +249,7 @@ func (x *execution) record(outcome sinks.Outcome) error {
 		if err != nil {
 			return fmt.Errorf("store step %s: %w", next.ID, err)
 		}
-		r.Then = append(r.Then, engine.Step{ID: next.ID, Kind: next.Kind, Status: engine.Queued, Args: args})
+		r.Then = append(r.Then, engine.Step{ID: next.ID, Kind: next.Kind, Status: engine.Queued, Args: args, Order: next.Order})
 	}
 	return nil
 }

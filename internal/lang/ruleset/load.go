@@ -19,6 +19,8 @@ type Options struct {
 	Secrets map[string]string
 	// Scripts become rules too, after those of the files.
 	Scripts []Script
+	// ScriptOptions are the items of salt.reactor_options.
+	ScriptOptions []yamlfile.Node
 	// Reserved has the tag prefixes of the webhook endpoints.
 	Reserved event.Reserved
 }
@@ -105,9 +107,7 @@ func (l *loader) documents(docs []yamlfile.Node) {
 }
 
 func (l *loader) finish() (*Set, error) {
-	for _, script := range l.opts.Scripts {
-		l.addScript(script)
-	}
+	l.addScripts()
 	l.checkNamesDiffer()
 
 	set := &Set{
@@ -124,27 +124,6 @@ func (l *loader) finish() (*Set, error) {
 		}
 	}
 	return set, set.diagnostics.Err()
-}
-
-func (l *loader) addScript(script Script) {
-	// Nobody chose a script's name, so it gives way.
-	name := script.Name
-	for l.hasRule(name) {
-		name += ".sls"
-	}
-	r := scriptRule(saved{
-		Name: name,
-		Ref:  script.Ref,
-		File: script.File,
-		Line: script.Line,
-	})
-	r.On = []string{script.Tag}
-	r.ignores = script.Ignores
-	l.rules = append(l.rules, r)
-}
-
-func (l *loader) hasRule(name string) bool {
-	return slices.ContainsFunc(l.rules, func(r *Rule) bool { return r.Name == name })
 }
 
 func (l *loader) checkNamesDiffer() {

@@ -3,6 +3,7 @@ package ruleset
 import (
 	"fmt"
 
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/expression"
 )
 
@@ -17,15 +18,19 @@ const (
 // A Match is a rule's answer to an event or, under for_each, to one item.
 // It calls for a run unless it has a Reason or an Err.
 type Match struct {
-	Item   int
-	Key    string
-	Reason string // why the rule does not apply
-	Err    error  // why that could not be told
+	Item int
+	Key  string
+	// Distinct is a digest of the value of threshold.distinct, if the rule has that.
+	Distinct string
+	Reason   string // why the rule does not apply
+	Err      error  // why that could not be told
 }
 
 // Match tests an event whose tag the rule listens to. It returns at least one Match.
 func (r *Rule) Match(e *Event) []Match {
 	switch {
+	case r.Disabled:
+		return []Match{{Reason: "the rule has enabled: false"}}
 	case e.Reserved:
 		return []Match{{Reason: fmt.Sprintf("the tag is reserved, and the event came from %s", e.Source)}}
 	case r.ignores != nil && r.ignores(e.Event):
@@ -81,6 +86,14 @@ func (r *Rule) matchItem(e *Event, item int) Match {
 	}
 	if len(m.Key) > maxKeySize {
 		return Match{Item: item, Err: fmt.Errorf("key: longer than the limit of %d bytes", maxKeySize)}
+	}
+	if r.distinct != nil {
+		v, err := r.distinct.Eval(r.view(e, item))
+		if err != nil {
+			m.Err = fmt.Errorf("threshold.distinct: %w", err)
+			return m
+		}
+		m.Distinct = event.DeriveID(expression.AsText(v))
 	}
 	return m
 }

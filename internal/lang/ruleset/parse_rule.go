@@ -2,6 +2,7 @@ package ruleset
 
 import (
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/natron/natron/internal/cron"
@@ -11,10 +12,17 @@ import (
 	"github.com/natron/natron/internal/lang/yamlfile"
 )
 
-var ruleKeys = []string{
-	"name", "description", "on", "schedule", "for_each", "if", "key", "overlap", "concurrency",
-	"debounce", "threshold", "throttle", "stale_after", "steps", "on_failure",
+// pacingKeys say whether and when a rule's runs go. A reactor file takes them
+// too, from its options.
+var pacingKeys = []string{
+	"enabled", "key", "overlap", "concurrency", "debounce", "threshold", "throttle", "stale_after", "max_depth",
 }
+
+var ruleKeys = slices.Concat(
+	[]string{"name", "description", "on", "schedule", "for_each", "if"},
+	pacingKeys,
+	[]string{"steps", "on_failure"},
+)
 
 // A name goes into tags and URLs, and is matched by globs.
 var ruleName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.:-]*$`)
@@ -64,6 +72,7 @@ func (l *loader) readMatching(r *Rule, f yamlfile.Fields, scope expression.Names
 		lintBareName(f["key"])
 		r.key = l.template(f["key"], scope, nil)
 	}
+	r.distinct = l.expression(f["threshold"].Fields(thresholdKeys...)["distinct"], scope)
 }
 
 func (l *loader) readSteps(r *Rule, f yamlfile.Fields, scope expression.Names) {
@@ -75,19 +84,6 @@ func (l *loader) readSteps(r *Rule, f yamlfile.Fields, scope expression.Names) {
 	}
 	scope["failure"] = []string{"step", "error"}
 	r.OnFailure = l.steps(f["on_failure"], scope, r.Steps)
-}
-
-func scriptRule(s saved) *Rule {
-	render := &Step{
-		ID:      KindRender,
-		Kind:    KindRender,
-		Timeout: DefaultTimeout,
-		Retry:   Retry{Attempts: 1},
-		args:    mapping{"file": constant{s.Ref}},
-	}
-	r := &Rule{Overlap: OverlapQueue, Steps: []*Step{render}}
-	r.identify(s)
-	return r
 }
 
 func (l *loader) eventNames() expression.Names {
@@ -146,14 +142,18 @@ func parseSchedule(n yamlfile.Node) cron.Schedule {
 	return schedule
 }
 
+var thresholdKeys = []string{"count", "within", "distinct"}
+
 func readPacing(r *Rule, f yamlfile.Fields) {
+	r.Disabled = f["enabled"].Present() && !f["enabled"].Bool()
+	r.MaxDepth = f["max_depth"].Count()
 	if f["overlap"].Present() {
 		overlap := f["overlap"].OneOf(string(OverlapQueue), string(OverlapSkip), string(OverlapLatest))
 		r.Overlap = Overlap(overlap)
 	}
 	r.Concurrency = f["concurrency"].Count()
 	r.StaleAfter = f["stale_after"].Duration()
-	r.Threshold = window(f["threshold"], "count", "within")
+	r.Threshold = window(f["threshold"], thresholdKeys...)
 	if r.Threshold.Count > MaxGroup {
 		f["threshold"].Errorf("count is past the limit of %d events in one run", MaxGroup)
 	}
@@ -168,8 +168,10 @@ func readPacing(r *Rule, f yamlfile.Fields) {
 	}
 }
 
-func window(n yamlfile.Node, countKey, spanKey string) Window {
-	f := n.Fields(countKey, spanKey)
+// window reads a mapping whose first two keys are a count and a span.
+func window(n yamlfile.Node, keys ...string) Window {
+	countKey, spanKey := keys[0], keys[1]
+	f := n.Fields(keys...)
 	n.Require(f, countKey, spanKey)
 	return Window{
 		Count: f[countKey].Count(),

@@ -80,6 +80,11 @@ type Rule struct {
 	Quiet, MaxWait      time.Duration
 	Threshold, Throttle Window
 	StaleAfter          time.Duration
+	MaxDepth            int // 0 for the default
+	Disabled            bool
+	// SharesOrder is set for a reactor file whose runs nothing delays. Its reactions
+	// take turns with those that other such files have for the same event.
+	SharesOrder bool
 
 	Steps, OnFailure []*Step
 
@@ -89,6 +94,7 @@ type Rule struct {
 	forEach   *expression.Expr
 	condition *expression.Expr
 	key       *expression.Template
+	distinct  *expression.Expr
 	ignores   func(event.Event) bool
 	vars      map[string]any
 	secrets   *Secrets
@@ -96,8 +102,14 @@ type Rule struct {
 
 // Next returns when a scheduled rule is first due after t. It is zero for other rules.
 func (r *Rule) Next(t time.Time) time.Time {
+	if r.Disabled {
+		return time.Time{}
+	}
 	return r.schedule.Next(t)
 }
+
+// IsScript reports whether the rule is an entry of a reactor map.
+func (r *Rule) IsScript() bool { return r.saved.Ref != "" }
 
 // DefaultTimeout is the timeout of a step that sets none.
 const DefaultTimeout = time.Hour

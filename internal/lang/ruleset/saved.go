@@ -19,7 +19,7 @@ type saved struct {
 	Name string          `json:"name"`
 	YAML string          `json:"yaml,omitempty"`
 	Vars json.RawMessage `json:"vars,omitempty"`
-	Ref  string          `json:"ref,omitempty"` // of a Script, in place of YAML
+	Ref  string          `json:"ref,omitempty"` // of a Script, whose YAML has only its options
 	File string          `json:"file"`
 	Line int             `json:"line"`
 }
@@ -48,17 +48,21 @@ func (s *Set) Restore(text json.RawMessage) (*Rule, error) {
 	if err := json.Unmarshal(text, &was); err != nil {
 		return nil, fmt.Errorf("saved rule: %w", err)
 	}
-	if was.Ref != "" {
-		return scriptRule(was), nil
-	}
 	l := newLoader(s.opts)
 	l.secrets = s.secrets
+	if was.Ref != "" && was.YAML == "" {
+		return l.scriptRule(was, nil), nil
+	}
 	vars, _ := value.Decode(was.Vars) // absent if the rule uses none
 	l.opts.Vars, _ = vars.(map[string]any)
 	docs := yamlfile.Parse("saved rule "+was.Name, []byte(was.YAML), &l.problems)
 	if len(docs) != 1 {
 		damaged := fmt.Errorf("saved rule %s is damaged", was.Name)
 		return nil, errors.Join(damaged, l.problems.Sorted().Err())
+	}
+	if was.Ref != "" {
+		r := l.scriptRule(was, docs[0].Fields(ScriptOptionKeys...))
+		return r, l.problems.Sorted().Err()
 	}
 	r := l.rule(docs[0])
 	r.identify(was)

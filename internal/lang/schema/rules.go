@@ -15,7 +15,7 @@ var filled = Schema{Type: []string{"string"}, Pattern: `\$\{\{`}
 func Rules(kinds map[string]sinks.Kind) Schema {
 	step := Schema{Ref: "#/definitions/step"}
 	steps := listOf(step)
-	rule := object(Properties{
+	rule := object(withPacing(Properties{
 		"name":        text.doc("Letters, digits, _, - and . It must be unique."),
 		"description": text.doc("What the rule is for."),
 		"on":          oneOrMany(text).doc("The tags to react to: a Salt glob, in which * crosses /, or a list of them."),
@@ -23,8 +23,21 @@ func Rules(kinds map[string]sinks.Kind) Schema {
 			"cron": text.doc("Minute, hour, day, month and weekday, as in 30 2 * * *."),
 			"tz":   text.or("UTC").doc("A time zone, such as Europe/Amsterdam."),
 		}, "cron").doc("Runs at set times, in place of on."),
-		"for_each":    text.doc("An expression that gives a list. Each item gets a run."),
-		"if":          text.doc("A condition on the event."),
+		"for_each":   text.doc("An expression that gives a list. Each item gets a run."),
+		"if":         text.doc("A condition on the event."),
+		"steps":      steps.doc("What to do, in order."),
+		"on_failure": steps.doc("What to do once a step has failed. These steps see failure.step and failure.error."),
+	}), "name", "steps").withOneOf("on", "schedule")
+
+	s := object(Properties{"rules": listOf(rule)}).file("Natron rules")
+	s.Definitions = Properties{"step": stepOf(kinds)}
+	return s
+}
+
+// withPacing adds the keys that a rule shares with the options of a reactor file.
+func withPacing(keys Properties) Properties {
+	maps.Copy(keys, Properties{
+		"enabled":     boolean.or(true).doc("With false, the rule is checked and listed, but never runs."),
 		"key":         text.or("${{ minion }}").doc("Runs with the same key go one at a time, in order."),
 		"overlap":     oneOf("queue", "skip", "latest").or("queue").doc("What becomes of a run whose key is busy."),
 		"concurrency": count.doc("How many keys run at once."),
@@ -32,16 +45,16 @@ func Rules(kinds map[string]sinks.Kind) Schema {
 			"quiet":    duration.doc("How long no event must come."),
 			"max_wait": duration.doc("The longest that a burst may hold the run back."),
 		}, "quiet").doc("One run for a burst of events, per key."),
-		"threshold":   object(Properties{"count": count, "within": duration}, "count", "within").doc("Runs only when so many events arrive, per key."),
+		"threshold": object(Properties{
+			"count":    count,
+			"within":   duration,
+			"distinct": text.doc("An expression whose different values are counted, in place of events."),
+		}, "count", "within").doc("Runs only when so many events arrive, per key."),
 		"throttle":    object(Properties{"limit": count, "per": duration}, "limit", "per").doc("Skips the runs past a limit, per key."),
 		"stale_after": duration.doc("Skips a run whose event is older than this when its turn comes."),
-		"steps":       steps.doc("What to do, in order."),
-		"on_failure":  steps.doc("What to do once a step has failed. These steps see failure.step and failure.error."),
-	}, "name", "steps").withOneOf("on", "schedule")
-
-	s := object(Properties{"rules": listOf(rule)}).file("Natron rules")
-	s.Definitions = Properties{"step": stepOf(kinds)}
-	return s
+		"max_depth":   count.doc("Skips a run that would be further than this down a chain of runs. Without it, a loop ends at 8, or for a reactor file at 128."),
+	})
+	return keys
 }
 
 func stepOf(kinds map[string]sinks.Kind) Schema {

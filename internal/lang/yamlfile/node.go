@@ -3,6 +3,7 @@ package yamlfile
 import (
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -55,6 +56,13 @@ func (n Node) PosAt(offset int) diagnostic.Pos {
 		at.Col += offset
 	}
 	return at
+}
+
+// ReportingTo returns the node for a later reader, who keeps a list of problems of its own.
+func (n Node) ReportingTo(problems *diagnostic.List) Node {
+	copied := *n.file
+	copied.problems = problems
+	return Node{n.yaml, &copied}
 }
 
 // Errorf records a mistake at the node.
@@ -183,6 +191,16 @@ func (n Node) Pairs() iter.Seq2[Node, Node] {
 
 // Fields are the values of a mapping, by key.
 type Fields map[string]Node
+
+// Node joins fields of one file, of which there must be some, into a mapping in order of key.
+func (f Fields) Node() Node {
+	joined := Node{yaml: &yaml.Node{Kind: yaml.MappingNode}}
+	for _, key := range slices.Sorted(maps.Keys(f)) {
+		joined.file = f[key].file
+		joined.yaml.Content = append(joined.yaml.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: key}, f[key].yaml)
+	}
+	return joined
+}
 
 // Fields reads a mapping that may have only the known keys, and any that start
 // with x-, which are places for anchors.
