@@ -95,7 +95,7 @@ func TestMistakes(t *testing.T) {
 }
 
 func TestEveryMistakeIsReportedAtOnce(t *testing.T) {
-	_, err := rules.Parse("r.yaml", []byte(head+"    iff: x\n    steps:\n      - sleep: soon\n      - emit: {}\n"), options)
+	_, err := rules.Parse("r.yaml", []byte(head+"    iff: data.x\n    steps:\n      - sleep: soon\n      - emit: {}\n"), options)
 	if err == nil || strings.Count(err.Error(), "\n") != 2 {
 		t.Errorf("want three lines, got %v", err)
 	}

@@ -67,7 +67,7 @@ func (p *Project) report(book *rulebook, unreached diagnostic.List) Report {
 
 // checkTests only warns, as the service runs whatever state the tests are in.
 func (p *Project) checkTests(book *rulebook) diagnostic.List {
-	if len(book.mistakes) > 0 {
+	if len(p.mistakes) > 0 || len(book.mistakes) > 0 {
 		return nil
 	}
 	files, _ := ruletest.Find(p.config.Rules) // loading the rules has reported that

@@ -61,7 +61,7 @@ func unknownEndpoints(cfg *config.Config, set *rules.Set) diagnostic.List {
 		for _, pattern := range rule.On {
 			name, named := endpointOf(pattern)
 			if named && !slices.Contains(known, name) {
-				warnings.Warnf(positionOf(rule), "the config has no webhook endpoint %q: %s", name, suggest.Instead(name, known))
+				warnings.BlameConfig(diagnostic.Warnf(positionOf(rule), "the config has no webhook endpoint %q: %s", name, suggest.Instead(name, known)))
 			}
 		}
 	}

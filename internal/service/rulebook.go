@@ -63,9 +63,21 @@ func (p *Project) load(cfg *config.Config, master *wire.Config) *rulebook {
 	book.conflicts = append(book.conflicts, classifyConflicts(p.master, set)...)
 	book.warnings = append(book.warnings, unknownEndpoints(cfg, set)...)
 	if len(set.Rules()) == 0 && len(book.mistakes) == 0 {
-		book.warnings.Warnf(diagnostic.Pos{}, "there are no rules; `natron init` writes some to start from")
+		book.warnings.BlameConfig(diagnostic.Warnf(diagnostic.Pos{}, "there are no rules; `natron init` writes some to start from"))
 	}
+	p.dropEchoes(book)
 	return book
+}
+
+// dropEchoes leaves out what may only follow from a fault of the config's, which
+// is reported itself: a var seems to be missing, or a step to have no receiver.
+func (p *Project) dropEchoes(book *rulebook) {
+	if len(p.mistakes) > 0 {
+		book.mistakes = book.mistakes.WithoutBlameOfConfig()
+	}
+	if len(p.mistakes) > 0 || len(p.missing) > 0 {
+		book.warnings = book.warnings.WithoutBlameOfConfig()
+	}
 }
 
 // OfflineRules loads the rule files at paths, and the config's reactor map, for

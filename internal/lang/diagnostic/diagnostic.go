@@ -35,6 +35,9 @@ type Diagnostic struct {
 	Pos      Pos
 	Severity Severity
 	Message  string
+	// BlamesConfig says that the file needs what the config seems to lack. That
+	// may be untrue, if the config could not be read in full.
+	BlamesConfig bool
 }
 
 // Errorf returns a mistake at pos.
@@ -99,6 +102,17 @@ func (l *List) Errorf(pos Pos, format string, args ...any) {
 // Warnf adds a warning.
 func (l *List) Warnf(pos Pos, format string, args ...any) {
 	*l = append(*l, Warnf(pos, format, args...))
+}
+
+// BlameConfig adds d, as a complaint that the config lacks something.
+func (l *List) BlameConfig(d Diagnostic) {
+	d.BlamesConfig = true
+	*l = append(*l, d)
+}
+
+// WithoutBlameOfConfig returns the diagnostics that hold whatever the config says.
+func (l List) WithoutBlameOfConfig() List {
+	return slices.DeleteFunc(slices.Clone(l), func(d Diagnostic) bool { return d.BlamesConfig })
 }
 
 // Errors returns the mistakes.

@@ -44,6 +44,8 @@ var ErrUnresolved = errors.New("unresolved")
 type Error struct {
 	Offset  int // in runes
 	Message string
+	// BlamesConfig says that the mistake is to name what the config does not have.
+	BlamesConfig bool
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -112,7 +114,7 @@ func compileError(err error) error {
 		case strings.Contains(message, "token EOF"):
 			message = "the expression ends too soon"
 		}
-		return &Error{at.From, message}
+		return &Error{Offset: at.From, Message: message}
 	}
 	return &Error{Message: err.Error()}
 }

@@ -30,6 +30,10 @@ var ownFunctions = []string{"summary", "glob"}
 var functions = []expr.Option{
 	expr.Function(nameGet, func(args ...any) (any, error) { return get(args[0], args[1]), nil }),
 	expr.Function(nameCondition, func(args ...any) (any, error) { return condition(args[0]) }, new(func(any) bool)),
+	expr.Function(nameInZone, inZone, new(func(any, any) time.Time)),
+	expr.Function(nameZonedStamp, func(args ...any) (any, error) { return zonedStamp(args[0]), nil }),
+	expr.Function(nameTextKeys, func(args ...any) (any, error) { return textKeys(args[0]), nil }),
+	expr.Function("fromJSON", fromJSON, new(func(string) any)),
 	expr.Function("glob", matchGlob, new(func(any, string) bool)),
 	expr.Function("summary", summary, new(func(any) string), new(func(any, any) string)),
 	sortedBy("keys", func(k string, _ any) any { return k }),
@@ -105,6 +109,25 @@ func summary(args ...any) (any, error) {
 		}
 	}
 	return verdict.Summary(plain(args[0]), statuses)
+}
+
+// fromJSON replaces the builtin, which makes every number a float, and so 12.0 of an id.
+func fromJSON(args ...any) (any, error) {
+	text, isText := args[0].(string)
+	if !isText {
+		return nil, fmt.Errorf("fromJSON takes text, not %s", Describe(args[0]))
+	}
+	return value.Decode([]byte(text))
+}
+
+// textKeys makes what fromPairs and groupBy give fit for JSON.
+func textKeys(v any) any {
+	return value.Rewrite(v, func(leaf any) any {
+		if reflect.ValueOf(leaf).Kind() == reflect.Map {
+			return plain(leaf)
+		}
+		return leaf
+	})
 }
 
 // sortedBy replaces a builtin that lists a map in random order.

@@ -29,7 +29,7 @@ const (
 
 // shallowBuiltins pass on the mappings that they are given without looking into
 // them. Every other builtin gets its arguments loaded in full.
-var shallowBuiltins = slices.Concat(predicates, []string{
+var shallowBuiltins = slices.Concat(predicates, timeBuiltins, []string{
 	"concat", "first", "flatten", "fromPairs", "get", "groupBy", "last", "len",
 	"map", "reduce", "reverse", "sortBy", "sum", "take", "type",
 })

@@ -80,11 +80,13 @@ func (c *nameChecker) check(id *ast.IdentifierNode) error {
 		if what == "" {
 			what = name + " has no member"
 		}
-		return mistake(member, "%s %q: %s", what, member.Value, suggest.Instead(member.Value, members))
+		err := mistake(member, "%s %q: %s", what, member.Value, suggest.Instead(member.Value, members))
+		err.BlamesConfig = name == "vars"
+		return err
 	}
 	return nil
 }
 
-func mistake(at ast.Node, format string, args ...any) error {
-	return &Error{at.Location().From, fmt.Sprintf(format, args...)}
+func mistake(at ast.Node, format string, args ...any) *Error {
+	return &Error{Offset: at.Location().From, Message: fmt.Sprintf(format, args...)}
 }

@@ -8,13 +8,21 @@ import (
 
 // Names that the patches bring in. Users cannot write them: checkNames goes first.
 const (
-	nameGet       = "$get"
-	nameCondition = "$condition"
-	nameTick      = "$tick"
-	nameNow       = "$now"
+	nameGet        = "$get"
+	nameCondition  = "$condition"
+	nameTick       = "$tick"
+	nameNow        = "$now"
+	nameInZone     = "$inZone"
+	nameZonedStamp = "$zonedStamp"
+	nameTextKeys   = "$textKeys"
 )
 
 var predicates = []string{"all", "any", "none", "one", "filter", "count", "find", "findIndex", "findLast", "findLastIndex"}
+
+var (
+	connectives = []string{"and", "&&", "or", "||"}
+	comparisons = []string{"==", "!=", "<", "<=", ">", ">=", "in"}
+)
 
 // patcher makes access nil-safe and a nil condition false, counts the turns of
 // loops, and puts now() on the reactor's clock.
@@ -34,10 +42,13 @@ func (patcher) Visit(node *ast.Node) {
 			n.Node = call(nameCondition, n.Node)
 		}
 	case *ast.BinaryNode:
-		if slices.Contains([]string{"and", "&&", "or", "||"}, n.Operator) {
+		if slices.Contains(connectives, n.Operator) {
 			n.Left, n.Right = call(nameCondition, n.Left), call(nameCondition, n.Right)
 		}
 		for _, side := range []*ast.Node{&n.Left, &n.Right} {
+			if slices.Contains(comparisons, n.Operator) {
+				*side = asNumber(*side)
+			}
 			if id, ok := (*side).(*ast.IdentifierNode); ok && id.Value == "null" && (n.Operator == "==" || n.Operator == "!=") {
 				ast.Patch(side, &ast.NilNode{}) // in a comparison, null can only mean nil
 			}
@@ -52,9 +63,13 @@ func (patcher) Visit(node *ast.Node) {
 }
 
 func patchBuiltin(node *ast.Node, n *ast.BuiltinNode) {
-	if n.Name == "now" && len(n.Arguments) == 0 {
-		ast.Patch(node, &ast.IdentifierNode{Value: nameNow})
-		return
+	switch {
+	case n.Name == "now" && len(n.Arguments) <= 1:
+		ast.Patch(node, clockReading(n))
+	case n.Name == "date" && len(n.Arguments) == 1:
+		n.Arguments[0] = call(nameZonedStamp, n.Arguments[0])
+	case n.Name == "toJSON" && len(n.Arguments) == 1:
+		n.Arguments[0] = call(nameTextKeys, n.Arguments[0])
 	}
 	for _, arg := range n.Arguments {
 		if body, ok := arg.(*ast.PredicateNode); ok {

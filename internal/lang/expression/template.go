@@ -65,11 +65,12 @@ func CompileTemplate(text string, names Names, secrets []string) (*Template, err
 		offset := utf8.RuneCountInString(text[:len(text)-len(after)])
 		end := closingAt(after)
 		if end < 0 {
-			return nil, &Error{offset - len(opening), "${{ is not closed by }}"}
+			return nil, &Error{Offset: offset - len(opening), Message: "${{ is not closed by }}"}
 		}
 		p, err := compilePart(after[:end], names, secrets)
 		if at, ok := errors.AsType[*Error](err); ok {
-			return nil, &Error{offset + at.Offset, at.Message}
+			at.Offset += offset
+			return nil, at
 		}
 		p.text = opening + after[:end] + closing
 		t.parts, rest = append(t.parts, p), after[end+len(closing):]
@@ -113,7 +114,9 @@ func compilePart(source string, names Names, secrets []string) (part, error) {
 			return p, mistake(arg, `secret() takes a name in quotes, as in secret("netbox")`)
 		}
 		if !slices.Contains(secrets, literal.Value) {
-			return p, mistake(arg, "the config has no secret %q: %s", literal.Value, suggest.Instead(literal.Value, secrets))
+			err := mistake(arg, "the config has no secret %q: %s", literal.Value, suggest.Instead(literal.Value, secrets))
+			err.BlamesConfig = true
+			return p, err
 		}
 		p.secret = literal.Value
 		return p, nil
@@ -171,12 +174,31 @@ func (t *Template) Fill(scope Scope, secrets map[string]string) (any, error) {
 	return text, unresolved
 }
 
+// Sketch returns the text as it is known without an event: a plain word stands
+// for each expression, and is marked as Fill would mark its value.
+func (t *Template) Sketch(secrets map[string]string) sinks.Text {
+	var text sinks.Text
+	for _, p := range t.parts {
+		span := sinks.Span{Text: p.text}
+		switch {
+		case p.secret != "":
+			span = sinks.Span{Text: "x", Filled: !isURL(secrets[p.secret])}
+		case p.expr != nil:
+			span = sinks.Span{Text: "x", Filled: !p.trusted}
+		}
+		text = append(text, span)
+	}
+	return text
+}
+
+func isURL(s string) bool { return strings.HasPrefix(s, "https://") || strings.HasPrefix(s, "http://") }
+
 func (p part) eval(scope Scope, secrets map[string]string) (v any, filled bool, err error) {
 	switch {
 	case p.secret != "":
 		// A secret is escaped like any text, unless it is a whole URL.
 		s := secrets[p.secret]
-		return s, !strings.HasPrefix(s, "https://") && !strings.HasPrefix(s, "http://"), nil
+		return s, !isURL(s), nil
 	case p.expr != nil:
 		v, err = p.expr.Eval(scope)
 		return v, !p.trusted, err

@@ -18,7 +18,7 @@ var (
 	filledIn  = regexp.MustCompile(`(?s)\$\{\{.*?\}\}`)
 )
 
-func lintPattern(n yamlfile.Node, pattern string) {
+func (l *loader) lintPattern(n yamlfile.Node, pattern string) {
 	switch {
 	case pattern != strings.TrimSpace(pattern):
 		n.Warnf("the pattern starts or ends with white space, which a tag must then have too")
@@ -26,6 +26,8 @@ func lintPattern(n yamlfile.Node, pattern string) {
 		n.Warnf("this is one pattern with a comma in it: for several, write a list, as in [a, b]")
 	case strings.Contains(pattern, "/.*"):
 		n.Warnf("patterns are globs, so .* matches only what starts with a dot: write *")
+	default:
+		l.lintSaltTag(n.Pos(), pattern)
 	}
 }
 
@@ -35,7 +37,7 @@ func (l *loader) lintTemplate(n yamlfile.Node) {
 		n.Warnf("this is sent as it stands: to fill in a value, write ${{ … }}")
 	}
 	for _, source := range filledIn.FindAllString(n.Text(), -1) {
-		l.lintResults(n, source)
+		l.lintExpression(n, source)
 	}
 }
 

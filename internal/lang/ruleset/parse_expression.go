@@ -3,6 +3,7 @@ package ruleset
 import (
 	"errors"
 
+	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/lang/expression"
 	"github.com/natron/natron/internal/lang/yamlfile"
 )
@@ -22,7 +23,7 @@ func (l *loader) expression(n yamlfile.Node, scope expression.Names) *expression
 		n.Errorf("all of this value is an expression, so leave out the ${{ }}")
 		return nil
 	}
-	l.lintResults(n, source)
+	l.lintExpression(n, source)
 	e, err := expression.Compile(source, scope)
 	l.report(n, offset, err)
 	return e
@@ -38,6 +39,8 @@ func (l *loader) template(n yamlfile.Node, scope expression.Names, secrets []str
 // report records the mistake of an expression that starts at offset in the text of n.
 func (l *loader) report(n yamlfile.Node, offset int, err error) {
 	if at, ok := errors.AsType[*expression.Error](err); ok {
-		l.problems.Errorf(n.PosAt(offset+at.Offset), "%s", at.Message)
+		mistake := diagnostic.Errorf(n.PosAt(offset+at.Offset), "%s", at.Message)
+		mistake.BlamesConfig = at.BlamesConfig
+		l.problems = append(l.problems, mistake)
 	}
 }

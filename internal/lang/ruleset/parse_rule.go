@@ -46,7 +46,7 @@ func (l *loader) rule(n yamlfile.Node) *Rule {
 		f["name"].Want("a name of letters, digits, _, - and ., up to 200 bytes long")
 	}
 	f["description"].Text() // it is for readers, and only has to be text
-	readTrigger(r, n, f)
+	l.readTrigger(r, n, f)
 	readPacing(r, f)
 
 	// Each part of a rule sees the names of those before it.
@@ -67,7 +67,7 @@ func (l *loader) readMatching(r *Rule, f yamlfile.Fields, scope expression.Names
 	if f["for_each"].Present() {
 		scope["item"] = nil
 	}
-	r.condition = l.expression(f["if"], scope)
+	r.condition = l.condition(f["if"], scope)
 	if f["key"].Present() {
 		lintBareName(f["key"])
 		r.key = l.template(f["key"], scope, nil)
@@ -100,7 +100,7 @@ func (l *loader) eventNames() expression.Names {
 	}
 }
 
-func readTrigger(r *Rule, n yamlfile.Node, f yamlfile.Fields) {
+func (l *loader) readTrigger(r *Rule, n yamlfile.Node, f yamlfile.Fields) {
 	on := f["on"]
 	schedule := f["schedule"]
 	switch {
@@ -119,7 +119,7 @@ func readTrigger(r *Rule, n yamlfile.Node, f yamlfile.Fields) {
 		if expression.IsTemplate(pattern) {
 			item.Errorf(`"on" is a plain glob: test the event in "if"`)
 		}
-		lintPattern(item, pattern)
+		l.lintPattern(item, pattern)
 		r.On = append(r.On, pattern)
 	}
 }

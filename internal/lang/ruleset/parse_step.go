@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/lang/expression"
 	"github.com/natron/natron/internal/lang/suggest"
 	"github.com/natron/natron/internal/lang/yamlfile"
@@ -52,8 +53,8 @@ func (l *loader) step(n yamlfile.Node, scope expression.Names, earlier []*Step) 
 	l.results["result"] = s.kind.Result
 	l.results["steps."+s.ID] = s.kind.Result
 
-	s.condition = l.expression(f["if"], scope)
-	s.expect = l.expression(f["expect"], with(scope, "result"))
+	s.condition = l.condition(f["if"], scope)
+	s.expect = l.condition(f["expect"], with(scope, "result"))
 	s.Timeout = cmp.Or(f["timeout"].Duration(), DefaultTimeout)
 	s.ContinueOnError = f["continue_on_error"].Bool()
 	s.Retry = parseRetry(f["retry"])
@@ -88,6 +89,7 @@ func (l *loader) splitStep(n yamlfile.Node, s *Step) (common yamlfile.Fields, bo
 			common[name] = val
 		case !isKind:
 			strays = append(strays, key)
+			common.TakeMistyped(name, val, stepKeys)
 		case s.Kind != "":
 			key.Errorf(`this step is a %s step already: start the %s step with "- "`, s.Kind, name)
 		default:
@@ -95,7 +97,7 @@ func (l *loader) splitStep(n yamlfile.Node, s *Step) (common yamlfile.Fields, bo
 			s.kind = kind
 			body = val
 			if kind.Unavailable != "" {
-				key.Warnf("this step will fail: %s", kind.Unavailable)
+				l.problems.BlameConfig(diagnostic.Warnf(key.Pos(), "this step will fail: %s", kind.Unavailable))
 			}
 		}
 	}
@@ -157,16 +159,17 @@ func (l *loader) readBody(s *Step, body yamlfile.Node, scope expression.Names, e
 		written[key.Name] = literal(arg)
 	}
 
-	if s.kind.Check == nil {
-		return
+	if s.kind.Check != nil {
+		if err := s.kind.Check(written); err != nil {
+			body.Errorf("%v", err)
+			return
+		}
 	}
-	if err := s.kind.Check(written); err != nil {
-		body.Errorf("%v", err)
-	}
+	l.lintStep(s, f)
 }
 
 func (l *loader) readWaitCondition(s *Step, n, on yamlfile.Node, scope expression.Names) {
-	s.accepts = l.expression(n, with(scope, "next"))
+	s.accepts = l.condition(n, with(scope, "next"))
 	if s.accepts == nil {
 		return
 	}
@@ -189,6 +192,7 @@ func ownKeys(s *Step, body yamlfile.Node) yamlfile.Fields {
 			key.Errorf("unknown key %q in %s: it belongs to the step, so line it up with %[2]s", name, s.Kind)
 		default:
 			key.Errorf("unknown key %q: %s", name, suggest.Instead(name, own))
+			f.TakeMistyped(name, val, own)
 		}
 	}
 	return f

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/lang/yamlfile"
 )
 
@@ -38,6 +39,7 @@ func (l *loader) addScripts() {
 		s.File = script.File
 		s.Line = script.Line
 		r := l.scriptRule(s, options)
+		l.lintSaltTag(diagnostic.Pos{File: script.File, Line: script.Line}, script.Tag)
 		r.On = []string{script.Tag}
 		r.ignores = script.Ignores
 		l.rules = append(l.rules, r)

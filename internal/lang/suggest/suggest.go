@@ -28,6 +28,17 @@ func Instead(name string, known []string) string {
 	return "use one of " + strings.Join(slices.Sorted(slices.Values(known)), ", ")
 }
 
+// IsTypo reports whether word is not known, but only one slip away from it: a
+// letter too many, too few, wrong or swapped, or the wrong case.
+func IsTypo(word, known string) bool {
+	const shortest = 3 // shorter words are all near each other
+	if word == known || len(word) > len(known)+1 {
+		return false
+	}
+	slips := distance(strings.ToLower(word), known)
+	return slips == 0 || slips == 1 && max(len(word), len(known)) >= shortest
+}
+
 // distance counts the edits from a to b. Swapping neighbours is one edit.
 func distance(a, b string) int {
 	d := make([][]int, len(a)+1)

@@ -216,9 +216,20 @@ func (n Node) Fields(known ...string) Fields {
 			fields[name] = val
 		case !strings.HasPrefix(name, "x-"):
 			key.Errorf("unknown key %q: %s", name, suggest.Instead(name, known))
+			fields.TakeMistyped(name, val, known)
 		}
 	}
 	return fields
+}
+
+// TakeMistyped files the value of an unknown key under the one known key that
+// was surely meant, so that the slip is reported once, and not again wherever
+// that key is missed.
+func (f Fields) TakeMistyped(name string, value Node, known []string) {
+	meant := slices.DeleteFunc(slices.Clone(known), func(key string) bool { return !suggest.IsTypo(name, key) })
+	if len(meant) == 1 && !f[meant[0]].Present() {
+		f[meant[0]] = value
+	}
 }
 
 // Require records each of keys that fields, read from n, lack.

@@ -11,7 +11,7 @@ import (
 var (
 	templateTags = regexp.MustCompile(`(?s)\{#.*?#\}|\{%.*?%\}|\{\{.*?\}\}`)
 	callLine     = regexp.MustCompile(`^(\w+)\.[\w.]+:?\s*(#.*)?$`)
-	paramLine    = regexp.MustCompile(`^-\s+(\w+):(\s.*)?$`)
+	paramLine    = regexp.MustCompile(`^(\s*-\s+)(\w+):(\s.*)?$`)
 
 	// localKeys are the parameters of a local call that do something, or harmlessly nothing.
 	localKeys = strings.Fields("tgt tgt_type arg kwarg args ret order name names timeout")
@@ -30,6 +30,7 @@ func Lint(file, source string) (warnings diagnostic.List) {
 	})
 	idIndent, callIndent, paramIndent, client := -1, -1, -1, ""
 	afterKwarg := false
+	var last param
 	for i, line := range strings.Split(source, "\n") {
 		text := strings.TrimSpace(line)
 		indent := len(line) - len(strings.TrimLeft(line, " "))
@@ -40,6 +41,7 @@ func Lint(file, source string) (warnings diagnostic.List) {
 			idIndent, callIndent, client = indent, -1, ""
 		case text[0] != '-' && (callIndent < 0 || indent == callIndent):
 			callIndent, paramIndent, client = indent, -1, ""
+			last = param{}
 			if m := callLine.FindStringSubmatch(text); m != nil {
 				if client = m[1]; kinds[client] == "" && !strings.Contains(client, "X") {
 					warning = unknownClient(client)
@@ -49,18 +51,57 @@ func Lint(file, source string) (warnings diagnostic.List) {
 			warning = "kwarg needs a mapping: Salt drops a list, and with it these arguments"
 		case kinds[client] != "" && (paramIndent < 0 || indent == paramIndent):
 			paramIndent = indent
-			if m := paramLine.FindStringSubmatch(text); m != nil && !strings.Contains(m[1], "X") {
-				warning = lintParam(kinds[client], m[1], strings.TrimSpace(m[2]))
+			last = parseParam(line)
+			if last.key != "" {
+				warning = lintParam(kinds[client], last.key, last.value)
 			}
+		case kinds[client] != "" && text[0] != '-' && last.linesUpWith(indent):
+			warning = lintNeighbour(kinds[client], last, parseParam("- "+text))
 		}
 		if text != "" && text[0] != '#' {
-			afterKwarg = text == "- kwarg:" && kinds[client] == "salt" && indent == paramIndent
+			afterKwarg = last.key == "kwarg" && last.value == "" && kinds[client] == "salt" && indent == paramIndent
 		}
 		if warning != "" {
 			warnings.Warnf(diagnostic.Pos{File: file, Line: i + 1, Col: indent + 1}, "%s", warning)
 		}
 	}
 	return warnings
+}
+
+// A param is a line such as "- tgt: web". It is empty for any other line, or if its key is templated.
+type param struct {
+	key    string
+	value  string // empty if it is not on this line
+	column int    // of the key
+}
+
+func parseParam(line string) param {
+	m := paramLine.FindStringSubmatch(line)
+	if m == nil || strings.Contains(m[2], "X") {
+		return param{}
+	}
+	value := strings.TrimSpace(m[3])
+	if strings.HasPrefix(value, "#") {
+		value = ""
+	}
+	return param{key: m[2], value: value, column: len(m[1])}
+}
+
+// linesUpWith reports whether YAML takes a key at indent for the neighbour of p's, and not for a part of its value.
+func (p param) linesUpWith(indent int) bool {
+	mayGoOn := strings.IndexAny(p.value, `{["'`) == 0
+	return p.key != "" && indent == p.column && !mayGoOn
+}
+
+// lintNeighbour judges a key that shares its dash with p. Salt takes it for one more parameter of the call.
+func lintNeighbour(kind string, p, neighbour param) string {
+	switch {
+	case neighbour.key == "":
+		return ""
+	case p.value == "" && (p.key == "kwarg" || p.key == "args"):
+		return neighbour.key + " stands beside " + p.key + " and not under it, so the function does not get it: indent it by two more spaces"
+	}
+	return lintParam(kind, neighbour.key, neighbour.value)
 }
 
 func lintParam(kind, key, value string) string {
