@@ -16,28 +16,33 @@ import (
 )
 
 // Read yields each event as soon as its last byte is read, so r may be a pipe
-// that stays open. Errors read "name:line: cause". After one that spoils a
-// single event Read goes on; after broken syntax or a failed read it ends.
+// that stays open. Errors read "name:line: cause". A dump from a terminal
+// holds prompts and log lines too, so Read goes on after every error but a failed read.
 func Read(r io.Reader, name string) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
 		s := newScanner(r, name)
 		for {
 			rec, err := s.next()
-			if err != nil {
-				if !errors.Is(err, io.EOF) {
-					yield(event.Event{}, err)
-				}
+			if errors.Is(err, io.EOF) {
 				return
 			}
-			e, err := rec.event()
-			if err != nil {
-				err = s.errorAt(rec.line, "%w", err)
+			var e event.Event
+			if err == nil {
+				e, err = s.decode(rec)
 			}
 			if !yield(e, err) {
 				return
 			}
 		}
 	}
+}
+
+func (s *scanner) decode(rec record) (event.Event, error) {
+	e, err := rec.event()
+	if err != nil {
+		return e, s.errorAt(rec.line, "%w", err)
+	}
+	return e, nil
 }
 
 // A record is one event's text.

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/natron/natron/internal/event"
+	"github.com/natron/natron/internal/value"
 )
 
 // Python writes these floats as bare words. They become text, as they do when
@@ -41,20 +42,41 @@ func (s *scanner) object() ([]byte, error) {
 			text = append(text, c)
 		}
 		switch {
-		case len(text) > limit:
+		case len(text) > limit || s.position > maxSpread:
 			return nil, s.errorAt(start, "%w", event.ErrTooLarge)
 		case c == '"' && text[len(text)-1] == '\n':
 			return nil, s.errorAt(line, `a string has no closing quote on this line; write a line break as \n`)
 		case c == '{' && last != ':' && last != '[' && last != ',' && s.line > start:
 			// Not reading on matters on a pipe, where the end may never come.
 			return nil, s.errorAt(start, "the event that starts here has no closing }, or a comma is missing before line %d", s.line)
+		case depth > 2*value.MaxDepth:
+			// This also bounds how often a line is read again, after events that never close.
+			return nil, s.errorAt(start, "%w", value.ErrTooDeep)
 		case c == '{' || c == '[':
 			depth++
 		case c == '}' || c == ']':
 			depth--
 		}
 	}
-	return text, s.checkSyntax(start, text)
+	return text, nil
+}
+
+// significant returns the next byte that is not blank or in a comment, or any byte past maxSpread.
+func (s *scanner) significant() (c byte, ok bool) {
+	inComment := false
+	for {
+		c, ok = s.read()
+		switch {
+		case !ok || s.position > maxSpread:
+			return c, ok
+		case isLineEnd(c):
+			inComment = false
+		case c == '#':
+			inComment = true
+		case !inComment && !isBlank(c):
+			return c, true
+		}
+	}
 }
 
 // appendString copies a string through its closing quote, or the end of its line.
@@ -79,8 +101,13 @@ func isWord(c byte) bool {
 // appendWord copies a number or a bare word that starts with c.
 func (s *scanner) appendWord(text []byte, c byte, limit int) []byte {
 	start := len(text)
-	for text = append(text, c); len(text) <= limit && isWord(s.peek()); {
-		c, _ = s.read()
+	text = append(text, c)
+	for len(text) <= limit {
+		c, _ = s.peek()
+		if !isWord(c) {
+			break
+		}
+		s.read()
 		text = append(text, c)
 	}
 	if quoted, ok := pythonFloats[string(text[start:])]; ok {

@@ -1,7 +1,6 @@
 package eventfile
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -9,31 +8,35 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/natron/natron/internal/event"
 )
 
-// maxRecord leaves room for an event's tag and other keys beside its data.
-const maxRecord = event.MaxSize + 64<<10
+const (
+	// maxRecord leaves room for an event's tag and other keys beside its data.
+	maxRecord = event.MaxSize + 64<<10
+	// maxSpread bounds one event with its indenting and comments.
+	maxSpread = 16 * event.MaxSize
+)
+
+const byteOrderMark = "\ufeff"
 
 // closingLines are what salt-run prints after the events.
 var closingLines = []string{"None", "^C", "Exiting gracefully on Ctrl-c"}
 
 // A scanner cuts its input into records. encoding/json's Decoder cannot: it
-// knows no tags, comments, NaN or line numbers.
+// knows no tags, comments, NaN or line numbers, and stops at the first mistake.
 type scanner struct {
-	name   string
-	in     *bufio.Reader
-	unread []byte // comes before in
-	err    error  // why in has ended
-	line   int
-	array  int // the line of the array that is open, or 0
+	*input
+	name  string
+	array int // the line of the array that is open, or 0
+	// resume, if set, passes over what is left of the last mistake. That waits
+	// for the next call, so that on a pipe the mistake is reported at once.
+	resume func()
+	isOver bool
 }
 
 func newScanner(r io.Reader, name string) *scanner {
-	return &scanner{name: name, line: 1, in: bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))}
+	return &scanner{input: newInput(r), name: name}
 }
 
 func (s *scanner) errorAt(line int, format string, args ...any) error {
@@ -43,131 +46,149 @@ func (s *scanner) errorAt(line int, format string, args ...any) error {
 // ended returns the error for input that stops too early: a failed read, if that is why.
 func (s *scanner) ended(line int, message string) error {
 	if !errors.Is(s.err, io.EOF) {
+		s.isOver = true
 		return s.errorAt(s.line, "%w", s.err)
 	}
 	return s.errorAt(line, "%s", message)
 }
 
-func (s *scanner) read() (c byte, ok bool) {
-	switch {
-	case len(s.unread) > 0:
-		c, s.unread = s.unread[0], s.unread[1:]
-	case s.err != nil:
-		return 0, false
-	default:
-		if c, s.err = s.in.ReadByte(); s.err != nil {
-			return 0, false
-		}
-	}
-	if c == '\n' {
-		s.line++
-	}
-	return c, true
-}
-
-// significant returns the next byte that is not blank or in a comment.
-func (s *scanner) significant() (c byte, ok bool) {
-	for inComment := false; ; {
-		switch c, ok = s.read(); {
-		case !ok:
-			return 0, false
-		case c == '\n' || c == '\r':
-			inComment = false
-		case c == '#':
-			inComment = true
-		case !inComment && c != ' ' && c != '\t':
-			return c, true
-		}
-	}
-}
-
-// next returns the next record, or io.EOF.
+// next returns the next record, a mistake after which it can be called again, or io.EOF.
 func (s *scanner) next() (record, error) {
-	for {
-		c, ok := s.significant()
-		rec := record{line: s.line}
-		var err error
+	if s.resume != nil {
+		s.resume()
+		s.resume = nil
+	}
+	for !s.isOver {
+		c, ok := s.skipWhile(isSpace)
+		if !ok {
+			return record{}, s.finish()
+		}
+		s.read()
 		switch {
-		case !ok && (s.array > 0 || !errors.Is(s.err, io.EOF)):
-			return rec, s.ended(s.array, "the array that starts here has no closing ]")
-		case !ok:
-			return rec, io.EOF
-		case c == '{':
-			rec.object, err = s.object()
-			return rec, err
+		case c == '#':
+			s.skipRestOfLine()
 		case c == ',':
-		case c == '[' && s.array == 0:
+		case c == '{':
+			return s.record("")
+		case c == '[' && s.array == 0 && s.opensArray():
 			s.array = s.line
 		case c == ']' && s.array > 0:
 			s.array = 0
-		case s.array > 0:
-			return rec, s.errorAt(s.line, `after the [ on line %d come only events, as in [{"tag": "a/b", "data": {}}]`, s.array)
 		default:
-			if rec.tag, err = s.saltTag(c); err != nil {
-				return rec, err
-			} else if rec.tag != "" {
-				rec.object, err = s.object()
-				return rec, err
+			tag, err := s.saltTag()
+			if err != nil {
+				return record{}, err
+			}
+			if tag != "" {
+				return s.record(tag)
 			}
 		}
 	}
+	return record{}, io.EOF
 }
 
-// saltTag reads a line of salt-run's up to the { of its data, and returns the
-// tag, or "" for a line that holds no event.
-func (s *scanner) saltTag(first byte) (string, error) {
-	start, line := s.line, []byte{first}
-	// A tag is short, so the rest of a long line can stay where it is.
-	for len(line) < 2*event.MaxTagSize && !bytes.HasSuffix(line, []byte("\t{")) {
-		c, ok := s.read()
-		if !ok {
-			break
+func (s *scanner) finish() error {
+	s.isOver = true
+	if s.array == 0 && errors.Is(s.err, io.EOF) {
+		return io.EOF
+	}
+	return s.ended(s.array, "the array that starts here has no closing ]")
+}
+
+// opensArray tells the [ of an array from that of a log line or a prompt.
+func (s *scanner) opensArray() bool {
+	for s.position < event.MaxTagSize {
+		c, ok := s.peek()
+		if !ok || !isBlank(c) {
+			return !ok || isLineEnd(c) || strings.IndexByte("{]#", c) >= 0
 		}
-		if line = append(line, c); c == '\n' || c == '\r' {
-			break
+		s.read()
+	}
+	return false
+}
+
+// record reads the object whose { has just been read.
+func (s *scanner) record(tag string) (record, error) {
+	line := s.line
+	indent := s.indent
+	s.forget()
+	object, err := s.object()
+	if err == nil {
+		return record{line: line, tag: tag, object: object}, s.checkSyntax(line, object)
+	}
+
+	// With no end to go by, what was taken for a part of it may be further events.
+	s.rewind(0)
+	s.resume = func() { s.skipBrokenEvent(indent) }
+	if s.array == line {
+		s.array = 0
+		err = fmt.Errorf("%w; the rest of this line is not read", err)
+	}
+	return record{}, err
+}
+
+// skipBrokenEvent goes on to the first line that cannot belong to an event whose first line has that indent.
+func (s *scanner) skipBrokenEvent(indent int) {
+	for {
+		s.skipRestOfLine()
+		c, ok := s.skipWhile(isSpace)
+		belongs := s.indent > indent || c == '"' || c == '}'
+		if !ok || !belongs {
+			return
 		}
 	}
-	if bytes.HasPrefix(line, []byte("\ufeff")) { // of a further file, joined by cat
-		s.putBack(line[len("\ufeff"):])
+}
+
+// saltTag reads on in a line of salt-run's, through the { of its data, and
+// returns the tag. That is "" for a line that is known to hold no event.
+func (s *scanner) saltTag() (string, error) {
+	line := s.lineStart()
+	if bytes.HasPrefix(line, []byte(byteOrderMark)) { // of a further file, joined by cat
+		s.rewind(len(byteOrderMark))
 		return "", nil
 	}
-	brace := bytes.Index(line, []byte("\t{"))
-	if brace < 0 {
-		brace = bytes.Index(line, []byte(" {")) // a terminal's copy has spaces for the tab
-	}
-	switch text := strings.TrimSpace(string(line)); {
-	case brace >= 0:
-		s.putBack(line[brace+2:])
-		if line[brace] == '\t' {
-			return string(line[:brace]), nil
-		}
-		tag := strings.TrimRight(string(line[:brace]), " ")
-		if strings.ContainsAny(tag, ` "`) {
-			break // prose or broken JSON, rather than a tag
-		}
+	if tag, end := cutTag(string(line)); tag != "" && s.array == 0 {
+		s.rewind(end)
 		return tag, nil
+	}
+
+	s.resume = s.skipRestOfLine
+	text := strings.TrimSpace(string(line))
+	switch {
 	case slices.Contains(closingLines, text):
+		s.resume = nil
 		return "", nil
+	case s.array > 0:
+		return "", s.errorAt(s.line, `after the [ on line %d come only events, as in [{"tag": "a/b", "data": {}}], but found %.40q`, s.array, text)
 	}
-	return "", s.errorAt(start, `expected an event, as {"tag": "a/b", "data": {}} or as salt-run state.event prints it, but found %.40q`, bytes.TrimSpace(line))
+	return "", s.errorAt(s.line, `expected an event, as {"tag": "a/b", "data": {}} or as salt-run state.event prints it, but found %.40q`, text)
 }
 
-func (s *scanner) putBack(text []byte) {
-	s.line -= bytes.Count(text, []byte("\n"))
-	s.unread = slices.Concat(text, s.unread)
+// lineStart reads as much of a line as could be a tag and its {, and returns all since forget.
+func (s *scanner) lineStart() []byte {
+	for s.position < 2*event.MaxTagSize && !bytes.HasSuffix(s.kept[:s.position], []byte("\t{")) {
+		c, ok := s.peek()
+		if !ok || isLineEnd(c) {
+			break
+		}
+		s.read()
+	}
+	return s.kept[:s.position]
 }
 
-// peek returns the byte that read will, or 0.
-func (s *scanner) peek() byte {
-	if len(s.unread) > 0 {
-		return s.unread[0]
+// cutTag returns the tag that line starts with, or "", and where the { after it ends.
+func cutTag(line string) (tag string, end int) {
+	if strings.HasPrefix(line, "[") { // a log line or a prompt, whatever follows
+		return "", 0
 	}
-	if s.err != nil {
-		return 0
+	if brace := strings.Index(line, "\t{"); brace >= 0 {
+		return line[:brace], brace + len("\t{")
 	}
-	var next []byte
-	if next, s.err = s.in.Peek(1); s.err != nil {
-		return 0
+	before, _, found := strings.Cut(line, " {") // a terminal's copy has spaces for the tab
+	tag = strings.TrimRight(before, " ")
+	isProse := strings.ContainsAny(tag, ` "`) || strings.HasSuffix(tag, ":")
+	if !found || isProse {
+		return "", 0
 	}
-	return next[0]
+	return tag, len(before) + len(" {")
 }
