@@ -44,6 +44,7 @@ func (b *buffer) add(body []byte) bool {
 	if b.hasBacklog() {
 		it = compressedItem(body)
 	}
+	it.arrived = time.Now()
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.signal()

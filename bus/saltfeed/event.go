@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/event"
@@ -23,7 +24,7 @@ func (f *Feed) eventOf(it item) (bus.Event, error) {
 	if err != nil {
 		return bus.Event{}, err
 	}
-	return f.saltEvent(body)
+	return f.saltEvent(body, it.arrived)
 }
 
 func (f *Feed) gapEvent(g gap) (bus.Event, error) {
@@ -38,7 +39,7 @@ func (f *Feed) gapEvent(g gap) (bus.Event, error) {
 	return bus.NewEvent(bus.SourceNatron, wire.GapTag, data)
 }
 
-func (f *Feed) saltEvent(body []byte) (bus.Event, error) {
+func (f *Feed) saltEvent(body []byte, arrived time.Time) (bus.Event, error) {
 	in, err := wire.DecodeEvent(body)
 	if err != nil {
 		return bus.Event{}, err
@@ -46,7 +47,7 @@ func (f *Feed) saltEvent(body []byte) (bus.Event, error) {
 	if strings.HasPrefix(in.Tag, wire.ProbePrefix) {
 		return bus.Event{}, errProbe
 	}
-	data := in.Data
+	data := f.restored(in, arrived)
 	if isRefusedRequest(in.Tag) {
 		data = withoutCredentials(data)
 	}

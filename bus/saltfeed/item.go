@@ -2,6 +2,7 @@ package saltfeed
 
 import (
 	"bytes"
+	"time"
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/compress"
@@ -12,6 +13,7 @@ type item struct {
 	body []byte
 	// expanded is the size of a body that is compressed, and otherwise 0.
 	expanded int
+	arrived  time.Time
 	gap      *gap
 }
 

@@ -19,7 +19,7 @@ func (f *Feed) read(ctx context.Context) {
 	missed := gap{From: f.since, Reason: "Natron was not running"}
 	lastLogged := ""
 	for range redial.Attempts(ctx) {
-		conn, err := f.socket.Dial(ctx)
+		conn, err := f.master.Pub.Dial(ctx)
 		if err != nil {
 			if ctx.Err() == nil && err.Error() != lastLogged {
 				lastLogged = err.Error()
@@ -28,7 +28,7 @@ func (f *Feed) read(ctx context.Context) {
 			continue
 		}
 		lastLogged = ""
-		f.log.Info("reading Salt's events", "socket", f.socket.Address)
+		f.log.Info("reading Salt's events", "socket", f.master.Pub.Address)
 		if !missed.From.IsZero() {
 			missed.To = time.Now()
 			f.buffer.addGap(missed)

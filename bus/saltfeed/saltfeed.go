@@ -66,7 +66,7 @@ type Stats struct {
 
 // A Feed reads one master's events.
 type Feed struct {
-	socket    wire.Socket
+	master    *wire.Config
 	publisher Publisher
 	log       *slog.Logger
 	since     time.Time
@@ -85,7 +85,7 @@ func New(config Config) (*Feed, error) {
 		return nil, err
 	}
 	return &Feed{
-		socket:    master.Pub,
+		master:    master,
 		publisher: config.Publisher,
 		log:       cmp.Or(config.Logger, slog.Default()),
 		since:     config.Since,

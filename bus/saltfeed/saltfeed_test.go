@@ -171,7 +171,7 @@ func TestAnAttachedMasterConfigIsNotReadAgain(t *testing.T) {
 	}
 	loaded := &wire.Config{Pub: wire.Socket{Network: "unix", Address: filepath.Join(t.TempDir(), "pub")}}
 	wire.Attach(&config, loaded)
-	if feed, err := New(config); err != nil || feed.socket != loaded.Pub {
+	if feed, err := New(config); err != nil || feed.master != loaded {
 		t.Errorf("got %+v, %v", feed, err)
 	}
 }

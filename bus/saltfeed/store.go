@@ -32,7 +32,7 @@ func (f *Feed) storeWaiting(ctx context.Context) {
 			return
 		}
 		if ctx.Err() == nil {
-			f.publish(ctx, f.eventsOf(items))
+			f.storeItems(ctx, items)
 		} else {
 			f.noteUnstored(len(items), ctx.Err())
 		}
@@ -40,18 +40,26 @@ func (f *Feed) storeWaiting(ctx context.Context) {
 	}
 }
 
-func (f *Feed) eventsOf(items []item) []bus.Event {
+// storeItems publishes items together, unless restoring has made them much larger.
+func (f *Feed) storeItems(ctx context.Context, items []item) {
 	events := make([]bus.Event, 0, len(items))
+	size := 0
 	for _, item := range items {
 		e, err := f.eventOf(item)
 		switch {
 		case err == nil:
 			events = append(events, e)
+			size += len(e.Data)
 		case !errors.Is(err, errProbe):
 			f.noteUndecodable(err)
 		}
+		if size >= 2*maxTake {
+			f.publish(ctx, events)
+			events = nil
+			size = 0
+		}
 	}
-	return events
+	f.publish(ctx, events)
 }
 
 func (f *Feed) noteUndecodable(err error) {

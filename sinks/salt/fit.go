@@ -13,14 +13,8 @@ const (
 	minInline = 1 << 10 // bytes that each gets, however many they are
 )
 
-// fit shortens a return to about limit bytes. Of a state run it keeps the failures longest.
-func fit(ret any, limit int) any {
-	text, _ := value.Encode(ret) // it came from JSON, so here and below it encodes and decodes
-	return fitText(text, limit)
-}
-
-// fitText is fit for a return that is JSON text.
-func fitText(text []byte, limit int) any {
+// fit decodes a return, shortened to about limit bytes. Of a state run it keeps the failures longest.
+func fit(text []byte, limit int) any {
 	if len(text) <= limit {
 		return value.Part(text)
 	}
@@ -30,7 +24,7 @@ func fitText(text []byte, limit int) any {
 	} else {
 		ret = value.Part(text)
 	}
-	text, _ = value.Trim(ret, limit)
+	text, _ = value.Trim(ret, limit) // it came from JSON
 	return value.Part(text)
 }
 

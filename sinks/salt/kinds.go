@@ -38,7 +38,7 @@ func runnerKind() sinks.Kind {
 	return sinks.Kind{
 		Name:    "runner",
 		Doc:     "Calls a runner on the master.",
-		Result:  []string{"jid", "ok", "return"},
+		Result:  []string{"jid", "ok", "return", "trimmed"},
 		Keys:    append(callKeys("state.orchestrate"), waitKey()),
 		Check:   checkMasterCall,
 		Prepare: prepareCall,
@@ -49,7 +49,7 @@ func wheelKind() sinks.Kind {
 	return sinks.Kind{
 		Name:    "wheel",
 		Doc:     "Calls a wheel function on the master.",
-		Result:  []string{"jid", "ok", "return"},
+		Result:  []string{"jid", "ok", "return", "trimmed"},
 		Keys:    callKeys("key.accept"),
 		Check:   checkMasterCall,
 		Prepare: prepareWheel,
@@ -60,7 +60,7 @@ func callerKind() sinks.Kind {
 	return sinks.Kind{
 		Name:    "caller",
 		Doc:     "Calls an execution function on the master's own host.",
-		Result:  []string{"jid", "ok", "return"},
+		Result:  []string{"jid", "ok", "return", "trimmed"},
 		Keys:    callKeys("file.touch"),
 		Check:   checkMasterCall,
 		Prepare: prepareCall,

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/sinks"
 )
 
@@ -83,10 +84,11 @@ func TestDeadlineWithTheMasterAway(t *testing.T) {
 }
 
 func TestFitKeepsFailures(t *testing.T) {
-	got := fmt.Sprint(fit(map[string]any{
+	states, _ := value.Encode(map[string]any{
 		"a_|-big_|-c_|-d": map[string]any{"result": true, "comment": strings.Repeat("x", 5000)},
 		"a_|-bad_|-c_|-d": map[string]any{"result": false, "comment": "disk full"},
-	}, minInline))
+	})
+	got := fmt.Sprint(fit(states, minInline))
 	if !strings.Contains(got, "disk full") || !strings.Contains(got, "trimmed") || len(got) > minInline {
 		t.Error(got)
 	}

@@ -97,7 +97,10 @@ func (r *rollout) acceptCached(j *job, minion string, entry json.RawMessage) {
 	j.noteReturn(minion, judgement.Status)
 	v := judgement.Verdict(ids)
 	v.JID = j.JID
-	v.Return = fitText(value.Member(entry, "return"), r.inlineShare(j))
+	returned := value.Member(entry, "return")
+	share := r.inlineShare(j)
+	v.Return = fit(returned, share)
+	v.Trimmed = v.Trimmed || len(returned) > share
 	r.record(minion, v, judgement.Why())
 }
 

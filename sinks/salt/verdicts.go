@@ -27,6 +27,7 @@ type savedVerdict struct {
 	Changed  listRef        `json:"changed,omitempty"`
 	Failed   listRef        `json:"failed,omitempty"`
 	Why      string         `json:"why,omitempty"`
+	Trimmed  bool           `json:"trimmed,omitempty"`
 	Seq      uint64         `json:"seq,omitempty"`    // the event that holds the return
 	Return   string         `json:"return,omitempty"` // or else its JSON
 	// LinkedLists names the lists, of changed and failed, that are too long to be
@@ -95,6 +96,7 @@ func (t *verdictTable) pack(v verdict.Verdict, why string) savedVerdict {
 		Changed:  t.intern(v.Changed),
 		Failed:   t.intern(v.Failed),
 		Why:      why,
+		Trimmed:  v.Trimmed,
 	}
 }
 
@@ -106,6 +108,7 @@ func (t *verdictTable) unpack(saved savedVerdict) verdict.Verdict {
 		Duration: saved.Duration,
 		Changed:  t.list(saved.Changed),
 		Failed:   t.list(saved.Failed),
+		Trimmed:  saved.Trimmed,
 	}
 	if saved.Return != "" {
 		v.Return, _ = value.Decode([]byte(saved.Return)) // record wrote it

@@ -14,4 +14,4 @@ rules:
         slack:
           text: |-
             Nightly highstate
-            ${{ summary(steps.highstate, ["failed", "silent", "running", "busy", "changed"]) }}
+            ${{ summary(steps.highstate, ["failed", "silent", "unknown", "running", "busy", "changed"]) }}

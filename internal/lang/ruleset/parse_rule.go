@@ -95,7 +95,7 @@ func (l *loader) eventNames() expression.Names {
 		"minion":  nil,
 		"events":  nil,
 		"event":   {"id", "tag", "data", "time", "source", "cause"},
-		"job":     {"status", "jid", "retcode", "changed", "failed", "duration", "return"},
+		"job":     {"status", "jid", "retcode", "changed", "failed", "duration", "return", "trimmed"},
 		"vars":    names(l.opts.Vars),
 	}
 }

@@ -47,6 +47,8 @@ func (v Verdict) explainStates(states []state) Explanation {
 	switch v.Status {
 	case Silent:
 		return Explanation{Head: "no return, and no answer to a probe"}
+	case Unknown:
+		return Explanation{Head: "may have run the job, but how that went is not on record"}
 	case Running:
 		return Explanation{Head: "has not returned yet"}
 	case Skipped:
@@ -61,6 +63,8 @@ func (v Verdict) explainStates(states []state) Explanation {
 		return Explanation{Head: count(len(states), "state") + ", no changes"}
 	case v.Status == OK:
 		return Explanation{}
+	case isDisabledNotice(v.Return):
+		return Explanation{Causes: []string{"highstate is disabled on the minion: run state.enable highstate"}}
 	case len(v.Failed) > 0 && len(states) > 0:
 		total := count(max(len(states), len(v.Failed)), "state")
 		return Explanation{Head: fmt.Sprintf("%d of %s", len(v.Failed), total), Causes: causesOf(states)}
@@ -106,7 +110,7 @@ func (s state) cause() string {
 	}
 	minions, _ := changes["ret"].(map[string]any)
 	for _, id := range slices.Sorted(maps.Keys(minions)) {
-		inner := FromReturn(map[string]any{"return": minions[id]})
+		inner, _ := judgeDecoded(map[string]any{"return": minions[id]})
 		if _, isErrors := minions[id].([]any); isErrors && inner.Status == OK {
 			inner.Status = Failed
 		}

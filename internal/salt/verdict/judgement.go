@@ -23,6 +23,7 @@ type Judgement struct {
 	ChangedNames string `json:"changed_names,omitempty"`
 	ChangedCount int    `json:"changed_count,omitempty"`
 	FailedCount  int    `json:"failed_count,omitempty"`
+	Trimmed      bool   `json:"trimmed,omitempty"`
 
 	// Minion is whose return the data says that it is. SentByMinion says that the master
 	// has marked the event as one that a minion sent, so it is no return at all.
@@ -75,14 +76,10 @@ func Judge(text []byte) (Judgement, StateIDs) {
 			data[string(key)] = value.Part(field)
 		}
 	}
-	var states []state
-	data["return"], states = scanReturn(returned)
-	v := fromStates(data, states)
-	if !v.Status.Good() && len(v.Failed) == 0 {
-		v.Return = value.Part(returned) // no state explains it, so the whole must
-	}
+	v, explanation := judgeText(data, returned)
+	v.Trimmed = isTrimmed(returned)
 	minion, _ := data["id"].(string)
-	judgement := v.judgement(states)
+	judgement := v.judgement(explanation)
 	judgement.Minion = minion
 	if math.IsInf(judgement.Duration, 0) || math.IsNaN(judgement.Duration) {
 		judgement.Duration = 0 // JSON could not hold it
@@ -90,6 +87,21 @@ func Judge(text []byte) (Judgement, StateIDs) {
 	judgement.SentByMinion = SentByMinion(data["cmd"])
 	judgement.HasMembers = value.HasMembers(returned)
 	return judgement, StateIDs{Changed: v.Changed, Failed: v.Failed}
+}
+
+// judgeText is judgeDecoded for data whose return is still text.
+func judgeText(data map[string]any, returned []byte) (Verdict, Explanation) {
+	if hasSeveralFunctions(data) {
+		data["return"] = value.Part(returned)
+		return judgeFunctions(data)
+	}
+	var states []state
+	data["return"], states = scanReturn(returned)
+	v := fromStates(data, states)
+	if !v.Status.Good() && len(v.Failed) == 0 {
+		v.Return = value.Part(returned) // no state explains it, so the whole must
+	}
+	return v, v.explainStates(states)
 }
 
 // scanReturn returns the states in a return, and as much else of it as decides a status.
@@ -103,8 +115,8 @@ func scanReturn(text []byte) (ret any, states []state) {
 		case "outputter": // an orchestration, whose states lie deeper
 			ret = value.Part(text)
 			return ret, statesOf(ret)
-		case "retcode":
-			fields["retcode"] = value.Part(entry)
+		case "retcode", "result", "success", "comment", "queued", "__no_return__":
+			fields[string(key)] = value.Part(entry)
 		}
 		if s, isState := scanState(key, entry); isState {
 			states = append(states, s)
@@ -114,16 +126,17 @@ func scanReturn(text []byte) (ret any, states []state) {
 	return fields, states
 }
 
-func (v Verdict) judgement(states []state) Judgement {
+func (v Verdict) judgement(explanation Explanation) Judgement {
 	return Judgement{
 		Status:       v.Status,
 		JID:          v.JID,
 		Retcode:      v.Retcode,
 		Duration:     v.Duration,
-		Explanation:  v.explainStates(states),
+		Explanation:  explanation,
 		ChangedNames: Names(v.Changed, maxDetail),
 		ChangedCount: len(v.Changed),
 		FailedCount:  len(v.Failed),
+		Trimmed:      v.Trimmed,
 		HasReturn:    v.Return != nil,
 	}
 }
@@ -145,6 +158,7 @@ func (j Judgement) Verdict(ids StateIDs) Verdict {
 		Duration: j.Duration,
 		Changed:  ids.Changed,
 		Failed:   ids.Failed,
+		Trimmed:  j.Trimmed,
 	}
 }
 
@@ -177,10 +191,11 @@ func OfValue(fields map[string]any) (Judgement, error) {
 		Changed: messagesOf(fields["changed"]),
 		Failed:  messagesOf(fields["failed"]),
 		Return:  fields["return"],
+		Trimmed: fields["trimmed"] == true,
 	}
 	v.JID, _ = fields["jid"].(string)
 	v.Duration, _ = fields["duration"].(float64)
-	return v.judgement(statesOf(v.Return)), nil
+	return v.judgement(v.explain()), nil
 }
 
 // ErrNoJudgement reports a return that retention has removed.

@@ -13,6 +13,8 @@ import (
 const (
 	maxSummary = 2800 // bytes; a Slack section holds 3,000 characters
 	maxNamed   = 10   // more minions than this are only counted, if all is well with them
+	// maxTrimmedNames keeps the last line within what maxSummary leaves of a section.
+	maxTrimmedNames = 100
 )
 
 // IsOutcome reports whether x is the result of a job, or one verdict. Summary
@@ -50,7 +52,7 @@ func statusOf(fields map[string]any) Status {
 func Summary(x any, statuses []string) (string, error) {
 	for _, s := range statuses {
 		if !slices.Contains(Statuses, Status(s)) {
-			return "", fmt.Errorf("%q is not a status: use ok, changed, failed, busy, running, silent or skipped", s)
+			return "", fmt.Errorf("%q is not a status: use ok, changed, failed, busy, running, silent, unknown or skipped", s)
 		}
 	}
 	fields, _ := x.(map[string]any)
@@ -108,7 +110,11 @@ func single(fields map[string]any, minion string) (string, error) {
 			e.Head = short(returned, maxLine)
 		}
 	}
-	return cut(block(status, line(minion, 100), e.Explanation), maxSummary), nil
+	text := cut(block(status, line(minion, 100), e.Explanation), maxSummary)
+	if fields["trimmed"] == true {
+		text += "\n  the return is trimmed"
+	}
+	return text, nil
 }
 
 func block(status Status, who string, e Explanation) string {
@@ -130,6 +136,7 @@ type group struct {
 
 func fleet(minions map[string]any, statuses []string) (string, error) {
 	byStatus := map[Status][]string{}
+	var trimmed []string
 	for _, id := range slices.Sorted(maps.Keys(minions)) {
 		fields, _ := minions[id].(map[string]any)
 		status := statusOf(fields)
@@ -140,6 +147,9 @@ func fleet(minions map[string]any, statuses []string) (string, error) {
 			return single(fields, id)
 		}
 		byStatus[status] = append(byStatus[status], id)
+		if fields["trimmed"] == true {
+			trimmed = append(trimmed, id)
+		}
 	}
 	total := count(len(minions), "minion")
 	if len(byStatus) == 0 {
@@ -156,7 +166,7 @@ func fleet(minions map[string]any, statuses []string) (string, error) {
 	// The hung and the silent are written first, so that no failure crowds them out.
 	room := maxSummary - len(text)
 	sections := map[Status]string{}
-	for _, s := range []Status{Silent, Running, Busy, Skipped, Failed, Changed, OK} {
+	for _, s := range []Status{Silent, Unknown, Running, Busy, Skipped, Failed, Changed, OK} {
 		ids := byStatus[s]
 		isOnlyCounted := len(ids) > maxNamed && len(statuses) == 0 && (s.Good() || s == Skipped)
 		switch {
@@ -176,6 +186,9 @@ func fleet(minions map[string]any, statuses []string) (string, error) {
 	}
 	for _, s := range Statuses {
 		text += sections[s]
+	}
+	if len(trimmed) > 0 {
+		text += "\nthe return is trimmed on " + Names(trimmed, maxTrimmedNames)
 	}
 	return text, nil
 }

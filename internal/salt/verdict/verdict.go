@@ -3,6 +3,8 @@
 package verdict
 
 import (
+	"cmp"
+	"maps"
 	"math"
 	"regexp"
 	"slices"
@@ -12,7 +14,7 @@ import (
 // A Status says how a job went on one minion.
 type Status string
 
-// The statuses. FromReturn gives the first four; the rest mean that no return came.
+// The statuses. The first four go by a return; the rest mean that there is none to go by.
 const (
 	OK      Status = "ok"
 	Changed Status = "changed"
@@ -20,11 +22,12 @@ const (
 	Busy    Status = "busy"    // another state run holds the minion
 	Running Status = "running" // still at it at the deadline
 	Silent  Status = "silent"  // answers no probe, and has nothing in the job cache
+	Unknown Status = "unknown" // may have run the job, but how it went cannot be had
 	Skipped Status = "skipped" // the rollout stopped first
 )
 
 // Statuses lists every status, worst first.
-var Statuses = []Status{Failed, Silent, Running, Busy, Skipped, Changed, OK}
+var Statuses = []Status{Failed, Silent, Unknown, Running, Busy, Skipped, Changed, OK}
 
 // Good reports whether the job did what was asked.
 func (s Status) Good() bool { return s == OK || s == Changed }
@@ -41,18 +44,20 @@ type Verdict struct {
 	Duration float64
 	// Return may be a value.Lazy.
 	Return any
+	// Trimmed says that parts of the return are missing, and so perhaps of Changed and Failed.
+	Trimmed bool
 }
 
 // Value returns the verdict as rules see it. A minion that did not return has
 // no retcode.
 func (v Verdict) Value() map[string]any {
 	var retcode any = v.Retcode
-	if v.Status == Running || v.Status == Silent || v.Status == Skipped {
+	if v.Status == Running || v.Status == Silent || v.Status == Unknown || v.Status == Skipped {
 		retcode = nil
 	}
 	return map[string]any{
 		"status": string(v.Status), "jid": v.JID, "retcode": retcode, "duration": v.Duration,
-		"changed": toList(v.Changed), "failed": toList(v.Failed), "return": v.Return,
+		"changed": toList(v.Changed), "failed": toList(v.Failed), "return": v.Return, "trimmed": v.Trimmed,
 	}
 }
 
@@ -62,7 +67,19 @@ var heldBy = regexp.MustCompile(`^The function "state\.\w+" is running as PID`)
 // return event, or an entry of the job cache. No single field can be trusted:
 // success may be absent, or true for a failure.
 func FromReturn(data map[string]any) Verdict {
-	return fromStates(data, statesOf(data["return"]))
+	v, _ := judgeDecoded(data)
+	v.Trimmed = hasTrimmedValue(v.Return)
+	return v
+}
+
+// judgeDecoded is FromReturn, less the search for what was trimmed.
+func judgeDecoded(data map[string]any) (Verdict, Explanation) {
+	if hasSeveralFunctions(data) {
+		return judgeFunctions(data)
+	}
+	states := statesOf(data["return"])
+	v := fromStates(data, states)
+	return v, v.explainStates(states)
 }
 
 // fromStates is FromReturn for data whose states have been read.
@@ -86,12 +103,28 @@ func fromStates(data map[string]any, states []state) Verdict {
 	switch {
 	case len(messages) > 0 && heldBy.MatchString(messages[0]) && fun != "state.running":
 		v.Status = Busy
-	case v.Retcode != 0, data["success"] == false, len(v.Failed) > 0, masterFailed(fun, v.Return):
+	case isQueueNotice(v.Return):
+		v.Status = Running
+	case v.Retcode != 0, data["success"] == false, len(v.Failed) > 0, masterFailed(fun, v.Return), isDisabledNotice(v.Return):
 		v.Status = Failed
 	case len(v.Changed) > 0:
 		v.Status = Changed
 	}
 	return v
+}
+
+// isDisabledNotice reports whether ret is what a highstate returns after state.disable.
+// Salt takes it for a success, since its result is the text "False".
+func isDisabledNotice(ret any) bool {
+	fields, _ := ret.(map[string]any)
+	return fields["result"] == "False" && fields["comment"] == "Disabled"
+}
+
+// isQueueNotice reports whether ret says that a state run waits behind another. A
+// minion keeps that to itself, except for a proxy's job and one of several functions.
+func isQueueNotice(ret any) bool {
+	fields, _ := ret.(map[string]any)
+	return fields["queued"] == true && fields["__no_return__"] == true
 }
 
 var masterError = regexp.MustCompile(`^\s*(Exception occurred in |Passed invalid arguments: |'[^']*' is not available\.)`)
@@ -105,10 +138,15 @@ func masterFailed(fun string, ret any) bool {
 		return masterError.MatchString(text)
 	}
 	fields, _ := ret.(map[string]any)
+	saysNo := fields["result"] == false || fields["success"] == false
+	if saysNo && fun == "runner.salt.cmd" { // a minion would have given the function a return code for it
+		return true
+	}
 	return retcode(fields["retcode"]) != 0
 }
 
-// retcode also reads the map or list of codes that a job of several functions has.
+// retcode also reads the map or list of codes that a job of several functions has,
+// and gives the first that is not 0.
 func retcode(x any) (code int) {
 	switch x := x.(type) {
 	case int:
@@ -117,11 +155,11 @@ func retcode(x any) (code int) {
 		return int(x)
 	case []any:
 		for _, item := range x {
-			code = max(code, retcode(item))
+			code = cmp.Or(code, retcode(item))
 		}
 	case map[string]any:
-		for _, item := range x {
-			code = max(code, retcode(item))
+		for _, fun := range slices.Sorted(maps.Keys(x)) {
+			code = cmp.Or(code, retcode(x[fun]))
 		}
 	}
 	return code

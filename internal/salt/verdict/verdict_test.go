@@ -42,9 +42,15 @@ func TestStatus(t *testing.T) {
 		`{"fun": "runner.a.b", "return": "\nPassed invalid arguments: x"}`:       Failed,
 		`{"fun": "runner.salt.cmd", "return": "'a.b' is not available."}`:        Failed,
 		`{"fun": "cmd.run", "return": "'a.b' is not available."}`:                OK,
+		`{"fun": "runner.salt.cmd", "return": {"result": false}}`:                Failed,
+		`{"return": {"result": "False", "comment": "Disabled"}, "retcode": 0}`:   Failed,
+		`{"return": {"result": "False"}}`:                                        OK,
+		`{"return": {"result": true, "queued": true, "__no_return__": true}}`:    Running,
+		`{"return": {}, "retcode": {"a.b": 0, "c.d": -9}}`:                       Failed,
 	} {
-		if got := judge(t, text).Status; got != want {
-			t.Errorf("%s: got %s, want %s", text, got, want)
+		fromText, _ := Judge([]byte(text))
+		if got := judge(t, text).Status; got != want || fromText.Status != want {
+			t.Errorf("%s: got %s and %s, want %s", text, got, fromText.Status, want)
 		}
 	}
 }
@@ -52,7 +58,7 @@ func TestStatus(t *testing.T) {
 func TestValue(t *testing.T) {
 	got := judge(t, broken).Value()
 	delete(got, "return")
-	want := map[string]any{"status": "failed", "jid": "1", "retcode": 0, "duration": 2.0, "changed": []any{"motd"}, "failed": []any{"broken", "after"}}
+	want := map[string]any{"status": "failed", "jid": "1", "retcode": 0, "duration": 2.0, "changed": []any{"motd"}, "failed": []any{"broken", "after"}, "trimmed": false}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

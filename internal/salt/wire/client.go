@@ -15,10 +15,6 @@ import (
 	"github.com/natron/natron/internal/value"
 )
 
-// User is whom Natron's jobs run as. A master that is not root takes other names
-// only after sudo_. Runner and wheel events show the master's own user instead.
-const User = "sudo_natron"
-
 const (
 	// MaxConns is how many requests a Client has under way at once.
 	MaxConns = 16
@@ -88,7 +84,8 @@ func (c *Client) call(ctx context.Context, load map[string]any, reply any) (err 
 		return err
 	}
 	if load["cmd"] != "ping" {
-		load["key"], load["user"] = key, User
+		load["key"] = key
+		load["user"] = c.config.Caller()
 	}
 	request, err := pack(map[string]any{"enc": "clear", "load": load, "version": protocolVersion})
 	if err != nil {
@@ -104,7 +101,7 @@ func (c *Client) call(ctx context.Context, load map[string]any, reply any) (err 
 			return unreachable(fmt.Errorf("it is starting (%s)", why))
 		}
 		if strings.Contains(why, "Authentication") {
-			why += " Is " + c.config.Path + " the config of the master at " + c.config.Address + "?"
+			why += " Is " + c.config.Path + " the config of the master at " + c.config.Address + "? If it has changed, restart Natron."
 		}
 		return fmt.Errorf("the Salt master refused: %.500s", why)
 	}
@@ -173,7 +170,7 @@ func (c *Client) Publish(ctx context.Context, job Job) (Published, error) {
 	}
 	var reply struct{ Load *Published }
 	err = c.call(ctx, map[string]any{
-		"cmd": "publish", "jid": job.JID, "fun": job.Fun, "arg": arg, "ret": job.Ret,
+		"cmd": "publish", "jid": job.JID, "fun": job.Fun, "arg": arg, "ret": c.config.returners(job.Ret),
 		"tgt": target.Expr, "tgt_type": cmp.Or(target.Type, "glob"), "kwargs": extra,
 	}, &reply)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"strings"
 	"time"
 )
@@ -46,12 +47,29 @@ func DecodeEvent(body []byte) (Event, error) {
 
 // Field returns the JSON under a top-level key, or nil, without parsing Data.
 func (e Event) Field(key string) json.RawMessage {
+	f, found := e.find(key)
+	if !found {
+		return nil
+	}
+	return e.Data[f.value:f.end]
+}
+
+// DataWith returns Data with other JSON under a top-level key that it has.
+func (e Event) DataWith(key string, text []byte) json.RawMessage {
+	f, found := e.find(key)
+	if !found {
+		return e.Data
+	}
+	return slices.Concat(e.Data[:f.value], text, e.Data[f.end:])
+}
+
+func (e Event) find(key string) (f field, found bool) {
 	for _, f := range e.fields {
 		if string(e.Data[f.key+1:f.value-2]) == key {
-			return e.Data[f.value:f.end]
+			return f, true
 		}
 	}
-	return nil
+	return field{}, false
 }
 
 // Text returns the string under a top-level key, or "".

@@ -27,7 +27,7 @@ const (
 )
 
 // Trimmed is what Salt puts in place of a value that makes an event too large.
-const Trimmed = "VALUE_TRIMMED"
+const Trimmed = verdict.TrimmedBySalt
 
 // StartRunner starts a runner and returns its jid. The result is the event
 // salt/run/<jid>/ret. It blocks while too many runners are under way, and until
@@ -127,8 +127,8 @@ func (c *Client) Run(ctx context.Context, fun string, arg []any, kwarg map[strin
 		return nil, unreachable(errors.Join(fmt.Errorf("runner %s (job %s) did not return", fun, jid), ctx.Err()))
 	}
 	text := e.Data
-	if bytes.Contains(e.Field("return"), []byte(`"`+Trimmed+`"`)) {
-		if text = c.cachedRunner(jid); text == nil {
+	if verdict.IsTrimmedBySalt(e.Field("return")) {
+		if text = c.config.RunnerReturn(jid); text == nil {
 			return nil, fmt.Errorf("runner %s returned more than the master's max_event_size: raise that", fun)
 		}
 	}

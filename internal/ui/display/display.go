@@ -33,7 +33,7 @@ func IsTerminal(w io.Writer) bool {
 var colours = map[string]string{
 	"succeeded": "32", "ok": "32", "delivered": "32", "changed": "36", "matches": "32",
 	"failed": "31", "silent": "31", "error": "31",
-	"running": "33", "waiting": "33", "queued": "33", "pending": "33", "busy": "33", "unresolved": "33",
+	"running": "33", "waiting": "33", "queued": "33", "pending": "33", "busy": "33", "unknown": "33", "unresolved": "33",
 	"skipped": "2", "cancelled": "2",
 }
 
