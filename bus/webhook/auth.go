@@ -76,12 +76,6 @@ func checkFitsHeader(secret string) error {
 	return nil
 }
 
-func gitlabToken(e Endpoint) (authenticator, error) {
-	const header = "X-Gitlab-Token"
-	read := func(r *http.Request) string { return r.Header.Get(header) }
-	return token(e.Secret, header, read), checkFitsHeader(e.Secret)
-}
-
 func bearerToken(e Endpoint) (authenticator, error) {
 	return token(e.Secret, "the bearer token", readBearer), checkFitsHeader(e.Secret)
 }
@@ -161,12 +155,12 @@ func hmacSignature(e Endpoint) (authenticator, error) {
 		}
 		text, prefixed := strings.CutPrefix(sent, cmp.Or(e.Prefix, algorithm+"="))
 		signature, err := decode(text)
-		mac := hmac.New(newHash, []byte(e.Secret))
 		lacksPrefix := e.Prefix != "" && !prefixed
-		if err != nil || len(signature) != mac.Size() || lacksPrefix {
+		if err != nil || len(signature) != newHash().Size() || lacksPrefix {
 			return nil, unauthorized("the signature must be %s<HMAC-%s in %s>", e.Prefix, strings.ToUpper(algorithm), encoding)
 		}
 		return func(body []byte) error {
+			mac := hmac.New(newHash, []byte(e.Secret))
 			mac.Write(body)
 			if !hmac.Equal(signature, mac.Sum(nil)) {
 				return errSignature
@@ -176,11 +170,14 @@ func hmacSignature(e Endpoint) (authenticator, error) {
 	}, nil
 }
 
+// standardPrefix starts a secret of Standard Webhooks.
+const standardPrefix = "whsec_"
+
 // standardHeaders gives a header of Standard Webhooks, and Svix's name for it.
 func standardHeaders(name string) []string { return []string{"Webhook-" + name, "Svix-" + name} }
 
 func standardSignature(e Endpoint) (authenticator, error) {
-	key, err := decodeBase64(strings.TrimPrefix(e.Secret, "whsec_"))
+	key, err := decodeBase64(strings.TrimPrefix(e.Secret, standardPrefix))
 	if err != nil || len(key) == 0 {
 		return nil, errors.New("the secret of the scheme standard must be whsec_ and then base64, as the sender shows it")
 	}
@@ -192,7 +189,7 @@ func standardSignature(e Endpoint) (authenticator, error) {
 			return nil, unauthorized("webhook-id, webhook-timestamp or webhook-signature is missing")
 		}
 		if !isRecent(timestamp) {
-			return nil, unauthorized("webhook-timestamp is not a Unix time within 5 minutes of now; check both clocks")
+			return nil, staleError("webhook-timestamp")
 		}
 		return func(body []byte) error {
 			mac := hmac.New(sha256.New, key)
@@ -204,6 +201,10 @@ func standardSignature(e Endpoint) (authenticator, error) {
 			return nil
 		}, nil
 	}, nil
+}
+
+func staleError(header string) error {
+	return unauthorized("%s is not a Unix time within 5 minutes of now; check both clocks", header)
 }
 
 // isRecent reports whether timestamp is a Unix time within maxSkew of now.

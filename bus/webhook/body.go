@@ -9,18 +9,17 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-
-	"github.com/natron/natron/bus"
 )
 
 const (
-	maxBody = bus.MaxEventSize
+	// maxBody takes in the 25 MB at which GitHub stops. What an event has no room for is trimmed.
+	maxBody = 25 << 20
 	// A body is read a chunk at a time. The first costs about what its connection
 	// does, and never waits. The others come out of the memory budget.
 	chunkSize = 64 << 10
 )
 
-var errTooLarge = refuse(http.StatusRequestEntityTooLarge, "the delivery is larger than the limit of 8 MiB")
+var errTooLarge = refuse(http.StatusRequestEntityTooLarge, "the delivery is larger than the limit of 25 MiB")
 
 // contentEncoding returns "" for a body that is not encoded.
 func contentEncoding(r *http.Request) string {

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	memoryBudget = 4 * maxBody
+	memoryBudget = 32 << 20
 	// maxStall is how long one chunk of a body may take, while others wait for memory.
 	maxStall           = 2 * time.Second
 	stallCheckInterval = 250 * time.Millisecond

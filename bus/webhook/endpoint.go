@@ -18,7 +18,7 @@ const DefaultTagPrefix = event.WebhookPrefix
 // An Endpoint is one URL that takes deliveries.
 type Endpoint struct {
 	// Scheme says how deliveries are checked and read: github, gitlab, gitea,
-	// netbox, standard, bearer, basic, hmac or none.
+	// bitbucket, grafana, netbox, standard, bearer, basic, hmac or none.
 	Scheme string
 	// Secret is the key, token or password. Every scheme but none needs one.
 	Secret string
@@ -30,7 +30,10 @@ type Endpoint struct {
 
 	// Header is where hmac finds the signature. By default it is the first of
 	// X-Signature, X-Signature-256 and X-Hub-Signature-256 that is sent.
+	// For grafana, it replaces X-Grafana-Alerting-Signature.
 	Header string
+	// TimestampHeader replaces X-Grafana-Alerting-Timestamp, for grafana.
+	TimestampHeader string
 	// Algorithm is hmac's hash: sha256 (the default), sha512 or sha1.
 	Algorithm string
 	// Prefix comes before hmac's signature. By default "<algorithm>=" may.
@@ -92,9 +95,15 @@ func newRoute(name string, e Endpoint) (*route, error) {
 	if e.User != "" && e.Scheme != "basic" {
 		fail("user is only for the scheme basic")
 	}
-	hasHMACKeys := cmp.Or(e.Header, e.Algorithm, e.Prefix, e.Encoding) != ""
+	hasHMACKeys := cmp.Or(e.Algorithm, e.Prefix, e.Encoding) != ""
 	if hasHMACKeys && e.Scheme != "hmac" {
-		fail("header, algorithm, prefix and encoding are only for the scheme hmac")
+		fail("algorithm, prefix and encoding are only for the scheme hmac")
+	}
+	if e.Header != "" && e.Scheme != "hmac" && e.Scheme != "grafana" {
+		fail("header is only for the scheme hmac, and for grafana")
+	}
+	if e.TimestampHeader != "" && e.Scheme != "grafana" {
+		fail("timestamp_header is only for the scheme grafana")
 	}
 
 	var known bool

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"mime"
 	"net/http"
-	"net/url"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -17,6 +17,8 @@ import (
 
 	"github.com/natron/natron/internal/value"
 )
+
+const formType = "application/x-www-form-urlencoded"
 
 // A delivery is a request that has been checked and read.
 type delivery struct {
@@ -110,15 +112,12 @@ func (rt *route) decode(mediaType string, body []byte) (json.RawMessage, error) 
 		return compactJSON("the body", body)
 	case json.Valid(body) && utf8.Valid(body): // curl -d calls JSON a form, and some senders call it text
 		return compactJSON("the body", body)
-	case mediaType != "application/x-www-form-urlencoded":
+	case mediaType != formType:
 		return value.Encode(printable(string(body)))
 	case trimmed[0] == '{': // no form starts so: it was meant as JSON
 		return compactJSON("the body", body)
 	}
-	form, err := parseForm(string(body))
-	if err != nil {
-		return nil, err
-	}
+	form := parseForm(string(body))
 	field, _ := form.Get(rt.formField)
 	text, isText := field.(string)
 	if isText && rt.formField != "" {
@@ -153,7 +152,7 @@ func compactJSON(what string, text []byte) (json.RawMessage, error) {
 
 // parseForm keeps the fields' order, which url.ParseQuery does not. As in
 // salt-api, a repeated field becomes a list.
-func parseForm(body string) (value.Map, error) {
+func parseForm(body string) value.Map {
 	form := value.Map{}
 	indexOf := map[string]int{}
 	for field := range strings.SplitSeq(strings.TrimRight(body, "\r\n"), "&") {
@@ -161,13 +160,8 @@ func parseForm(body string) (value.Map, error) {
 			continue
 		}
 		key, text, _ := strings.Cut(field, "=")
-		key, keyErr := url.QueryUnescape(key)
-		text, textErr := url.QueryUnescape(text)
-		if err := errors.Join(keyErr, textErr); err != nil {
-			return nil, fmt.Errorf("the body is not a form, as Content-Type says: %w", err)
-		}
-		key = printable(key)
-		text = printable(text)
+		key = printable(unescapeField(key))
+		text = printable(unescapeField(text))
 		if i, isRepeated := indexOf[key]; isRepeated {
 			form[i].Value = withAnother(form[i].Value, text)
 			continue
@@ -175,7 +169,26 @@ func parseForm(body string) (value.Map, error) {
 		indexOf[key] = len(form)
 		form = append(form, value.Pair{Key: key, Value: text})
 	}
-	return form, nil
+	return form
+}
+
+// unescapeField is url.QueryUnescape, except that a % which starts no escape is
+// text, as it is to browsers and to salt-api. curl -d 'used=95%' sends one.
+func unescapeField(field string) string {
+	const escapeSize = len("%00")
+	field = strings.ReplaceAll(field, "+", " ")
+	text := make([]byte, 0, len(field))
+	for i := 0; i < len(field); i++ {
+		c := field[i]
+		if c == '%' && i+escapeSize <= len(field) {
+			if code, err := strconv.ParseUint(field[i+1:i+escapeSize], 16, 8); err == nil {
+				c = byte(code)
+				i += escapeSize - 1
+			}
+		}
+		text = append(text, c)
+	}
+	return string(text)
 }
 
 func withAnother(earlier any, text string) []any {

@@ -33,16 +33,27 @@ var schemes = map[string]scheme{
 		formField:        "payload",
 	},
 	"gitea": {
-		newAuthenticator: hmacPreset(Endpoint{Header: "X-Gitea-Signature"}),
+		newAuthenticator: giteaSignature,
 		idHeaders:        []string{"X-Gitea-Delivery"},
 		kind:             func(h http.Header, _ json.RawMessage) string { return h.Get("X-Gitea-Event") },
 		formField:        "payload",
 	},
 	"gitlab": {
-		newAuthenticator: gitlabToken,
+		newAuthenticator: gitlabTokens,
 		// Not X-Gitlab-Event-UUID, which hooks that trigger each other share.
-		idHeaders: idempotencyKey,
+		// The first, which is signed, has the value of the second.
+		idHeaders: []string{"Webhook-Id", "Idempotency-Key"},
 		kind:      gitlabKind,
+	},
+	"bitbucket": {
+		newAuthenticator: hmacPreset(Endpoint{Header: "X-Hub-Signature", Prefix: "sha256="}),
+		// Bitbucket Cloud sends the first, and Data Center the second. X-Hook-UUID names the hook.
+		idHeaders: []string{"X-Request-UUID", "X-Request-Id"},
+		kind:      func(h http.Header, _ json.RawMessage) string { return h.Get("X-Event-Key") },
+	},
+	"grafana": {
+		newAuthenticator: grafanaSignature,
+		kind:             func(_ http.Header, post json.RawMessage) string { return value.Field(post, "status") },
 	},
 	// NetBox has no delivery id: one request id covers every object of a bulk edit.
 	"netbox": {

@@ -68,6 +68,37 @@ func TestSchemes(t *testing.T) {
 			sign: func(key, _ string) headers { return headers{"X-Gitlab-Token": key} },
 			body: `{"event_name":"user_create"}`, kind: "user_create",
 		},
+		"gitlab with a signing token": {
+			endpoint: webhook.Endpoint{Secret: "whsec_" + b64([]byte(key))},
+			sign: func(key, body string) headers {
+				h := signStandard(key, body, time.Now())
+				h["X-Gitlab-Token"] = "a hook may have a secret token too"
+				return h
+			},
+			plain: headers{"webhook-id": "d1", "Idempotency-Key": "d1"}, body: `{"object_kind":"push"}`, kind: "push", bodySigned: true,
+		},
+		"gitlab with a secret token that looks like a signing token": {
+			endpoint: webhook.Endpoint{Secret: "whsec_" + b64([]byte(key))},
+			sign:     func(key, _ string) headers { return headers{"X-Gitlab-Token": "whsec_" + b64([]byte(key))} },
+			body:     `{"object_kind":"push"}`, kind: "push",
+		},
+		"bitbucket Cloud": {
+			sign: func(key, body string) headers {
+				return headers{"X-Hub-Signature": "sha256=" + hexMAC(sha256.New, key, body)}
+			},
+			plain: headers{"X-Event-Key": "repo:push", "X-Request-UUID": "d1", "X-Hook-UUID": "h", "X-Request-Id": "a proxy's"},
+			body:  `{}`, kind: "repo:push", bodySigned: true,
+		},
+		"bitbucket Data Center": {
+			sign: func(key, body string) headers {
+				return headers{"X-Hub-Signature": "sha256=" + hexMAC(sha256.New, key, body)}
+			},
+			plain: headers{"X-Event-Key": "repo:refs_changed", "X-Request-Id": "d1"}, body: `{}`, kind: "repo:refs_changed", bodySigned: true,
+		},
+		"grafana": {
+			sign: func(key, body string) headers { return signGrafana(key, body, time.Now()) },
+			body: `{"status":"firing","alerts":[]}`, kind: "firing", bodySigned: true,
+		},
 		"netbox": {
 			sign: func(key, body string) headers { return headers{"X-Hook-Signature": hexMAC(sha512.New, key, body)} },
 			body: `{"event":"created","model":"device","request_id":"r"}`, kind: "device/created", bodySigned: true,
@@ -126,6 +157,7 @@ func TestSchemes(t *testing.T) {
 			equal(t, "minion", event.Minion, "")
 			kept := dataOf(t, event).Headers
 			delete(kept, "Webhook-Timestamp")
+			delete(kept, "X-Grafana-Alerting-Timestamp")
 			equal(t, fmt.Sprint("headers kept of ", kept), len(kept), len(tc.plain)+1) // and Host
 
 			repeat := r.accept(path, signed(key), tc.body)
@@ -165,19 +197,21 @@ func TestHeadersDoNotChooseTheScheme(t *testing.T) {
 
 func TestValidate(t *testing.T) {
 	for want, e := range map[string]webhook.Endpoint{
-		"needs a scheme":            {},
-		`unknown scheme "githb"`:    {Scheme: "githb"},
-		"needs a secret":            {Scheme: "github"},
-		"checks no secret":          {Scheme: "none", Secret: "k"},
-		"needs a user":              {Scheme: "basic", Secret: "k"},
-		"only for the scheme basic": {Scheme: "bearer", Secret: "k", User: "u"},
-		"only for the scheme hmac":  {Scheme: "gitea", Secret: "k", Header: "X"},
-		"unknown algorithm":         {Scheme: "hmac", Secret: "k", Algorithm: "md5"},
-		"unknown encoding":          {Scheme: "hmac", Secret: "k", Encoding: "raw"},
-		"whsec_":                    {Scheme: "standard", Secret: "not base64"},
-		"line break":                {Scheme: "gitlab", Secret: "k\n"},
-		"words between slashes":     {Scheme: "none", TagPrefix: "salt/*"},
-		"Natron's own":              {Scheme: "none", TagPrefix: "natron"},
+		"needs a scheme":              {},
+		`unknown scheme "githb"`:      {Scheme: "githb"},
+		"needs a secret":              {Scheme: "github"},
+		"checks no secret":            {Scheme: "none", Secret: "k"},
+		"needs a user":                {Scheme: "basic", Secret: "k"},
+		"only for the scheme basic":   {Scheme: "bearer", Secret: "k", User: "u"},
+		"only for the scheme hmac":    {Scheme: "gitea", Secret: "k", Header: "X"},
+		"only for the scheme grafana": {Scheme: "hmac", Secret: "k", TimestampHeader: "X"},
+		"not the name of a header":    {Scheme: "grafana", Secret: "k", TimestampHeader: "a b"},
+		"unknown algorithm":           {Scheme: "hmac", Secret: "k", Algorithm: "md5"},
+		"unknown encoding":            {Scheme: "hmac", Secret: "k", Encoding: "raw"},
+		"whsec_":                      {Scheme: "standard", Secret: "not base64"},
+		"line break":                  {Scheme: "gitlab", Secret: "k\n"},
+		"words between slashes":       {Scheme: "none", TagPrefix: "salt/*"},
+		"Natron's own":                {Scheme: "none", TagPrefix: "natron"},
 	} {
 		_, newErr := webhook.New(map[string]webhook.Endpoint{"in": e}, nil, nil)
 		for _, err := range []error{e.Validate("in"), newErr} {

@@ -52,6 +52,7 @@ func TestBodies(t *testing.T) {
 		{formType, "z=1&a=x+y%26&z=2&z=3;4&e\n", `{"z":["1","2","3;4"],"a":"x y&","e":""}`},
 		{formType, "payload=%7B%7D", `{"payload":"{}"}`},
 		{"text/plain", `{"a": 1}`, `{"a":1}`},
+		{formType, "used=95%&at=50%+of%20it&%zz=%4&x=%+1%41", `{"used":"95%","at":"50% of it","%zz":"%4","x":"% 1A"}`},
 		{"text/plain", "disk full\n", `"disk full\n"`},
 		{"", "a\xff", `"a\\xff"`},
 	} {
@@ -64,7 +65,6 @@ func TestBodies(t *testing.T) {
 		{jsonType, "\"\xe9\"", "not UTF-8"},
 		{jsonType, "\ufeff\"\xe9\"", "not UTF-8"},
 		{jsonType + "; charset=klingon", "{}", "unknown charset"},
-		{formType, "a=100%", "not a form"},
 		{formType, "{a: 1}", "not JSON"},
 	} {
 		r.refuse(http.StatusBadRequest, tc.why, "/hook/in", typed(tc.contentType), tc.body)
@@ -132,14 +132,14 @@ func TestSizeLimit(t *testing.T) {
 	equal(t, "post that fits", string(large.Post), sized(8<<20-100))
 	equal(t, "its body", large.Body, "[8388508 bytes trimmed]")
 
-	full := dataOf(t, r.accept("/hook/in", nil, sized(8<<20)))
+	full := dataOf(t, r.accept("/hook/in", nil, sized(25<<20)))
 	equal(t, "start of a trimmed post", string(full.Post[:22]), `{"ref":"main","pad":"x`)
 	equal(t, "it says so", bytes.HasSuffix(full.Post, []byte(` bytes trimmed]"}`)), true)
 
-	past := sized(8<<20 + 1)
-	r.refuse(http.StatusRequestEntityTooLarge, "8 MiB", "/hook/in", nil, past)
-	r.refuse(http.StatusRequestEntityTooLarge, "8 MiB", "/hook/in", headers{"Content-Encoding": "gzip"}, gzipped(past))
-	r.refuseRequest(http.StatusRequestEntityTooLarge, "8 MiB", request("/hook/in", nil, io.MultiReader(strings.NewReader(past)))) // of no stated length
+	past := sized(25<<20 + 1)
+	r.refuse(http.StatusRequestEntityTooLarge, "25 MiB", "/hook/in", nil, past)
+	r.refuse(http.StatusRequestEntityTooLarge, "25 MiB", "/hook/in", headers{"Content-Encoding": "gzip"}, gzipped(past))
+	r.refuseRequest(http.StatusRequestEntityTooLarge, "25 MiB", request("/hook/in", nil, io.MultiReader(strings.NewReader(past)))) // of no stated length
 }
 
 func TestOtherLimits(t *testing.T) {

@@ -95,7 +95,7 @@ func TestMistakes(t *testing.T) {
 }
 
 func TestEverySchemeLoadsBeforeItsSecretIsRead(t *testing.T) {
-	for _, scheme := range []string{"github", "gitlab", "gitea", "netbox", "standard", "bearer", "basic", "hmac"} {
+	for _, scheme := range []string{"github", "gitlab", "gitea", "bitbucket", "grafana", "netbox", "standard", "bearer", "basic", "hmac"} {
 		if _, err := load(t, t.TempDir(), "webhooks: {endpoints: {a: {scheme: "+scheme+", secret: {env: UNSET}}}}"); err != nil {
 			t.Errorf("%s: %v", scheme, err)
 		}

@@ -79,13 +79,14 @@ func (w *Webhooks) keys() []Key {
 }
 
 func (e *Endpoint) keys() []Key {
-	schemes := oneOf("basic", "bearer", "gitea", "github", "gitlab", "hmac", "netbox", "none", "standard")
+	schemes := oneOf("basic", "bearer", "bitbucket", "gitea", "github", "gitlab", "grafana", "hmac", "netbox", "none", "standard")
 	return []Key{
 		key("scheme", &e.Scheme, schemes, "How deliveries are checked and read.").required(),
 		key("secret", &e.Source, secret, "The key, token or password. Every scheme but none needs one."),
 		key("tag_prefix", &e.TagPrefix, text.zeroMeans("webhook"), "What the events' tags start with."),
 		key("user", &e.User, text, "For basic: the user's name."),
-		key("header", &e.Header, text, "For hmac: the header with the signature."),
+		key("header", &e.Header, text, "For hmac and grafana: the header with the signature."),
+		key("timestamp_header", &e.TimestampHeader, text, "For grafana: the header with the signed time."),
 		key("algorithm", &e.Algorithm, oneOf("sha1", "sha256", "sha512").zeroMeans("sha256"), "For hmac: the hash."),
 		key("prefix", &e.Prefix, text, "For hmac: what comes before the signature."),
 		key("encoding", &e.Encoding, oneOf("base64", "hex").zeroMeans("hex"), "For hmac: how the signature is written."),
