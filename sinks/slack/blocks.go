@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sort"
+	"strings"
 
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/sinks"
@@ -12,9 +14,14 @@ import (
 const (
 	maxBlocks = 50
 	maxItems  = 10 // a section's fields, a context's elements
-	// maxBlockBytes keeps one message well inside one write to the ledger.
-	maxBlockBytes = 512 << 10
+	// leastShare is how short a text may be cut for the sake of later blocks.
+	leastShare = 200
 )
+
+// totalLimit is for the JSON of all of a message's blocks. Slack documents none,
+// but its users report msg_blocks_too_long from about 13,200 characters, and
+// with under 12,000 of text where there is much markup around it.
+var totalLimit = characters(12_000)
 
 // A field is where a value lies in a block: under key, in an object of type kind.
 type field struct{ kind, key string }
@@ -37,44 +44,82 @@ func isTextType(kind string) bool {
 	return kind == "mrkdwn" || kind == "plain_text" || kind == "markdown"
 }
 
-// fitBlocks cuts blocks to Slack's limits, since one overlong text has the whole message refused.
+// fitBlocks cuts blocks to Slack's limits, since one overlong text has the whole
+// message refused. If they are too long together, the longest texts give way
+// first, and only then the last blocks.
 func fitBlocks(blocks []any) ([]json.RawMessage, error) {
-	if len(blocks) > maxBlocks {
-		kept := slices.Clone(blocks[:maxBlocks-1])
-		note := plainText(leftOut(len(blocks)-len(kept), "more block"))
-		blocks = append(kept, map[string]any{"type": "context", "elements": []any{note}})
-	}
-	var out []json.RawMessage
-	size := 0
 	for i, block := range blocks {
 		if typeOf(block) == "" {
 			return nil, fmt.Errorf("blocks: item %d is not a block: it needs a type, such as section", i+1)
 		}
-		text, err := value.Encode(fitValue(block, field{}))
+	}
+	count := len(blocks)
+	if count > maxBlocks {
+		count = maxBlocks - 1
+	}
+	whole, err := fitter{share: totalLimit.most}.encode(firstBlocks(blocks, count))
+	if err != nil || fitTogether(whole) {
+		return whole, err
+	}
+
+	fit := func(count, share int) bool {
+		encoded, err := fitter{share: share}.encode(firstBlocks(blocks, count))
+		return err == nil && fitTogether(encoded)
+	}
+	for count > 0 && !fit(count, leastShare) {
+		count--
+	}
+	spare := sort.Search(totalLimit.most, func(more int) bool { return !fit(count, leastShare+more+1) })
+	return fitter{share: leastShare + spare}.encode(firstBlocks(blocks, count))
+}
+
+// firstBlocks returns so many blocks, and a note of any others.
+func firstBlocks(blocks []any, count int) []any {
+	if count == len(blocks) {
+		return blocks
+	}
+	note := plainText(leftOut(len(blocks)-count, "more block"))
+	return append(slices.Clone(blocks[:count]), map[string]any{"type": "context", "elements": []any{note}})
+}
+
+func fitTogether(blocks []json.RawMessage) bool {
+	var list strings.Builder
+	for _, block := range blocks {
+		list.Write(block)
+		list.WriteByte(',')
+	}
+	return totalLimit.allows(list.String())
+}
+
+// A fitter cuts each text in a block to the limit of its field, or to share if that is less.
+type fitter struct{ share int }
+
+func (f fitter) encode(blocks []any) ([]json.RawMessage, error) {
+	var encoded []json.RawMessage
+	for i, block := range blocks {
+		text, err := value.Encode(f.fitValue(block, field{}))
 		if err != nil {
 			return nil, fmt.Errorf("blocks: item %d: %w", i+1, err)
 		}
-		size += len(text)
-		if size > maxBlockBytes {
-			return nil, fmt.Errorf("blocks: larger than the limit of %d KiB", maxBlockBytes>>10)
-		}
-		out = append(out, text)
+		encoded = append(encoded, text)
 	}
-	return out, nil
+	return encoded, nil
 }
 
+func (f fitter) limit(most int) limit { return characters(min(most, f.share)) }
+
 // fitValue returns a copy of v, cut to the limits of the field that it is in.
-func fitValue(v any, in field) any {
+func (f fitter) fitValue(v any, in field) any {
 	switch v := v.(type) {
 	case []any:
-		return fitList(v, in)
+		return f.fitList(v, in)
 	case map[string]any:
-		return fitObject(v, in)
+		return f.fitObject(v, in)
 	}
 	return v
 }
 
-func fitList(list []any, in field) []any {
+func (f fitter) fitList(list []any, in field) []any {
 	isLimited := in == sectionFields || in == contextElements
 	if isLimited && len(list) > maxItems {
 		kept := slices.Clone(list[:maxItems-1])
@@ -83,24 +128,27 @@ func fitList(list []any, in field) []any {
 	}
 	out := make([]any, len(list))
 	for i, item := range list {
-		out[i] = fitValue(item, in)
+		out[i] = f.fitValue(item, in)
 	}
 	return out
 }
 
-func fitObject(object map[string]any, in field) map[string]any {
+func (f fitter) fitObject(object map[string]any, in field) map[string]any {
 	kind := typeOf(object)
 	out := make(map[string]any, len(object))
 	for key, item := range object {
-		out[key] = fitValue(item, field{kind: kind, key: key})
+		out[key] = f.fitValue(item, field{kind: kind, key: key})
 	}
 	if text := object["text"]; text != nil && isTextType(kind) {
-		out["text"] = fitText(text, kind, in)
+		out["text"] = f.fitText(text, kind, in)
+	}
+	if richText, isText := object["text"].(string); isText && kind == "text" {
+		out["text"] = characters(f.share).shorten(richText)
 	}
 	return out
 }
 
-func fitText(v any, kind string, in field) string {
+func (f fitter) fitText(v any, kind string, in field) string {
 	text, ok := v.(string)
 	if !ok { // an expression that gave a number, say
 		encoded, _ := value.Encode(v) // event data always encodes
@@ -110,15 +158,15 @@ func fitText(v any, kind string, in field) string {
 	case text == "":
 		return " " // Slack refuses an empty text
 	case kind == "markdown":
-		return characters(12_000).shorten(text)
+		return f.limit(12_000).shorten(text)
 	case in == headerText:
 		return characters(150).clip(text)
 	case in == buttonText:
 		return characters(75).clip(text)
 	case in == sectionFields:
-		return characters(2_000).shorten(text)
+		return f.limit(2_000).shorten(text)
 	default:
-		return characters(3_000).shorten(text)
+		return f.limit(3_000).shorten(text)
 	}
 }
 

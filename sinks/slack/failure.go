@@ -43,7 +43,6 @@ var fixes = map[string]string{
 	"invalid_auth":          fixToken,
 	"not_authed":            fixToken,
 	"token_revoked":         fixToken,
-	"token_expired":         fixToken,
 	"account_inactive":      fixToken,
 	"missing_scope":         "give the app the chat:write scope and reinstall it",
 	"channel_not_found":     "check the channel's name, and invite the app if the channel is private",
@@ -105,6 +104,10 @@ func classifyAnswer(answer slackapi.SlackErrorResponse, req request) *failure {
 	switch answer.Err {
 	case "ratelimited", "rate_limited", "service_unavailable", "internal_error", "fatal_error", "request_timeout":
 		return &failure{remedy: tryLater, reason: reason}
+	case "team_added_to_org", "org_login_required":
+		return &failure{remedy: tryLater, reason: reason + ": the workspace is being moved to an Enterprise organization"}
+	case "token_expired": // whatever rotates the token may be late, and the messages are still good
+		return &failure{remedy: tryLater, reason: reason + ": " + fixToken}
 	case "message_not_found", "cant_update_message", "edit_window_closed",
 		"thread_not_found", "invalid_thread_ts", "cannot_reply_to_message":
 		if req.isUpdate() || req.isReply() {

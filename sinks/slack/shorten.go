@@ -18,10 +18,11 @@ type limit struct {
 	weight func(rune) int
 }
 
-// Slack does not say what it counts as a character. An update that is too long
-// is refused outright, so it is measured in bytes, the strictest reading.
+// Slack splits a longer post into several messages, and names only one of them.
+// It does not say what it counts as a character. An update that is too long is
+// refused outright, so it is measured in bytes, the strictest reading.
 var (
-	postLimit   = characters(40_000)
+	postLimit   = characters(4_000)
 	updateLimit = byteLimit(4_000)
 )
 

@@ -58,7 +58,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		a = refuse("no_service")
 	case req.Token == "":
 		a = refuse("not_authed")
-	case req.Token != Token:
+	case slices.Contains(s.expired, req.Token):
+		a = refuse("token_expired")
+	case req.Token != s.token:
 		a = refuse("invalid_auth")
 	case method == "auth.test":
 		a.OK = true
@@ -123,9 +125,6 @@ func (s *Server) post(req request) answer {
 	if code := m.show(req); code != "" {
 		return refuse(code)
 	}
-	if text := []rune(m.Text); len(text) > 40_000 {
-		m.Text = string(text[:40_000])
-	}
 	if req.ThreadTS != "" {
 		parent := s.find(s.ChannelID(channel), req.ThreadTS)
 		if parent == nil || parent.ThreadTS != "" {
@@ -133,9 +132,12 @@ func (s *Server) post(req request) answer {
 		}
 		m.ThreadTS = parent.TS
 	}
-	s.posted++
-	m.TS = fmt.Sprintf("%d.%06d", m.Posted.Unix(), s.posted)
-	s.messages = append(s.messages, m)
+	for _, text := range m.parts() {
+		s.posted++
+		m.Text = text
+		m.TS = fmt.Sprintf("%d.%06d", m.Posted.Unix(), s.posted)
+		s.messages = append(s.messages, m)
+	}
 	s.notBefore[channel] = m.Posted.Add(time.Second)
 	s.announce()
 	return answer{OK: true, Channel: s.ChannelID(channel), TS: m.TS}

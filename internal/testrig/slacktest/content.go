@@ -3,7 +3,10 @@ package slacktest
 import (
 	"encoding/json"
 	"regexp"
+	"slices"
 	"unicode/utf8"
+
+	"github.com/natron/natron/internal/value"
 )
 
 var (
@@ -40,11 +43,56 @@ func (m *Message) show(req request) (code string) {
 			return "invalid_blocks"
 		}
 	}
+	if tooLongTogether(req.Blocks) {
+		return "msg_blocks_too_long"
+	}
 	m.Text, m.Blocks, m.Mentions = req.Text, "", found
 	if len(blocks) > 0 {
 		m.Blocks = string(req.Blocks)
 	}
 	return ""
+}
+
+// tooLongTogether follows slackapi/bolt-js#2509 and #2867, as Slack's reference is
+// silent: its staff name 12,000 characters of text, and users met a limit at about
+// 13,200 with the markup.
+func tooLongTogether(blocks json.RawMessage) bool {
+	decoded, err := value.Decode(blocks)
+	if err != nil {
+		return false
+	}
+	compact, _ := value.Encode(decoded) // it was JSON
+	return textLength(decoded) > 12_000 || utf8.RuneCount(compact) > 13_200
+}
+
+func textLength(v any) (n int) {
+	switch v := v.(type) {
+	case []any:
+		for _, item := range v {
+			n += textLength(item)
+		}
+	case map[string]any:
+		text, _ := v["text"].(string)
+		n = utf8.RuneCountInString(text)
+		for _, item := range v {
+			n += textLength(item)
+		}
+	}
+	return n
+}
+
+// parts returns the texts of the messages that a post becomes. Slack drops what
+// is past 40,000 characters, and splits the rest at about 4,000 (slack-go/slack#972).
+func (m *Message) parts() []string {
+	if m.Blocks != "" {
+		return []string{m.Text}
+	}
+	text := []rune(m.Text)
+	var parts []string
+	for part := range slices.Chunk(text[:min(len(text), 40_000)], 4_000) {
+		parts = append(parts, string(part))
+	}
+	return parts
 }
 
 // valid checks b, whose text may have most characters, and notes whom it mentions.

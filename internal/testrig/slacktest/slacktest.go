@@ -49,6 +49,8 @@ type Stats struct {
 // A Server is one Slack workspace. It is safe for concurrent use.
 type Server struct {
 	mu        sync.Mutex
+	token     string
+	expired   []string // earlier tokens
 	channels  []string
 	messages  []Message
 	posted    int
@@ -68,7 +70,7 @@ type scripted struct {
 // New returns a workspace whose bot is in the given channels. The incoming
 // webhook posts to the first.
 func New(channel string, more ...string) *Server {
-	s := &Server{changed: make(chan struct{}), notBefore: map[string]time.Time{}}
+	s := &Server{token: Token, changed: make(chan struct{}), notBefore: map[string]time.Time{}}
 	for _, name := range append([]string{channel}, more...) {
 		s.channels = append(s.channels, "#"+strings.TrimPrefix(name, "#"))
 	}
@@ -154,6 +156,14 @@ func (s *Server) RateLimit(retryAfter time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.script = append(s.script, scripted{retryAfter: retryAfter})
+}
+
+// RotateToken has the token in use expire, and next take its place.
+func (s *Server) RotateToken(next string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.expired = append(s.expired, s.token)
+	s.token = next
 }
 
 // Delete removes a message, as a person might.

@@ -66,3 +66,21 @@ func TestEnforcesSlacksRules(t *testing.T) {
 		want(err, "having 2")
 	})
 }
+
+func TestLengthsOfAWholeMessage(t *testing.T) {
+	s := New("#ops", "#dev")
+	api := slack.New(Token, slack.OptionHTTPClient(s.Client()), slack.OptionAPIURL("http://slack.test"+APIPath))
+
+	section := slack.NewSectionBlock(slack.NewTextBlockObject("mrkdwn", strings.Repeat("x", 2_500), false, false), nil, nil)
+	_, _, err := api.PostMessage("#dev", slack.MsgOptionBlocks(slices.Repeat([]slack.Block{section}, 5)...))
+	if !strings.Contains(fmt.Sprint(err), "msg_blocks_too_long") {
+		t.Errorf("five long sections: got %v", err)
+	}
+
+	if _, _, err := api.PostMessage("#ops", slack.MsgOptionText(strings.Repeat("x", 4_900), false)); err != nil {
+		t.Fatal(err)
+	}
+	if got := len(s.Messages()); got != 2 {
+		t.Errorf("4,900 characters became %d messages, want 2", got)
+	}
+}
