@@ -11,10 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/natron/natron/internal/charset"
 	"github.com/natron/natron/internal/value"
 )
 
@@ -42,7 +39,7 @@ func (rt *route) parse(r *http.Request, path string, raw []byte) (d delivery, er
 		return d, err
 	}
 	mediaType, params, _ := mime.ParseMediaType(r.Header.Get("Content-Type")) // without one, the body is text
-	raw, err = toUTF8(raw, params["charset"])
+	raw, err = charset.ToUTF8(raw, params["charset"])
 	if err != nil {
 		return d, err
 	}
@@ -66,22 +63,6 @@ func (rt *route) parse(r *http.Request, path string, raw []byte) (d delivery, er
 		d.messages, err = cloudEvents(mediaType, r.Header, m)
 	}
 	return d, err
-}
-
-// toUTF8 goes by a byte order mark, or else by the declared charset.
-func toUTF8(raw []byte, charset string) ([]byte, error) {
-	decoder := transform.Transformer(transform.Nop)
-	if charset != "" {
-		enc, err := htmlindex.Get(charset)
-		if err != nil {
-			return nil, fmt.Errorf("unknown charset %.40q; send UTF-8", charset)
-		}
-		if enc != unicode.UTF8 { // its decoder would hide bad bytes
-			decoder = enc.NewDecoder()
-		}
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(decoder), raw)
-	return text, err
 }
 
 // printable writes each byte that is not UTF-8 as \xNN.

@@ -24,7 +24,7 @@ func (p *Project) openSinks() {
 	p.addSinks(master.Sinks()...)
 	p.addSinks(p.openReclass().Sinks()...)
 	p.addSinks(p.openSlack())
-	p.addSinks(http.New())
+	p.addSinks(http.NewIn(p.config.Dir))
 	p.addSinks(exec.New(p.config.Dir))
 }
 

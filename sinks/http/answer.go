@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"mime"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -13,6 +14,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/natron/natron/internal/charset"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/sinks"
@@ -26,7 +28,9 @@ const (
 
 // outcome turns an answer into the step's result, and decides whether it is the last word.
 func outcome(call sinks.Call, req *http.Request, resp *http.Response, body []byte, readErr error) (sinks.Outcome, error) {
-	out := sinks.Outcome{Result: result(resp.StatusCode, body)}
+	isCut := len(body) > maxBody
+	body = toUTF8(body[:min(len(body), maxBody)], resp.Header.Get("Content-Type"))
+	out := sinks.Outcome{Result: result(resp, body, isCut)}
 	status := strings.TrimSpace(fmt.Sprintf("answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode)))
 
 	if resp.StatusCode/100 == 2 {
@@ -53,7 +57,7 @@ func outcome(call sinks.Call, req *http.Request, resp *http.Response, body []byt
 		status += ": " + strings.ToValidUTF8(text, "")
 	}
 	switch resp.StatusCode {
-	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		wait := retryAfter(resp.Header.Get("Retry-After"))
 		wake := time.Now().Add(wait)
 		switch {
@@ -79,16 +83,40 @@ func readBody(resp *http.Response) ([]byte, error) {
 	return body.Bytes(), err
 }
 
-func result(status int, body []byte) map[string]any {
-	if len(body) > maxBody {
-		return map[string]any{
-			"status":    status,
-			"body":      validText(body[:maxBody]) + fmt.Sprintf("\n[cut at the limit of %d MiB]", maxBody>>20),
-			"json":      nil,
-			"truncated": true,
-		}
+// toUTF8 leaves a body whose charset is unknown as it is, since the request has had its effect.
+func toUTF8(body []byte, contentType string) []byte {
+	_, params, _ := mime.ParseMediaType(contentType)
+	text, err := charset.ToUTF8(body, params["charset"])
+	if err != nil {
+		return body
 	}
-	return map[string]any{"status": status, "body": validText(body), "json": jsonOf(body)}
+	return text
+}
+
+func result(resp *http.Response, body []byte, isCut bool) map[string]any {
+	fields := map[string]any{"status": resp.StatusCode, "headers": headersOf(resp)}
+	if isCut {
+		fields["body"] = validText(body) + fmt.Sprintf("\n[cut at the limit of %d MiB]", maxBody>>20)
+		fields["json"] = nil
+		fields["truncated"] = true
+		return fields
+	}
+	fields["body"] = validText(body)
+	fields["json"] = jsonOf(body)
+	return fields
+}
+
+// headersOf has the names in lower case, as servers spell them in every way.
+func headersOf(resp *http.Response) map[string]any {
+	headers := make(map[string]any, len(resp.Header))
+	for name, values := range resp.Header {
+		separator := ", "
+		if name == "Set-Cookie" { // whose dates hold commas
+			separator = "\n"
+		}
+		headers[strings.ToLower(name)] = validText([]byte(strings.Join(values, separator)))
+	}
+	return headers
 }
 
 func validText(body []byte) string { return strings.ToValidUTF8(string(body), "\uFFFD") }

@@ -28,11 +28,22 @@ const (
 
 // New returns the http step. It is a sinks.Limited, and only Acquire bounds how
 // many requests are under way at once.
-func New() sinks.Sink {
+func New() sinks.Sink { return NewIn("") }
+
+// NewIn is New, with the files that steps name under tls being relative to dir.
+func NewIn(dir string) sinks.Sink {
+	return &sink{
+		clients: &clients{dir: dir, plain: newClient(nil), byFiles: map[tlsFiles]keptClient{}},
+		turns:   newTurns(),
+	}
+}
+
+func newClient(config *tls.Config) *http.Client {
 	// A bound in the transport would make rules wait in one line, and on their steps' time.
 	transport := &http.Transport{
 		Proxy:                  http.ProxyFromEnvironment,
 		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSClientConfig:        config,
 		TLSHandshakeTimeout:    connectTimeout,
 		ForceAttemptHTTP2:      true,
 		MaxIdleConnsPerHost:    2 * connsPerHost,
@@ -40,21 +51,18 @@ func New() sinks.Sink {
 		IdleConnTimeout:        90 * time.Second,
 		MaxResponseHeaderBytes: maxBody,
 	}
-	return &sink{
-		client: &http.Client{Transport: transport, CheckRedirect: checkRedirect},
-		turns:  newTurns(),
-	}
+	return &http.Client{Transport: transport, CheckRedirect: checkRedirect}
 }
 
 type sink struct {
-	client *http.Client
-	turns  *turns
+	clients *clients
+	turns   *turns
 }
 
 func (*sink) Kind() sinks.Kind {
 	return sinks.Kind{
 		Name:   "http",
-		Result: []string{"status", "body", "json"},
+		Result: []string{"status", "headers", "body", "json"},
 		Doc:    "Send an HTTP request; fails unless the answer is 2xx.",
 		Keys: []sinks.Key{
 			{Name: "url", Type: sinks.String, Required: true, Doc: "An http or https URL."},
@@ -62,6 +70,7 @@ func (*sink) Kind() sinks.Kind {
 			{Name: "headers", Type: sinks.Map, Doc: "Request headers, by name."},
 			{Name: "json", Doc: "A value to send as JSON."},
 			{Name: "body", Type: sinks.String, Doc: "Text to send."},
+			{Name: "tls", Type: sinks.Map, Doc: "PEM files: ca to trust in place of the system's, and cert and key to present."},
 			{Name: "request_timeout", Type: sinks.Duration, Doc: "How long to wait for one answer before asking again; by default 1m."},
 		},
 		Prepare: prepare,
@@ -81,7 +90,11 @@ func (s *sink) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
 	if err != nil {
 		return sinks.Outcome{}, err
 	}
-	resp, err := s.client.Do(req)
+	client, err := s.clients.get(tlsFilesOf(call.Args))
+	if err != nil {
+		return sinks.Outcome{}, err
+	}
+	resp, err := client.Do(req)
 	if err != nil {
 		return sinks.Outcome{}, noAnswer(req, err)
 	}
@@ -148,13 +161,16 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// noAnswer is worth another try, unless the server's certificate or protocol is the trouble.
+// noAnswer is worth another try, unless a certificate or the server's protocol is the trouble.
 func noAnswer(req *http.Request, err error) error {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err // without the URL
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return failure(req, err.Error()+"; if its CA is private, add that to the system's or set SSL_CERT_FILE")
+		return failure(req, err.Error()+"; if its CA is private, name that in the step's tls.ca, or set SSL_CERT_FILE")
+	}
+	if refusesOurCertificate(err) {
+		return failure(req, err.Error()+"; the server wants a client certificate that it trusts, in the step's tls.cert and tls.key")
 	}
 	if errors.Is(err, http.ErrSchemeMismatch) {
 		return failure(req, "the server speaks plain HTTP; use http://")
@@ -164,4 +180,10 @@ func noAnswer(req *http.Request, err error) error {
 		return sinks.Unreachable(failure(req, "no answer before the step's timeout"))
 	}
 	return sinks.Unreachable(failure(req, cmp.Or(interruption, err).Error()))
+}
+
+// refusesOurCertificate goes by the text of the server's alert, whose type crypto/tls does not export.
+func refusesOurCertificate(err error) bool {
+	_, alert, isAlert := strings.Cut(err.Error(), "remote error: tls: ")
+	return isAlert && strings.Contains(alert, "certificate")
 }

@@ -84,7 +84,7 @@ func TestResults(t *testing.T) {
 		fmt.Fprint(w, `{"id": 3}`)
 	})
 	out, err := do(t, New(), sinks.Args{"url": address})
-	if want := map[string]any{"status": 200, "body": `{"id": 3}`, "json": map[string]any{"id": 3}}; err != nil || !reflect.DeepEqual(out.Result, want) {
+	if want := map[string]any{"status": 200, "headers": field(out, "headers"), "body": `{"id": 3}`, "json": map[string]any{"id": 3}}; err != nil || !reflect.DeepEqual(out.Result, want) {
 		t.Errorf("got %v, %v", out.Result, err)
 	}
 	out, err = do(t, New(), sinks.Args{"url": address + "/big"})

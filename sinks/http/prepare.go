@@ -40,10 +40,13 @@ func check(args sinks.Args) error {
 	}
 	headers, _ := args["headers"].(map[string]any)
 	_, err := prepareHeaders(headers)
-	return err
+	return errors.Join(err, checkTLS(args))
 }
 
 func prepare(args sinks.Args) (_ sinks.Args, err error) {
+	if err := checkTLS(args); err != nil {
+		return nil, err
+	}
 	out := maps.Clone(args)
 	if out["url"], err = prepareURL(textOf(args["url"])); err != nil {
 		return nil, err

@@ -1,39 +1,18 @@
 package durability
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nkeys"
 
+	"github.com/natron/natron/internal/testrig/certtest"
 	"github.com/natron/natron/internal/testrig/natrontest"
 )
-
-// certificate writes a self-signed certificate that serves as CA, server and client.
-func certificate(t *testing.T) (certFile, keyFile string) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
-	template := &x509.Certificate{IsCA: true, BasicConstraintsValid: true, NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{{127, 0, 0, 1}}}
-	cert, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	must(t, err)
-	private, err := x509.MarshalPKCS8PrivateKey(key)
-	must(t, err)
-	certFile, keyFile = filepath.Join(t.TempDir(), "cert.pem"), filepath.Join(t.TempDir(), "key.pem")
-	must(t, os.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}), 0o600))
-	must(t, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), 0o600))
-	return certFile, keyFile
-}
 
 // operator returns a server's config, and a credentials file for a user that has
 // only the permissions which docs/clustering.md lists.
@@ -92,7 +71,7 @@ func wantWork(t *testing.T, bus string) *natrontest.Natron {
 }
 
 func TestCredentialsAndTLS(t *testing.T) {
-	cert, key := certificate(t)
+	cert, key := certtest.SelfSigned(t)
 	config, creds := operator(t)
 	config += fmt.Sprintf("tls {cert_file: %q, key_file: %q, ca_file: %[1]q, verify: true}", cert, key)
 	url := "url: tls://" + natrontest.StartNATS(t, 1, config)[0].Address
@@ -114,6 +93,6 @@ func TestTokenAndSmallPayloads(t *testing.T) {
 
 // Given a server that asks for no TLS, bus.tls must not be passed over in silence.
 func TestTLSIsNotDropped(t *testing.T) {
-	cert, _ := certificate(t)
+	cert, _ := certtest.SelfSigned(t)
 	wantRefusal(t, "url: nats://"+natrontest.StartNATS(t, 1, "")[0].Address+", tls: {ca: "+cert+"}", "secure connection not available")
 }
