@@ -49,7 +49,8 @@ type Step struct {
 	With   json.RawMessage `json:"with,omitempty"` // its keys, filled in
 	// Rehearsed says that the step was recorded, and not carried out.
 	Rehearsed bool `json:"rehearsed,omitempty"`
-	// Delivery is pending, delivered or failed, for a step that queues its work.
+	// Delivery is pending, delivered or failed, for a step that queues its work, and
+	// for a reactor file's runner, whose result comes after the run has gone on.
 	// DeliveryError is why that is delayed or has failed.
 	Delivery      string `json:"delivery,omitempty"`
 	DeliveryError string `json:"delivery_error,omitempty"`

@@ -16,7 +16,11 @@ type Options struct {
 	Scripts []Script
 	// Reserved is the bus's option of that name. A rule that emits such a tag gets a warning.
 	Reserved []string
+
+	optionsHandle
 }
+
+type optionsHandle = ruleset.OptionsHandle
 
 // A Script is an entry of a Salt reactor map. It becomes a rule whose only step,
 // of kind render, works out the real steps.
@@ -45,6 +49,7 @@ func Parse(name string, src []byte, opts Options) (*Set, error) {
 
 func (o Options) internal() ruleset.Options {
 	opts := ruleset.Options{Sinks: o.Sinks, Vars: o.Vars, Secrets: o.Secrets, Reserved: o.Reserved}
+	opts.ScriptOptions = ruleset.ScriptOptionsOf(o.optionsHandle)
 	for _, script := range o.Scripts {
 		opts.Scripts = append(opts.Scripts, ruleset.Script(script))
 	}

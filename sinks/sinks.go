@@ -37,6 +37,8 @@ type Call struct {
 	Key string
 	// Repeat is set if this very call may have been made before, to unknown effect.
 	Repeat bool
+	// Reaction is set for a step that came with an Order, as a reactor file's do.
+	Reaction bool
 	// Trigger is the event that the run reacts to.
 	Trigger Event
 
@@ -106,7 +108,7 @@ type Step struct {
 	ID, Kind string
 	Args     Args
 	// Order places a reactor file's step among those that other files have for the
-	// same event. It is compared as text, and means nothing in other rules.
+	// same event. It is compared as text. Other steps have none.
 	Order string
 }
 

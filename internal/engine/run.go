@@ -163,7 +163,9 @@ func (s *Step) end(status Status, now time.Time) {
 }
 
 // reset makes the step one that has yet to be tried.
-func (s *Step) reset() { *s = Step{ID: s.ID, Kind: s.Kind, Args: s.Args, Status: Queued} }
+func (s *Step) reset() {
+	*s = Step{ID: s.ID, Kind: s.Kind, Args: s.Args, Order: s.Order, Status: Queued}
+}
 
 // LastEvent returns the event that the run's expressions see as theirs.
 func (r *Run) LastEvent() *Ref { return &r.Events[len(r.Events)-1] }

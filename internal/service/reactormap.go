@@ -12,10 +12,10 @@ import (
 
 // openReactorMap puts the entries of the config's reactor map in book, or else why it cannot be read.
 func (p *Project) openReactorMap(cfg *config.Config, master *wire.Config, book *rulebook) {
-	book.watched = append(book.watched, cfg.Salt.Reactor)
+	book.watched = append(book.watched, cfg.Salt.Reactor...)
 
 	slsConfig := sls.Config{
-		Map:      cfg.Salt.Reactor,
+		Map:      cfg.Salt.Reactor[0],
 		CacheDir: p.cacheDir,
 		Logger:   p.log,
 	}
@@ -26,9 +26,12 @@ func (p *Project) openReactorMap(cfg *config.Config, master *wire.Config, book *
 	if p.masterClient != nil {
 		slsConfig.Master = p.masterClient
 	}
-	files, err := sls.Open(slsConfig)
+	files, err := sls.OpenAll(slsConfig, cfg.Salt.Reactor[1:])
 	if err != nil {
 		book.mistakes = diagnostic.From(err, cfg.At("salt.reactor"))
+		for _, mistake := range book.mistakes { // a glob or an include may have led to its file
+			book.watched = append(book.watched, mistake.Pos.File)
+		}
 		return
 	}
 

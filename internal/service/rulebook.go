@@ -46,12 +46,16 @@ func (p *Project) load(cfg *config.Config, master *wire.Config) *rulebook {
 		Secrets:  p.creds.Named,
 		Reserved: p.reservedTags(),
 	}
-	if cfg.Salt.Reactor != "" {
+	if len(cfg.Salt.Reactor) > 0 {
 		p.openReactorMap(cfg, master, book)
 	}
 	if book.reactorFiles != nil {
 		opts.Scripts = scriptsOf(book.entries)
 		opts.Sinks = append(opts.Sinks, book.reactorFiles.DetachedSink())
+	}
+
+	if len(book.mistakes) == 0 { // without the map, every item would seem to fit no rule
+		ruleset.SetScriptOptions(&opts, cfg.Salt.ReactorOptions)
 	}
 
 	set, err := rules.Load(cfg.Rules, opts)

@@ -8,11 +8,11 @@ import (
 )
 
 // A detachedSink has the reactions of a reactor file go out without waiting, as
-// they do in Salt. It also numbers those that share an id.
+// they do in Salt, unless told to follow them. It also numbers those that share an id.
 type detachedSink struct{ sink }
 
 func (d detachedSink) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
-	outcome, err := d.sink.Do(ctx, call)
+	outcome, err := d.reactions(ctx, call)
 	uses := map[string]int{kindRender: 1} // the run's first step has this id
 	for i := range outcome.Then {
 		step := &outcome.Then[i]
@@ -20,7 +20,8 @@ func (d detachedSink) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, e
 		if n := uses[step.ID]; n > 1 {
 			step.ID += fmt.Sprintf("#%d", n)
 		}
-		if step.Kind == "salt" || step.Kind == "runner" {
+		canDetach := step.Kind == "salt" || step.Kind == "runner"
+		if canDetach && !call.Args.Bool("follow") {
 			step.Args["wait"] = false
 		}
 	}

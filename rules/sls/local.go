@@ -35,7 +35,10 @@ func address(name, env string) string {
 
 // localPath is absolute, as the master may be asked to open it.
 func (f *Files) localPath(ref string) string {
-	return absolute(beside(f.config.Map, ref))
+	if filepath.IsAbs(ref) {
+		return filepath.Clean(ref)
+	}
+	return filepath.Join(f.home, ref)
 }
 
 func absolute(path string) string {

@@ -25,12 +25,24 @@ func (sink) Kind() sinks.Kind {
 	return sinks.Kind{
 		Name: kindRender,
 		Doc:  "Renders a Salt reactor file for the event, and carries out its reactions.",
-		Keys: []sinks.Key{{Name: "file", Doc: "A path, a glob or a salt:// address.", Type: sinks.String, Required: true}},
+		Keys: []sinks.Key{
+			{Name: "file", Doc: "A path, a glob or a salt:// address.", Type: sinks.String, Required: true},
+			{Name: "follow", Doc: "Whether each reaction waits for its result.", Type: sinks.Bool},
+		},
 	}
 }
 
-// Do fails if anything is wrong. The reactions that can run still do, as in Salt.
+// Do gives steps like those of any rule, which take no turns with other files'.
 func (s sink) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
+	outcome, err := s.reactions(ctx, call)
+	for i := range outcome.Then {
+		outcome.Then[i].Order = ""
+	}
+	return outcome, err
+}
+
+// reactions fails if anything is wrong. The reactions that can run still do, as in Salt.
+func (s sink) reactions(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
 	v := s.files.online(ctx)
 	files, problems := v.open(call.Args.String("file"))
 	var set reaction.Set

@@ -41,7 +41,9 @@ type Master interface {
 
 // Config says where reactor files are.
 type Config struct {
-	// Map is the path of the reactor map. Relative entries start from its folder.
+	// Map is a file with the reactor map, a folder of such files, or a glob. A
+	// master's config is read with what it includes. Relative entries start from
+	// the folder of the file that has them.
 	Map string
 	// MasterConfig is the path of the master's config. If it is empty, salt://
 	// means the map's folder, and then /srv/salt.
@@ -68,6 +70,7 @@ type Entry struct {
 	// Name is unique in the map, and fit to name a rule.
 	Name string
 	// Tag is a glob, and Ref the path, glob or salt:// address as written.
+	// A relative path from a folder other than the first map's is made absolute.
 	Tag, Ref string
 	// File, Line and Col are where the entry is written.
 	File      string
@@ -97,7 +100,8 @@ type Files struct {
 	entries   []Entry
 	warnings  diagnostic.List
 	conflicts diagnostic.List
-	maps      []string // the map, and the file that it points to
+	maps      []string // the map's files, and the folders that may get more
+	home      string   // see reactorMap
 
 	refresh time.Duration // how long a fetched copy counts as current
 	local   sync.Map      // path to *localCopy
@@ -106,15 +110,21 @@ type Files struct {
 
 // Open reads the map. It does not call the master, and a missing or broken
 // reactor file is not an error; see Entries.
-func Open(config Config) (*Files, error) {
+func Open(config Config) (*Files, error) { return OpenAll(config, nil) }
+
+// OpenAll is Open for a map that goes on in more places, each of which is like Config.Map.
+func OpenAll(config Config, more []string) (*Files, error) {
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	salt, err := config.saltConfig()
 	if err != nil {
 		return nil, fmt.Errorf("read the master's config: %w", err)
 	}
-	var m reactorMap
-	if err := m.read(config.Map); err != nil {
+	m, err := findMap(append([]string{config.Map}, more...), salt.Path)
+	if err != nil {
 		return nil, err
+	}
+	if salt.Path == "" && wire.ConfigOf(config) == nil {
+		salt.FileRoots[anyEnv] = append(slices.Compact(m.folders), "/srv/salt")
 	}
 	f := &Files{
 		config:   config,
@@ -122,7 +132,8 @@ func Open(config Config) (*Files, error) {
 		settings: readSettings(salt.Options),
 		entries:  m.entries,
 		warnings: m.warnings,
-		maps:     m.files,
+		maps:     slices.Concat(m.files, m.watched),
+		home:     m.home,
 		refresh:  10 * time.Second,
 	}
 	f.diagnosticHandle = diagnostic.NewHandle(f.diagnose)
@@ -140,7 +151,7 @@ func (c Config) saltConfig() (*wire.Config, error) {
 		return wire.LoadConfig(c.MasterConfig)
 	}
 	return &wire.Config{
-		FileRoots:         map[string][]string{anyEnv: {filepath.Dir(c.Map), "/srv/salt"}},
+		FileRoots:         map[string][]string{},
 		FileserverBackend: []string{"roots"},
 	}, nil
 }

@@ -167,7 +167,11 @@ func (r *rollout) markSent(j *job, matched []string) {
 }
 
 // recordUnknownMinions judges the minions that a list names but the master has not matched.
+// A reaction leaves them out, as under Salt.
 func (r *rollout) recordUnknownMinions(matched []string) {
+	if r.call.Reaction {
+		return
+	}
 	for _, minion := range without(r.args.target.Named(), matched) {
 		r.record(minion, verdict.Verdict{Status: verdict.Silent}, "the master has no accepted key for it")
 	}

@@ -45,7 +45,8 @@ func (r *rollout) finish() (sinks.Outcome, error) {
 	for _, minion := range r.Queue {
 		r.record(minion, verdict.Verdict{Status: verdict.Skipped}, "")
 	}
-	if len(r.Verdicts) == 0 {
+	isFilter := r.call.Reaction && r.Stopped == "" // under Salt, a target that matches nobody is no error
+	if len(r.Verdicts) == 0 && !isFilter {
 		why := cmp.Or(r.Stopped, "no minion matches "+r.args.describeTarget())
 		return r.failWithoutVerdicts(errors.New(why))
 	}

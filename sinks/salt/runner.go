@@ -27,6 +27,8 @@ type runnerState struct {
 	// Orchestration is the id under which an orchestration announces its jobs.
 	// Left to itself it picks one that nothing ties to the runner.
 	Orchestration string `json:"orchestration,omitempty"`
+	// Quiet says that a reaction's runner has yet to be seen to begin.
+	Quiet bool `json:"quiet,omitempty"`
 }
 
 // A runnerStep is one call of a runner or caller step.
@@ -64,8 +66,12 @@ func (s *runnerStep) do(ctx context.Context) (sinks.Outcome, error) {
 	switch {
 	case isFirstCall(s.call):
 		return checkpoint(s.call, s.state, s.jobNames()...)
+	case s.state.JID == "" && s.isDetached():
+		return s.launch(ctx)
 	case s.state.JID == "":
 		return s.start(ctx)
+	case s.state.Quiet && !s.mayHaveBegun():
+		return failWithoutReturn(s.state.JID, wire.NotStarted(s.runner.Fun))
 	default:
 		return s.collect(ctx)
 	}
@@ -136,10 +142,11 @@ func (s *runnerStep) collect(ctx context.Context) (sinks.Outcome, error) {
 	if cached != nil {
 		return judgeInlineReturn(fun, wire.Fields(cached))
 	}
+	s.state.Quiet = false
 	if s.call.Now.Before(s.call.Deadline) {
 		return park(s.state, s.awaitReturn())
 	}
-	why := fmt.Sprintf("%s (job %s) has not returned after %s", fun, s.state.JID, duration.Format(s.call.Timeout))
+	why := fmt.Sprintf("%s (job %s) has not returned after %s", fun, s.state.JID, duration.Format(s.timeout()))
 	if lookUpErr != nil {
 		why += ", and " + lookUpErr.Error() // not wrapped, or the call would be made again
 	}

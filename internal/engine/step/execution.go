@@ -143,6 +143,7 @@ func (x *execution) call(ctx context.Context, awaited []*ruleset.Event) (sinks.O
 		Args:     x.report.Args,
 		Key:      x.run.IdempotencyKey(x.step.ID, x.step.Attempts),
 		Repeat:   x.task.Repeat,
+		Reaction: x.step.Order != "",
 		Trigger:  x.sinkEvent(trigger.Event.Event),
 		State:    x.state,
 		Now:      x.report.Began,

@@ -35,6 +35,11 @@ func configForm(shape config.Shape) Schema {
 		return oneOrMany(configValue(*shape.Item))
 	case config.FormNamed:
 		return named(configValue(*shape.Item))
+	case config.FormReactorOptions:
+		return listOf(object(withPacing(Properties{
+			"rule":   text.doc("A glob on the names of reactor files' rules."),
+			"follow": boolean.doc("Waits for each reaction's result, and fails the run if that is a failure."),
+		}), "rule"))
 	default:
 		panic(fmt.Sprintf("the config's form %d has no schema", shape.Form))
 	}

@@ -136,7 +136,7 @@ func (p *planner) render(ctx context.Context, args sinks.Args, e *ruleset.Event)
 			return p.add(sinks.Step{ID: ruleset.KindRender, Kind: ruleset.KindRender, Args: args}, true)
 		}
 		for _, step := range outcome.Then {
-			delete(step.Args, "wait") // reactions never do, so it says nothing
+			delete(step.Args, "wait") // reactions do not unless they are followed, so it says nothing
 			err = errors.Join(err, p.add(step, false))
 		}
 		return err

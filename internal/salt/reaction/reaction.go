@@ -3,7 +3,6 @@
 package reaction
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -191,35 +190,4 @@ func (s *Set) Steps() (steps []sinks.Step, skipped []error) {
 		}
 	}
 	return steps, s.skipped
-}
-
-// sorted orders by `order`, then by client, name and function run together.
-func (s *Set) sorted() []chunk {
-	unordered := 1
-	for _, c := range s.chunks {
-		if n, ok := py.AsInt(c.get("order")); ok && n >= unordered {
-			unordered = n + 100
-		}
-	}
-	type rank struct {
-		order float64
-		text  string
-	}
-	ranks := map[chunk]rank{}
-	for _, c := range s.chunks {
-		order, number := py.AsFloat(c.get("order"))
-		switch word, _ := py.AsString(c.get("order")); {
-		case word == "last":
-			order = float64(unordered + 1_000_000)
-		case !number && word != "first":
-			order = float64(unordered)
-		}
-		if order += float64(c.nameOrder) / 10000; order < 0 {
-			order += float64(unordered + 1_000_000)
-		}
-		ranks[c] = rank{order, py.Str(c.get("state")) + py.Str(c.get("name")) + py.Str(c.get("fun"))}
-	}
-	return slices.SortedStableFunc(slices.Values(s.chunks), func(a, b chunk) int {
-		return cmp.Or(cmp.Compare(ranks[a].order, ranks[b].order), strings.Compare(ranks[a].text, ranks[b].text))
-	})
 }

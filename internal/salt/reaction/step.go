@@ -50,7 +50,7 @@ func (c chunk) step() sinks.Step {
 	if kind == "salt" {
 		c.target(args)
 	}
-	return sinks.Step{ID: c.id, Kind: kind, Args: args}
+	return sinks.Step{ID: c.id, Kind: kind, Args: args, Order: c.sortKey()}
 }
 
 func unknownClient(client string) string {

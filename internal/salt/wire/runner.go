@@ -22,8 +22,8 @@ const (
 	// longer counts, so that orchestrations do not hold up other calls.
 	runnerHold = 10 * time.Second
 	// On Salt 3008 a runner that does not exist dies without an event, so one that
-	// has fired none after this long is taken for that.
-	runnerStart = 20 * time.Second
+	// has fired none after RunnerStart is taken for that.
+	RunnerStart = 20 * time.Second
 )
 
 // Trimmed is what Salt puts in place of a value that makes an event too large.
@@ -33,27 +33,49 @@ const Trimmed = verdict.TrimmedBySalt
 // salt/run/<jid>/ret. It blocks while too many runners are under way, and until
 // this one has begun.
 func (c *Client) StartRunner(ctx context.Context, call Call) (string, error) {
+	jid, isQuiet, err := c.LaunchRunner(ctx, call, RunnerStart)
+	if isQuiet {
+		return "", NotStarted(call.Fun)
+	}
+	return jid, err
+}
+
+// LaunchRunner is StartRunner, but waits only so long for the runner to begin.
+// isQuiet says that it has fired no event by then.
+func (c *Client) LaunchRunner(ctx context.Context, call Call, patience time.Duration) (jid string, isQuiet bool, err error) {
 	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
-	jid, await, err := c.startRunner(ctx, watching, call)
+	started, err := c.startRunner(ctx, watching, call, patience)
 	if err != nil {
 		stop()
-		return "", err
+		return "", false, err
 	}
 	go func() {
 		defer stop()
 		defer time.AfterFunc(runnerHold, stop).Stop()
-		await()
+		started.await()
 	}()
-	return jid, nil
+	return started.jid, started.isQuiet, nil
 }
 
-// startRunner takes a slot, which await gives back. await returns the body of the
-// runner's return event, or nil if watching ends or the master goes away first.
-func (c *Client) startRunner(ctx, watching context.Context, call Call) (jid string, await func() []byte, err error) {
+// NotStarted is the error for a runner that has been quiet for RunnerStart.
+func NotStarted(fun string) error {
+	return fmt.Errorf("runner %s did not start within %v: check its name with `salt-run -d %[1]s`", fun, RunnerStart)
+}
+
+type startedRunner struct {
+	jid     string
+	isQuiet bool
+	// await returns the body of the runner's return event, or nil if watching ends
+	// or the master goes away first.
+	await func() []byte
+}
+
+// startRunner takes a slot, which await gives back.
+func (c *Client) startRunner(ctx, watching context.Context, call Call, patience time.Duration) (startedRunner, error) {
 	select {
 	case c.runners <- struct{}{}:
 	case <-ctx.Done():
-		return "", nil, unreachable(ctx.Err())
+		return startedRunner{}, unreachable(ctx.Err())
 	}
 	release := sync.OnceFunc(func() { <-c.runners })
 	var reply struct{ JID string }
@@ -68,24 +90,23 @@ func (c *Client) startRunner(ctx, watching context.Context, call Call) (jid stri
 	}
 	if err != nil {
 		release()
-		return "", nil, err
+		return startedRunner{}, err
 	}
 	time.AfterFunc(runnerHold, release)
 
 	prefix := "salt/run/" + reply.JID + "/"
-	starting, cancel := context.WithTimeout(ctx, runnerStart)
+	starting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	body := nextEvent(starting, events, prefix)
-	if body == nil && starting.Err() != nil && ctx.Err() == nil {
-		return "", nil, fmt.Errorf("runner %s did not start within %v: check its name with `salt-run -d %[1]s`", call.Fun, runnerStart)
-	}
-	return reply.JID, func() []byte {
+	isQuiet := body == nil && starting.Err() != nil && ctx.Err() == nil
+	await := func() []byte {
 		defer release()
 		if ret := prefix + "ret" + tagEnd; !bytes.HasPrefix(body, []byte(ret)) {
 			return nextEvent(watching, events, ret)
 		}
 		return body
-	}, nil
+	}
+	return startedRunner{jid: reply.JID, isQuiet: isQuiet, await: await}, nil
 }
 
 // nextEvent returns the next of the master's own events that starts with prefix, or nil.
@@ -118,11 +139,15 @@ func (c Call) low() map[string]any {
 func (c *Client) Run(ctx context.Context, fun string, arg []any, kwarg map[string]any) (json.RawMessage, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	jid, await, err := c.startRunner(ctx, ctx, Call{fun, arg, kwarg})
+	started, err := c.startRunner(ctx, ctx, Call{fun, arg, kwarg}, RunnerStart)
 	if err != nil {
 		return nil, err
 	}
-	e, err := DecodeEvent(await())
+	if started.isQuiet {
+		return nil, NotStarted(fun)
+	}
+	jid := started.jid
+	e, err := DecodeEvent(started.await())
 	if err != nil {
 		return nil, unreachable(errors.Join(fmt.Errorf("runner %s (job %s) did not return", fun, jid), ctx.Err()))
 	}

@@ -71,7 +71,12 @@ type Bus struct {
 func (b Bus) IsExternal() bool { return len(b.URL) > 0 }
 
 // Salt names the master's config, and a reactor map.
-type Salt struct{ Config, Reactor string }
+type Salt struct {
+	Config  string
+	Reactor []string // files, folders and globs
+	// ReactorOptions are read with the rules, since most of their keys are a rule's.
+	ReactorOptions []yamlfile.Node
+}
 
 // Reclass names the inventory, and the files that hold class_mapping.
 type Reclass struct {

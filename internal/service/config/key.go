@@ -28,6 +28,8 @@ const (
 	FormOneOrMany
 	// FormNamed is a mapping from names of the user's to the Shape's Item.
 	FormNamed
+	// FormReactorOptions is a list whose items have keys of a rule.
+	FormReactorOptions
 )
 
 // A Shape says what may be written as a value.

@@ -50,7 +50,8 @@ func (b *Bus) keys() []Key {
 func (s *Salt) keys() []Key {
 	return []Key{
 		key("config", &s.Config, path, "The master's config file, such as /etc/salt/master."),
-		key("reactor", &s.Reactor, path, "A Salt reactor map, to run unchanged.").reloaded(),
+		key("reactor", &s.Reactor, oneOrMany(path), "A Salt reactor map, to run unchanged: files, folders and globs.").reloaded(),
+		key("reactor_options", &s.ReactorOptions, reactorOptions, "Keys of a rule, for reactor files.").reloaded(),
 	}
 }
 

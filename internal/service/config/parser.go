@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/natron/natron/internal/lang/yamlfile"
 )
 
 // A parser reads one sort of value, and says how that is written. It records a
@@ -36,6 +38,8 @@ var (
 	webURL   = urlWith("http", "https")
 	natsURL  = urlWith("nats", "tls", "ws", "wss")
 )
+
+var reactorOptions = parser[[]yamlfile.Node]{shape: Shape{Form: FormReactorOptions}, parse: node.Items}
 
 // oneOf leaves it to the check of an endpoint to refuse other words.
 func oneOf(choices ...string) parser[string] {

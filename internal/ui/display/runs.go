@@ -95,7 +95,9 @@ func stepNotes(s reactor.Step) string {
 	if s.Rehearsed {
 		notes = append(notes, "not carried out")
 	}
-	if s.Delivery != "" {
+	if s.Delivery != "" && s.Kind == "runner" {
+		notes = append(notes, "result "+s.Delivery)
+	} else if s.Delivery != "" {
 		notes = append(notes, "message "+s.Delivery)
 	}
 	return strings.Join(notes, ", ")
