@@ -24,6 +24,8 @@ type Endpoint struct {
 	Secret string
 	// TagPrefix replaces DefaultTagPrefix.
 	TagPrefix string
+	// SaltAPI gives events the tag and the data that salt-api's /hook would.
+	SaltAPI bool
 
 	// User is for basic. Without it, Secret must be "user:password".
 	User string
@@ -51,6 +53,9 @@ func (e Endpoint) Validate(name string) error {
 // Tag returns the tag that the endpoint's events have or lie under, such as
 // "webhook/git". No other source may use it, or it followed by a slash.
 func (e Endpoint) Tag(name string) string {
+	if e.SaltAPI {
+		return saltAPIPrefix + "/" + name
+	}
 	return cmp.Or(strings.TrimSuffix(e.TagPrefix, "/"), DefaultTagPrefix) + "/" + name
 }
 
@@ -71,6 +76,9 @@ type route struct {
 	authenticate authenticator
 	secret       string
 	header       string // of the signature, if the endpoint names one
+	saltAPI      bool
+	// isStamped adds the fields that salt-api's events have and others lack.
+	isStamped bool
 }
 
 var (
@@ -84,6 +92,8 @@ func newRoute(name string, e Endpoint) (*route, error) {
 		errs = append(errs, fmt.Errorf("webhook endpoint %q: %s", name, fmt.Sprintf(format, args...)))
 	}
 	rt := &route{name: name, tag: e.Tag(name), secret: e.Secret, header: e.Header}
+	rt.saltAPI = e.SaltAPI
+	rt.isStamped = e.SaltAPI || e.TagPrefix != ""
 	if !nameSyntax.MatchString(name) {
 		fail("the name is part of a URL and a tag, so it takes only letters, digits, _, - and .")
 	}
@@ -91,6 +101,9 @@ func newRoute(name string, e Endpoint) (*route, error) {
 		fail("tag_prefix %q must be words between slashes, such as salt/netapi/hook", e.TagPrefix)
 	} else if event.IsOwn(rt.tag) {
 		fail("tag_prefix %q is where Natron's own events are; choose another", e.TagPrefix)
+	}
+	if e.SaltAPI && e.TagPrefix != "" && strings.TrimSuffix(e.TagPrefix, "/") != saltAPIPrefix {
+		fail("with salt_api the tags start with %s, so leave out tag_prefix", saltAPIPrefix)
 	}
 	if e.User != "" && e.Scheme != "basic" {
 		fail("user is only for the scheme basic")

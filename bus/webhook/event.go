@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/natron/natron/bus"
@@ -25,14 +26,15 @@ const (
 // headers, and a proxy may add its own.
 var credentialHeader = regexp.MustCompile(`(?i)authorization|cookie|signature|hmac|token|secret|password|credential|jwt|(api|auth|access)[-_]?key|\bauth$`)
 
-// keptHeaders returns the headers as salt-api gives them, less credentials.
+// keptHeaders returns the event's headers.
 func (rt *route) keptHeaders(r *http.Request) (json.RawMessage, error) {
-	kept := map[string]any{"Host": printable(r.Host)}
-	for name, values := range r.Header {
-		text := strings.Join(values, ", ")
-		if !rt.isCredential(name, text) {
-			kept[name] = printable(text)
-		}
+	read := rt.headersLessCredentials
+	if rt.saltAPI {
+		read = rt.saltAPIHeaders
+	}
+	kept := read(r)
+	if rt.isStamped {
+		kept["Remote-Addr"] = remoteAddr(r)
 	}
 	headers, err := value.Encode(kept)
 	if len(headers) > maxHeaders {
@@ -41,11 +43,23 @@ func (rt *route) keptHeaders(r *http.Request) (json.RawMessage, error) {
 	return headers, err
 }
 
+func (rt *route) headersLessCredentials(r *http.Request) map[string]any {
+	kept := map[string]any{"Host": printable(r.Host)}
+	for name, values := range r.Header {
+		text := strings.Join(values, ", ")
+		if !rt.isCredential(name, text) {
+			kept[name] = printable(text)
+		}
+	}
+	return kept
+}
+
 func (rt *route) isCredential(header, text string) bool {
-	switch {
-	case credentialHeader.MatchString(header), strings.EqualFold(header, rt.header):
-		return true
-	case len(rt.secret) >= minSecret:
+	return credentialHeader.MatchString(header) || strings.EqualFold(header, rt.header) || rt.holdsSecret(text)
+}
+
+func (rt *route) holdsSecret(text string) bool {
+	if len(rt.secret) >= minSecret {
 		return strings.Contains(text, rt.secret)
 	}
 	return rt.secret != "" && text == rt.secret
@@ -79,8 +93,7 @@ func (h *handler) event(rt *route, m message, headers json.RawMessage) (bus.Even
 // data returns {post, body, headers} within the limit of an event. Since body
 // repeats post it gives way first, and post only if it does not fit by itself.
 func (h *handler) data(rt *route, m message, headers json.RawMessage) ([]byte, error) {
-	const frame = `{"post":%s,"body":%s,"headers":%s}`
-	room := bus.MaxEventSize - len(fmt.Sprintf(frame, "", "", headers))
+	room := bus.MaxEventSize - len(rt.frame(nil, nil, headers))
 	var body []byte
 	if len(m.post)+len(m.body) <= room {
 		body, _ = value.Encode(m.body) // a string always encodes
@@ -101,7 +114,19 @@ func (h *handler) data(rt *route, m message, headers json.RawMessage) ([]byte, e
 		}
 		h.log.Warn("webhook delivery is too large to store whole; its biggest values are trimmed", "endpoint", rt.name)
 	}
-	return fmt.Appendf(nil, frame, m.post, body, headers), nil
+	return rt.frame(m.post, body, headers), nil
+}
+
+// frame joins the parts of an event's data, each of which is JSON.
+func (rt *route) frame(post, body, headers []byte) []byte {
+	var stamp string
+	if rt.isStamped {
+		stamp = fmt.Sprintf(`,"_stamp":%q`, time.Now().UTC().Format(stampLayout))
+	}
+	if rt.saltAPI { // a reactor file that prints all the data shows the order
+		return fmt.Appendf(nil, `{"body":%s,"post":%s,"headers":%s%s}`, body, post, headers, stamp)
+	}
+	return fmt.Appendf(nil, `{"post":%s,"body":%s,"headers":%s%s}`, post, body, headers, stamp)
 }
 
 // trimText returns, as JSON, the first bytes of text and a note of the rest.

@@ -43,13 +43,20 @@ func (rt *route) parse(r *http.Request, path string, raw []byte) (d delivery, er
 	if err != nil {
 		return d, err
 	}
-	m := message{body: printable(string(raw))}
+	var id []string
+	if text := firstHeader(r.Header, rt.idHeaders); text != "" {
+		id = []string{text}
+	}
+	if rt.saltAPI {
+		m, err := saltAPIMessage(path, mediaType, raw)
+		m.id = id
+		d.messages = []message{m}
+		return d, err
+	}
+	m := message{id: id, body: printable(string(raw))}
 	m.post, err = rt.decode(mediaType, raw)
 	if err != nil {
 		return d, err
-	}
-	if id := firstHeader(r.Header, rt.idHeaders); id != "" {
-		m.id = []string{id}
 	}
 	if rt.kind != nil {
 		m.kind = rt.kind(r.Header, m.post)

@@ -61,7 +61,11 @@ func newSite(t *testing.T, config string) *site {
 // example makes a site from a copy of an example's folder.
 func example(t *testing.T, name string) *site {
 	t.Helper()
-	dir := filepath.Join("../../examples", name)
+	return copyOf(t, filepath.Join("../../examples", name))
+}
+
+func copyOf(t *testing.T, dir string) *site {
+	t.Helper()
 	s := newSite(t, read(t, dir, "natron.yaml"))
 	must(t, fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
 		if path == "data" { // left by someone who ran the example in place

@@ -17,6 +17,8 @@ func configForm(shape config.Shape) Schema {
 		return text
 	case config.FormAddress:
 		return Schema{Type: []string{"string"}, Pattern: `:\d+$`}
+	case config.FormBool:
+		return boolean
 	case config.FormCount:
 		return count
 	case config.FormDuration:

@@ -13,6 +13,7 @@ type Form int
 const (
 	FormText Form = iota
 	FormAddress
+	FormBool
 	FormCount
 	FormDuration
 	FormSize

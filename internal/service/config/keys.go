@@ -85,6 +85,7 @@ func (e *Endpoint) keys() []Key {
 		key("scheme", &e.Scheme, schemes, "How deliveries are checked and read.").required(),
 		key("secret", &e.Source, secret, "The key, token or password. Every scheme but none needs one."),
 		key("tag_prefix", &e.TagPrefix, text.zeroMeans("webhook"), "What the events' tags start with."),
+		key("salt_api", &e.SaltAPI, boolean, "Gives events exactly the tag and the data that salt-api would."),
 		key("user", &e.User, text, "For basic: the user's name."),
 		key("header", &e.Header, text, "For hmac and grafana: the header with the signature."),
 		key("timestamp_header", &e.TimestampHeader, text, "For grafana: the header with the signed time."),

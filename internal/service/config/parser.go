@@ -31,6 +31,7 @@ var (
 	text     = parser[string]{shape: Shape{Form: FormText}, parse: node.Text}
 	path     = parser[string]{shape: Shape{Form: FormText}, parse: parsePath}
 	address  = parser[string]{shape: Shape{Form: FormAddress}, parse: parseAddress}
+	boolean  = parser[bool]{shape: Shape{Form: FormBool}, parse: node.Bool}
 	count    = parser[int]{shape: Shape{Form: FormCount}, parse: node.Count}
 	duration = parser[time.Duration]{shape: Shape{Form: FormDuration}, parse: node.Duration}
 	size     = parser[int64]{shape: Shape{Form: FormSize}, parse: parseSize}
