@@ -369,6 +369,7 @@ components:
         file: {type: string}
         line: {type: integer}
         hash: {type: string, description: Changes whenever the rule's meaning may have.}
+        disabled: {type: boolean, description: "Present if the rule has `enabled: false`."}
 
     Status:
       type: object

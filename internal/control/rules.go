@@ -16,6 +16,8 @@ type Rule struct {
 	File string   `json:"file"`
 	Line int      `json:"line"`
 	Hash string   `json:"hash"`
+	// Disabled says that the rule has enabled: false.
+	Disabled bool `json:"disabled,omitempty"`
 }
 
 // A RuleDetail is a Rule with what takes work to find out.
@@ -23,7 +25,7 @@ type RuleDetail struct {
 	Rule
 	// Due is when a scheduled rule next fires. It is zero for other rules.
 	Due time.Time
-	// Source is the rule's YAML, with no secret in it. It is empty for a reactor file.
+	// Source is the rule's YAML, with no secret in it. A reactor file has only its options.
 	Source string
 }
 
@@ -53,11 +55,12 @@ func (c *Caller) RuleDetails(now time.Time) []RuleDetail {
 
 func describe(rule *ruleset.Rule) Rule {
 	return Rule{
-		Name: rule.Name,
-		On:   rule.On,
-		File: rule.File,
-		Line: rule.Line,
-		Hash: rule.Hash,
+		Name:     rule.Name,
+		On:       rule.On,
+		File:     rule.File,
+		Line:     rule.Line,
+		Hash:     rule.Hash,
+		Disabled: rule.Disabled,
 	}
 }
 

@@ -178,3 +178,22 @@ func TestDetachedStep(t *testing.T) {
 		}
 	})
 }
+
+func TestReactorFilesHaveRoomForLongChains(t *testing.T) {
+	for options, depth := range map[string]int{"": 128, "{rule: a, max_depth: 200}": 200} {
+		var jobs []string
+		r := &rig{t: t, on: map[string]func(sinks.Call) (sinks.Outcome, error){
+			"a": func(call sinks.Call) (sinks.Outcome, error) {
+				jobs = []string{call.Key}
+				return sinks.Outcome{Jobs: jobs}, nil
+			},
+		}}
+		r.Sim = sim.New(sim.Config{Rules: loadScripts(t, options, "a"), Start: epoch, Answer: r.answer})
+		for range depth + 1 {
+			event := r.event("go", "m")
+			event.Jobs = jobs
+			r.Send(event)
+		}
+		r.wantRuns(append(slices.Repeat([]string{"succeeded"}, depth), "skipped loop")...)
+	}
+}

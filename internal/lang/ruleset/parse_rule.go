@@ -3,6 +3,7 @@ package ruleset
 import (
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/cron"
@@ -72,7 +73,12 @@ func (l *loader) readMatching(r *Rule, f yamlfile.Fields, scope expression.Names
 		lintBareName(f["key"])
 		r.key = l.template(f["key"], scope, nil)
 	}
-	r.distinct = l.expression(f["threshold"].Fields(thresholdKeys...)["distinct"], scope)
+	distinct := f["threshold"].Fields(thresholdKeys...)["distinct"]
+	r.distinct = l.expression(distinct, scope)
+	countsMinions := r.distinct != nil && strings.TrimSpace(r.distinct.Source) == "minion"
+	if countsMinions && r.key == nil && r.Threshold.Count > 1 {
+		distinct.Warnf("without a key, each minion has a count of its own, which stays at 1: add one that they share, such as key: all")
+	}
 }
 
 func (l *loader) readSteps(r *Rule, f yamlfile.Fields, scope expression.Names) {

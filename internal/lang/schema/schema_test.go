@@ -2,6 +2,7 @@ package schema
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -60,6 +61,13 @@ func places(root, s Schema, wrap func(any) any, visit func(Schema, func(any) any
 	}
 }
 
+// loadConfig also reads salt.reactor_options, which the config leaves to the loader of rules.
+func loadConfig(file string) error {
+	cfg, configErr := config.Load(file)
+	_, optionsErr := ruleset.Load(nil, ruleset.Options{ScriptOptions: cfg.Salt.ReactorOptions})
+	return errors.Join(configErr, optionsErr)
+}
+
 // Each loader is asked which keys, or words, it knows at every place that a schema
 // describes, by giving it one that it does not. A key that either side lacks shows.
 func TestSchemasKnowWhatLoadersDo(t *testing.T) {
@@ -77,7 +85,7 @@ func TestSchemasKnowWhatLoadersDo(t *testing.T) {
 		schema Schema
 		load   func() error
 	}{
-		{Config(), func() error { _, err := config.Load(file); return err }},
+		{Config(), func() error { return loadConfig(file) }},
 		{Rules(set.Kinds()), func() error { _, err := ruleset.Load([]string{file}, options); return err }},
 		{Tests(), func() error { _, problems := ruletest.Read([]string{file}, set); return problems.Err() }},
 	} {
