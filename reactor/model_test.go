@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -142,6 +143,8 @@ type site struct {
 	witness *witness
 	random  *rand.Rand
 
+	watermarks string
+
 	clockOff time.Duration
 	want     map[int][]string // the calls for each key, in order
 	jobs     int
@@ -160,6 +163,8 @@ func newSite(t *testing.T, seed uint64) *site {
 		witness: &witness{t: t, calls: map[int][]string{}, last: map[int]string{}},
 		random:  rand.New(rand.NewPCG(seed, 0)),
 		want:    map[int][]string{},
+
+		watermarks: filepath.Join(t.TempDir(), "watermarks"),
 	}
 	s.connect()
 	s.launch()
@@ -171,7 +176,7 @@ func (s *site) connect() {
 	var err error
 	s.conn, err = s.server.Connect()
 	must(s.t, err)
-	s.bus, err = bus.Open(s.t.Context(), s.conn, bus.Options{MaxSize: modelStoreSize, Logger: quiet})
+	s.bus, err = bus.Open(s.t.Context(), s.conn, bus.Options{MaxSize: modelStoreSize, WatermarkFile: s.watermarks, Logger: quiet})
 	must(s.t, err)
 	store.Of(s.bus).Clock.Jump(s.clockOff)
 }

@@ -3,6 +3,7 @@ package reactor
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"math"
 	"slices"
 	"sync"
@@ -71,6 +72,8 @@ func (r *retention) holdForBackup([]byte) []byte {
 	return []byte{}
 }
 
+func (r *retention) isHeld() bool { return time.Since(r.backupAt) <= store.BackupHold }
+
 // makeRoom sweeps until an event of so many bytes fits, and reports whether it does.
 func (r *retention) makeRoom(ctx context.Context, bytes int64) bool {
 	r.mu.Lock()
@@ -102,9 +105,8 @@ func (r *retention) shortfall(events store.State) int64 {
 func (r *retention) sweepIfDue(ctx context.Context) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	isHeld := time.Since(r.backupAt) <= store.BackupHold
 	isDue := time.Since(r.sweptAt) > min(r.store.Retain/10, time.Minute)
-	if (isHeld || !isDue) && !r.needsRoom(ctx) {
+	if (r.isHeld() || !isDue) && !r.needsRoom(ctx) {
 		return nil
 	}
 	r.sweptAt = time.Now()
@@ -299,6 +301,9 @@ func (r *retention) dropRuns(ctx context.Context, s *sweep) error {
 
 // dropKept removes the copies that nothing needs any more.
 func (r *retention) dropKept(ctx context.Context, s *sweep) error {
+	if r.isHeld() { // the journal that the backup has read may still need them
+		return nil
+	}
 	for seq := range s.needs.Events {
 		delete(s.kept, store.KeptEvent(seq))
 	}
@@ -308,10 +313,5 @@ func (r *retention) dropKept(ctx context.Context, s *sweep) error {
 	for id := range s.needs.Runs {
 		delete(s.kept, history.KeptTopic(id))
 	}
-	for topic := range s.kept {
-		if err := r.store.Kept.DropTopic(ctx, topic); err != nil {
-			return err
-		}
-	}
-	return nil
+	return r.store.Kept.DropTopics(ctx, slices.Collect(maps.Keys(s.kept)))
 }

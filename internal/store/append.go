@@ -54,7 +54,7 @@ func (l *Log) Append(ctx context.Context, msgs []Message) error {
 		msgs[i].Repeat = false
 	}
 	for batch := range slices.Chunk(msgs, maxBatch) {
-		reached := l.watermark.get()
+		reached := l.watermark.get().Seq
 		err := l.appendBatch(ctx, batch)
 		if err := cmp.Or(l.noteStored(batch, reached), err); err != nil {
 			return err

@@ -42,7 +42,7 @@ func (s *Store) Backup(ctx context.Context, w io.Writer) error {
 	if err := b.holdRetention(ctx); err != nil {
 		return err
 	}
-	before, err := b.oldest(ctx)
+	before, err := b.dropped(ctx)
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,10 @@ func (s *Store) Backup(ctx context.Context, w io.Writer) error {
 			return err
 		}
 	}
-	after, err := b.oldest(ctx)
+	if err := s.checkLogs(ctx); err != nil { // reading may have made JetStream cut a file off
+		return err
+	}
+	after, err := b.dropped(ctx)
 	if err != nil {
 		return err
 	}
@@ -125,17 +128,17 @@ func (b *backup) holdRetention(ctx context.Context) error {
 	return nil
 }
 
-// oldest says how far retention has got in each log that it drops from.
-func (b *backup) oldest(ctx context.Context) ([]uint64, error) {
-	var firsts []uint64
-	for _, log := range []*Log{b.store.Events, b.store.History, b.store.Values} {
+// dropped says how far retention has got in each log that it drops from.
+func (b *backup) dropped(ctx context.Context) ([]uint64, error) {
+	var counts []uint64
+	for _, log := range []*Log{b.store.Events, b.store.History, b.store.Values, b.store.Kept} {
 		state, err := log.State(ctx)
 		if err != nil {
 			return nil, err
 		}
-		firsts = append(firsts, state.First)
+		counts = append(counts, state.absent())
 	}
-	return firsts, nil
+	return counts, nil
 }
 
 // copyLog writes one log. The journal needs care:

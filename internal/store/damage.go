@@ -20,7 +20,8 @@ func Damaged(format string, args ...any) error {
 }
 
 func (e *DamageError) Error() string {
-	return fmt.Sprintf("%s: %s; stop natron, then restore a backup or run `natron repair`", ErrDamaged, e.What)
+	const cure = "stop natron, then run `natron repair`, or move data_dir aside (with bus.url, delete the NATRON_ streams) and restore a backup"
+	return fmt.Sprintf("%s: %s; %s", ErrDamaged, e.What, cure)
 }
 
 // Is matches ErrDamaged and ErrUnreadable.

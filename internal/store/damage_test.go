@@ -30,7 +30,7 @@ func TestGapIsDamageAndHalts(t *testing.T) {
 func TestKeptLogMayHaveGapsAnywhere(t *testing.T) {
 	s := open(t, Options{})
 	must(t, s.Kept.Append(t.Context(), numbered(1, 6)))
-	must(t, s.Kept.DropTopic(t.Context(), "0"))
+	must(t, s.Kept.DropTopics(t.Context(), []string{"0"}))
 	var out bytes.Buffer
 	must(t, s.Backup(t.Context(), &out))
 	to := open(t, Options{})
@@ -59,8 +59,8 @@ func TestWatermarkTellsALostEndAndNothingElse(t *testing.T) {
 	whole, err := os.ReadFile(opts.WatermarkFile)
 	must(t, err)
 	flipped := slices.Clone(whole)
-	flipped[2*watermarkSlotSize+watermarkRecordSize-2] ^= 1
-	for _, damaged := range [][]byte{nil, whole[:2*watermarkSlotSize+3], flipped} {
+	flipped[3*watermarkSlotSize+14] ^= 1
+	for _, damaged := range [][]byte{nil, whole[:3*watermarkSlotSize+3], flipped} {
 		must(t, os.WriteFile(opts.WatermarkFile, damaged, 0o600))
 		must(t, damageAtOpen())
 	}

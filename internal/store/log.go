@@ -27,16 +27,23 @@ type Log struct {
 	keepsNumbers bool
 	// isSparse says that any message may be dropped. Other logs lose only their
 	// oldest, so a gap in them is damage.
-	isSparse  bool
-	watermark *watermark // nil if a lost end would do no harm
+	isSparse bool
+	// notesDrops says that the watermark hears of every drop, which takes a file,
+	// and a store that no other instance drops from.
+	notesDrops bool
+	watermark  *watermark
 }
 
-// State describes a log's extent. An empty log has First past Last.
+// State describes a log's extent. An empty log has First past Last. Messages that
+// are known to be lost from its head still count as within it.
 type State struct {
 	First, Last uint64
 	Messages    uint64
 	Bytes       int64
 }
+
+// absent counts the messages that have been stored, and are there no longer.
+func (s State) absent() uint64 { return s.Last - min(s.Messages, s.Last) }
 
 // State asks the log's leader, so it is never behind an acknowledged write.
 func (l *Log) State(ctx context.Context) (State, error) {
@@ -44,12 +51,20 @@ func (l *Log) State(ctx context.Context) (State, error) {
 	if err != nil {
 		return State{}, err
 	}
+	return l.stateOf(info), nil
+}
+
+func (l *Log) stateOf(info *jetstream.StreamInfo) State {
+	first := max(info.State.FirstSeq, 1)
+	if !l.isSparse {
+		first = min(first, l.mostDropped()+1)
+	}
 	return State{
-		First:    max(info.State.FirstSeq, 1),
+		First:    first,
 		Last:     info.State.LastSeq,
 		Messages: info.State.Msgs,
 		Bytes:    int64(info.State.Bytes),
-	}, nil
+	}
 }
 
 // Topics lists the topics that have messages.
@@ -94,12 +109,47 @@ func (l *Log) DropBefore(ctx context.Context, seq uint64) error {
 	if seq <= 1 { // to JetStream, 0 would mean all
 		return nil
 	}
+	if err := l.noteDrop(max(seq-1, l.watermark.get().Dropped)); err != nil {
+		return err
+	}
 	return l.purge(ctx, jetstream.WithPurgeSequence(seq))
 }
 
-// DropTopic removes the messages of one topic. It is only for the Kept log.
-func (l *Log) DropTopic(ctx context.Context, topic string) error {
-	return l.purge(ctx, jetstream.WithPurgeSubject(l.prefix+topic))
+// DropTopics removes the messages of some topics. It is only for the Kept log,
+// and for that log's one writer.
+func (l *Log) DropTopics(ctx context.Context, topics []string) error {
+	if len(topics) == 0 {
+		return nil
+	}
+	info, err := l.info(ctx, jetstream.WithSubjectFilter(l.prefix+">"))
+	if err != nil {
+		return err
+	}
+	state := l.stateOf(info)
+	if err := l.checkCountIn(state); err != nil { // or the note would pass a loss off as a drop
+		return err
+	}
+	dropped := state.absent()
+	for _, topic := range topics {
+		dropped += info.State.Subjects[l.prefix+topic]
+	}
+	if err := l.noteDrop(dropped); err != nil {
+		return err
+	}
+	for _, topic := range topics {
+		if err := l.purge(ctx, jetstream.WithPurgeSubject(l.prefix+topic)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// noteDrop says how many messages will have been dropped in all.
+func (l *Log) noteDrop(dropped uint64) error {
+	if !l.notesDrops {
+		return nil
+	}
+	return l.wrap(l.watermark.change(func(r *watermarkRecord) { r.Dropped = dropped }))
 }
 
 func (l *Log) purge(ctx context.Context, opt jetstream.StreamPurgeOpt) error {

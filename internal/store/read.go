@@ -5,6 +5,8 @@ import (
 	"iter"
 	"slices"
 	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
 )
 
 // Range yields the messages from first to last, oldest first. Those that were
@@ -34,9 +36,36 @@ func (l *Log) missing(seq uint64) error {
 
 // Topic yields the messages of one topic, oldest first.
 func (l *Log) Topic(ctx context.Context, topic string) iter.Seq2[Message, error] {
-	return scan(1, func(next uint64) ([]Message, error) {
-		return l.Read(ctx, topic, next, PageSize)
-	})
+	return func(yield func(Message, error) bool) {
+		var count uint64
+		scan(1, func(next uint64) ([]Message, error) {
+			page, err := l.readTopic(ctx, topic, next, count)
+			count += uint64(len(page))
+			return page, err
+		})(yield)
+	}
+}
+
+// readTopic returns the next page of a topic, of which so many messages have been
+// read. JetStream steps over one that it cannot read, so the end is not taken on trust.
+func (l *Log) readTopic(ctx context.Context, topic string, from, read uint64) ([]Message, error) {
+	for range l.untilConfirmed().Attempts(ctx) {
+		page, err := l.Read(ctx, topic, from, PageSize)
+		if err != nil || len(page) > 0 || !l.notesDrops {
+			return page, err
+		}
+		info, err := l.info(ctx, jetstream.WithSubjectFilter(l.prefix+topic))
+		if err != nil {
+			return nil, err
+		}
+		if info.State.Subjects[l.prefix+topic] <= read {
+			return nil, l.checkCountIn(l.stateOf(info))
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return nil, l.damaged("a message of the %s log cannot be read (%s)", l.Name, topic)
 }
 
 // scan yields page after page from first on, until one is empty.

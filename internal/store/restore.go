@@ -39,7 +39,7 @@ func (s *Store) empty(ctx context.Context) error {
 			return err
 		}
 	}
-	return s.loadWatermarks()
+	return s.resetWatermarks(ctx)
 }
 
 func (s *Store) checkUnused(ctx context.Context) error {
@@ -123,7 +123,7 @@ func (r *restorer) begin(ctx context.Context, log *Log, first uint64) error {
 	if err := log.recreate(ctx, first); err != nil {
 		return err
 	}
-	return r.store.loadWatermarks()
+	return r.store.resetWatermarks(ctx)
 }
 
 func (r *restorer) add(ctx context.Context, line backupLine) error {

@@ -69,12 +69,12 @@ type Options struct {
 	Secrets  []string
 	// Fault, if set, says why the server cannot write.
 	Fault func() error
-	// WatermarkFile, if set, is where to note how far each log has reached.
+	// WatermarkFile, if set, is where to note how far each log has reached, and what has been dropped.
 	WatermarkFile string
 }
 
 // Open creates the logs, or checks those that exist. It refuses a later format,
-// and leaves an earlier one to Upgrade. A store that has been cut short opens halted.
+// and leaves an earlier one to Upgrade. A store that is seen to be damaged opens halted.
 func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
 	js, err := jetstream.New(nc)
 	if err != nil {
@@ -113,38 +113,25 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
 	s.Events.keepsNumbers = true
 	s.Values.keepsNumbers = true
 	s.Kept.isSparse = true
-	for slot, log := range []*Log{s.Journal, s.Events, s.History, s.Values} { // the order is stored
+	for slot, log := range s.Logs() {
 		log.watermark = &watermark{path: opts.WatermarkFile, slot: int64(slot)}
-	}
-	for _, log := range s.Logs() {
+		// A replay tells what the journal lacks, and a later snapshot may make up for it.
+		log.notesDrops = opts.WatermarkFile != "" && !opts.Shared && log != s.Journal
 		if err := log.open(ctx); err != nil {
 			return nil, fmt.Errorf("open stream %s: %w", log.cfg.Name, err)
 		}
 	}
-	if err := s.loadWatermarks(); err != nil {
+	if err := s.loadWatermarks(ctx); err != nil {
 		return nil, err
 	}
-	if err := s.haltIfCutShort(ctx); err != nil {
+	// This comes before any write, which would take a lost message's number and hide the loss.
+	if err := s.checkLogs(ctx); err != nil && !s.HaltIfDamaged(err) {
 		return nil, err
 	}
 	return s, nil
 }
 
-// haltIfCutShort comes before any write, which would take a lost message's number and hide the loss.
-func (s *Store) haltIfCutShort(ctx context.Context) error {
-	for _, log := range s.Logs() {
-		_, err := log.CheckEnd(ctx)
-		if s.HaltIfDamaged(err) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Logs lists the logs, each before those that it refers to.
+// Logs lists the logs, each before those that it refers to. The order is stored.
 func (s *Store) Logs() []*Log {
 	return []*Log{s.Journal, s.Deliveries, s.Events, s.History, s.Values, s.Kept}
 }

@@ -17,7 +17,8 @@ import (
 const TopicLost = "lost"
 
 // Survey yields every message that the log has or should have, oldest first.
-// Those that cannot be read, or are gone from its end, are yielded as Missing.
+// Those that cannot be read, or are gone from either end, are yielded as Missing.
+// A sparse log may have lost others, which only CheckCount can tell.
 func (l *Log) Survey(ctx context.Context) iter.Seq2[Message, error] {
 	return func(yield func(Message, error) bool) {
 		state, err := l.State(ctx)
@@ -30,7 +31,7 @@ func (l *Log) Survey(ctx context.Context) iter.Seq2[Message, error] {
 				return
 			}
 		}
-		for seq := state.Last + 1; seq <= l.watermark.get(); seq++ {
+		for seq := state.Last + 1; seq <= l.watermark.get().Seq; seq++ {
 			if !yield(Message{Seq: seq, Missing: true}, nil) {
 				return
 			}
@@ -41,6 +42,29 @@ func (l *Log) Survey(ctx context.Context) iter.Seq2[Message, error] {
 // survey yields the messages from first to last that have not been dropped,
 // Missing ones included. Its pages grow from pageSize.
 func (l *Log) survey(ctx context.Context, first, last, pageSize uint64) iter.Seq2[Message, error] {
+	if !l.isSparse {
+		return l.surveySpan(ctx, first, last, pageSize)
+	}
+	return func(yield func(Message, error) bool) {
+		info, err := l.info(ctx, jetstream.WithDeletedDetails(true))
+		if err != nil {
+			yield(Message{}, err)
+			return
+		}
+		next := first
+		for _, gap := range append(slices.Sorted(slices.Values(info.State.Deleted)), last+1) {
+			for m, err := range l.surveySpan(ctx, next, min(gap-1, last), pageSize) {
+				if !yield(m, err) || err != nil {
+					return
+				}
+			}
+			next = max(next, gap+1)
+		}
+	}
+}
+
+// surveySpan is survey for messages among which no gap is expected.
+func (l *Log) surveySpan(ctx context.Context, first, last, pageSize uint64) iter.Seq2[Message, error] {
 	isDamaged := false
 	return scan(max(first, 1), func(next uint64) ([]Message, error) {
 		if next > last {
@@ -78,16 +102,16 @@ func (l *Log) readStored(ctx context.Context, read storedRead) ([]Message, error
 		if err != nil {
 			return nil, err
 		}
-		if l.startsAt(page, read.from) {
-			return l.upToGap(page), nil
+		if startsAt(page, read.from) {
+			return upToGap(page), nil
 		}
 		next, exists, err := l.firstUndropped(ctx, read.from)
 		if err != nil || !exists || next > read.last {
 			return nil, err
 		}
 		read.from = next
-		if l.startsAt(page, read.from) {
-			return l.upToGap(page), nil
+		if startsAt(page, read.from) {
+			return upToGap(page), nil
 		}
 		page, err = l.readFromLeader(ctx, read.from)
 		if err != nil || len(page) > 0 {
@@ -105,6 +129,8 @@ func (l *Log) readStored(ctx context.Context, read storedRead) ([]Message, error
 	switch {
 	case err != nil || !exists:
 		return nil, err
+	case next > read.last:
+		return nil, nil
 	case next != read.from:
 		return l.readStored(ctx, read)
 	}
@@ -122,14 +148,9 @@ func (l *Log) untilConfirmed() retry.Policy {
 	return policy
 }
 
-func (l *Log) startsAt(page []Message, seq uint64) bool {
-	return len(page) > 0 && (l.isSparse || page[0].Seq == seq)
-}
+func startsAt(page []Message, seq uint64) bool { return len(page) > 0 && page[0].Seq == seq }
 
-func (l *Log) upToGap(page []Message) []Message {
-	if l.isSparse {
-		return page
-	}
+func upToGap(page []Message) []Message {
 	for i, m := range page {
 		if m.Seq != page[0].Seq+uint64(i) {
 			return page[:i]
@@ -148,7 +169,7 @@ func (l *Log) firstUndropped(ctx context.Context, seq uint64) (first uint64, exi
 	if err != nil {
 		return 0, false, err
 	}
-	first = max(seq, info.State.FirstSeq)
+	first = max(seq, l.stateOf(info).First)
 	for _, dropped := range slices.Sorted(slices.Values(info.State.Deleted)) {
 		if dropped == first {
 			first++

@@ -10,14 +10,16 @@ import (
 	"os"
 	"sync"
 	"syscall"
+	"time"
 )
 
-// A watermark is the highest sequence number that a log is known to have reached.
+// A watermark says how far a log has reached, and how much of it has been dropped.
 //
 // JetStream cuts a file off at its first bad record, and what is left looks like
-// a whole log. Only a note kept elsewhere can tell. The note is written after the
-// write that it records was acknowledged, and is never synced: kill -9 leaves it
-// exact, and a power cut or a full disk can only leave it too low, which raises no alarm.
+// a whole log that is shorter, or of which more has been dropped. Only a note kept
+// elsewhere can tell. A write is noted once it has been acknowledged, with no sync,
+// and a drop is noted and synced before it is asked for. So a power cut or a full
+// disk can only leave a note that expects too little, which raises no alarm.
 type watermark struct {
 	path string // empty if it is only kept in memory
 	slot int64  // its position in the file, which all logs share
@@ -29,11 +31,16 @@ type watermark struct {
 type watermarkRecord struct {
 	// Store tells this store from one that has been restored in its place.
 	Store int64
-	Seq   uint64
+	// Seq is the highest sequence number that the log is known to have reached,
+	// and At is the Unix time at which it did.
+	Seq uint64
+	At  int64
+	// Dropped is the most messages that have been dropped on purpose.
+	Dropped uint64
 }
 
 const (
-	watermarkRecordSize = 16
+	watermarkRecordSize = 32
 	watermarkSlotSize   = watermarkRecordSize + crc32.Size
 )
 
@@ -41,26 +48,17 @@ var checksums = crc32.MakeTable(crc32.Castagnoli)
 
 func checksum(data []byte) uint32 { return crc32.Checksum(data, checksums) }
 
-// load reads the watermark. One that is damaged, or of another store, starts again at zero.
-func (w *watermark) load(store int64) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.record = watermarkRecord{Store: store}
+// read returns what the file holds, unless that is damaged or of another store.
+func (w *watermark) read(store int64) (record watermarkRecord, found bool, err error) {
 	if w.path == "" {
-		return nil
+		return record, false, nil
 	}
 	file, err := os.ReadFile(w.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return record, false, err
 	}
-	slot := file[min(w.slot*watermarkSlotSize, int64(len(file))):]
-	if saved, isWhole := decodeWatermark(slot); isWhole && saved.Store == store {
-		w.record = saved
-	}
-	if err := w.save(); !errors.Is(err, syscall.ENOSPC) { // a full disk must not stop a start
-		return err
-	}
-	return nil
+	record, isWhole := decodeWatermark(file[min(w.slot*watermarkSlotSize, int64(len(file))):])
+	return record, isWhole && record.Store == store, nil
 }
 
 func decodeWatermark(slot []byte) (record watermarkRecord, isWhole bool) {
@@ -73,7 +71,7 @@ func decodeWatermark(slot []byte) (record watermarkRecord, isWhole bool) {
 }
 
 func (w *watermark) save() error {
-	slot, _ := binary.Append(nil, binary.BigEndian, w.record) // two integers always encode
+	slot, _ := binary.Append(nil, binary.BigEndian, w.record) // integers always encode
 	slot = binary.BigEndian.AppendUint32(slot, checksum(slot))
 	file, err := os.OpenFile(w.path, os.O_CREATE|os.O_WRONLY, 0o600)
 	if err != nil {
@@ -83,67 +81,107 @@ func (w *watermark) save() error {
 	return errors.Join(err, file.Close())
 }
 
-// get returns 0 for a log that has no watermark.
-func (w *watermark) get() uint64 {
-	if w == nil {
-		return 0
+func (w *watermark) sync() error {
+	file, err := os.OpenFile(w.path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
 	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
+func (w *watermark) get() watermarkRecord {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.record.Seq
+	return w.record
+}
+
+// change edits the record durably.
+func (w *watermark) change(edit func(*watermarkRecord)) error {
+	w.mu.Lock()
+	edit(&w.record)
+	if w.path == "" {
+		w.mu.Unlock()
+		return nil
+	}
+	err := w.save()
+	w.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	return w.sync() // without the lock, which every write takes
 }
 
 // raise notes that the message at seq is durable.
 func (w *watermark) raise(seq uint64) {
-	if w == nil {
-		return
-	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if seq <= w.record.Seq {
 		return
 	}
 	w.record.Seq = seq
+	w.record.At = time.Now().Unix()
 	if w.path != "" {
 		_ = w.save() // a watermark that lags is still true
 	}
 }
 
-// loadWatermarks ties the watermarks to the event log, which a restore makes anew.
-func (s *Store) loadWatermarks() error {
-	identity := s.Events.stream.CachedInfo().Created.UnixNano()
+func (s *Store) loadWatermarks(ctx context.Context) error {
 	for _, log := range s.Logs() {
-		if log.watermark == nil {
-			continue
-		}
-		if err := log.watermark.load(identity); err != nil {
-			return fmt.Errorf("keep the logs' watermarks: %w", err)
+		if err := log.loadWatermark(ctx, s.identity()); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// CheckEnd returns the log's state, or damage if it ends before a message that it once had.
-func (l *Log) CheckEnd(ctx context.Context) (State, error) {
-	return l.CheckReached(ctx, l.watermark.get())
-}
-
-// CheckReached is CheckEnd for a caller that knows by itself how far the log has reached.
-func (l *Log) CheckReached(ctx context.Context, reached uint64) (State, error) {
-	var state State
-	for range l.untilConfirmed().Attempts(ctx) {
-		var err error
-		state, err = l.State(ctx)
-		if err != nil || state.Last >= reached {
-			return state, err
+func (s *Store) resetWatermarks(ctx context.Context) error {
+	for _, log := range s.Logs() {
+		if err := log.resetWatermark(ctx, s.identity()); err != nil {
+			return err
 		}
 	}
-	if err := ctx.Err(); err != nil {
-		return State{}, err
-	}
-	return state, l.cutShort(state.Last, reached)
+	return nil
 }
 
-func (l *Log) cutShort(last, reached uint64) error {
-	return l.damaged("the %s log ends at message %d, but had reached %d", l.Name, last, reached)
+// identity ties the watermarks to the event log, which a restore makes anew.
+func (s *Store) identity() int64 { return s.Events.stream.CachedInfo().Created.UnixNano() }
+
+func (l *Log) loadWatermark(ctx context.Context, store int64) error {
+	record, found, err := l.watermark.read(store)
+	if err != nil {
+		return fmt.Errorf("read the logs' watermarks: %w", err)
+	}
+	// A release of an earlier format may have dropped messages since, and notes none.
+	if !found || formatOf(l.stream.CachedInfo()) < Format {
+		return l.resetWatermark(ctx, store)
+	}
+	if l.mayHaveExpired(record) {
+		record.At = 0 // a clock that is set back does not bring it back
+	}
+	return l.setWatermark(record)
+}
+
+// resetWatermark takes the log for whole as it stands.
+func (l *Log) resetWatermark(ctx context.Context, store int64) error {
+	record := watermarkRecord{Store: store}
+	if l.notesDrops {
+		info, err := l.info(ctx)
+		if err != nil {
+			return err
+		}
+		record.Seq = info.State.LastSeq
+		record.Dropped = max(info.State.FirstSeq, 1) - 1
+		if l.isSparse {
+			record.Dropped = l.stateOf(info).absent()
+		}
+	}
+	return l.setWatermark(record)
+}
+
+func (l *Log) setWatermark(record watermarkRecord) error {
+	err := l.watermark.change(func(r *watermarkRecord) { *r = record })
+	if err != nil && !errors.Is(err, syscall.ENOSPC) { // a full disk must not stop a start
+		return fmt.Errorf("keep the logs' watermarks: %w", err)
+	}
+	return nil
 }

@@ -15,7 +15,7 @@ import (
 
 const gateRules = "rules:\n  - {name: gate, on: gate, key: one, steps: [{approve: {text: Go on}}]}\n"
 
-const cure = "restore a backup or run `natron repair`"
+const cure = "run `natron repair`, or move data_dir aside"
 
 // A site is a data folder whose work is done, but for a run that waits and one behind it.
 type site struct {

@@ -63,7 +63,12 @@ func (p *Plan) findLosses(ctx context.Context) error {
 			}
 		}
 	}
-	return nil
+	err := p.store.Kept.CheckCount(ctx)
+	if damage := store.DamageIn(err); damage != nil {
+		p.lostCopies = damage.What
+		return nil
+	}
+	return err
 }
 
 func (p *Plan) isDamagedEvent(log *store.Log, m store.Message) bool {
@@ -113,9 +118,14 @@ func (p *Plan) reportLosses() {
 		s.Deliveries: "the lost ids of webhook deliveries: one that is delivered again makes a new event",
 	}
 	for _, log := range s.Logs() {
-		if lost := p.lost[log]; len(lost) > 0 {
+		switch lost := p.lost[log]; {
+		case log == s.Kept && p.lostCopies != "":
+			p.Damage = append(p.Damage, p.lostCopies)
+		case len(lost) > 0:
 			p.Damage = append(p.Damage, fmt.Sprintf("these messages of the %s log are missing or cannot be read: %s", log.Name, lost))
-			p.giveUp("%s", costs[log])
+		default:
+			continue
 		}
+		p.giveUp("%s", costs[log])
 	}
 }

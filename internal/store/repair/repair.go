@@ -39,6 +39,8 @@ type Plan struct {
 	isJournalLost bool
 	// lost has the messages of each log that cannot be used.
 	lost map[*store.Log]spans
+	// lostCopies says that the Kept log has lost messages, which have left no trace of their numbers.
+	lostCopies string
 	// events are the sequence numbers that the event log will have, before the repair's own.
 	events engine.Span
 }
