@@ -70,7 +70,10 @@ func (t *term) consult(ctx context.Context, q question, found lookups) (answer, 
 	if err != nil {
 		return answer{}, err
 	}
-	a.FailedBytes = t.failed.bytes.Load()
+	if a.Stats.Failed > 0 { // the count of bytes lags
+		a.FailedBytes = t.failed.bytes.Load()
+	}
+	a.BacklogBytes = t.retention.backlog.bytes.Load()
 	return a, nil
 }
 

@@ -51,10 +51,11 @@ type answer struct {
 	IDs      []engine.RunID   `json:"ids,omitempty"`
 	Silences []engine.Silence `json:"silences,omitempty"`
 	Stats    engine.Stats     `json:"stats"`
-	// FailedBytes goes with Stats.
-	FailedBytes int64  `json:"failed_bytes,omitempty"`
-	Refusal     string `json:"refusal,omitempty"`
-	NotOpen     bool   `json:"not_open,omitempty"`
+	// FailedBytes and BacklogBytes go with Stats.
+	FailedBytes  int64  `json:"failed_bytes,omitempty"`
+	BacklogBytes int64  `json:"backlog_bytes,omitempty"`
+	Refusal      string `json:"refusal,omitempty"`
+	NotOpen      bool   `json:"not_open,omitempty"`
 
 	missingEvent *engine.MissingEventError // never leaves the owner
 }

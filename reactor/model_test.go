@@ -247,13 +247,6 @@ func (s *site) fill() {
 	}
 }
 
-// status also makes sure that the engine has seen the clock, and that this is on record.
-func (s *site) status() Status {
-	status, err := s.Status(s.t.Context())
-	must(s.t, err)
-	return status
-}
-
 func (s *site) jump(d time.Duration) {
 	s.clockOff += d
 	store.Of(s.bus).Clock.Jump(d)

@@ -24,6 +24,9 @@ const (
 	lowWater  = 50
 )
 
+// warnedSweepEvery has a warning end soon after its cause.
+const warnedSweepEvery = 2 * time.Second
+
 // retention drops what is old, or in the way of new events. JetStream's own limits
 // would do that without regard for what has been processed or is still needed.
 type retention struct {
@@ -33,6 +36,7 @@ type retention struct {
 	values  *values.Values
 	log     *slog.Logger
 	loop    *loop
+	backlog *backlog
 	// clock is as the term began. Ages go by it unless the wall clock is behind, so
 	// that a jump into next year does not drop all that is stored.
 	clock store.Reading
@@ -51,6 +55,7 @@ func newRetention(r *Reactor, l *loop) *retention {
 		values:  r.values,
 		log:     r.log,
 		loop:    l,
+		backlog: &backlog{store: r.store, sizes: map[string]int64{}},
 		clock:   r.store.Clock.Read(),
 	}
 }
@@ -105,13 +110,19 @@ func (r *retention) shortfall(events store.State) int64 {
 func (r *retention) sweepIfDue(ctx context.Context) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	isDue := time.Since(r.sweptAt) > min(r.store.Retain/10, time.Minute)
+	every := min(r.store.Retain/10, time.Minute)
+	if r.isWarned() {
+		every = min(every, warnedSweepEvery)
+	}
+	isDue := time.Since(r.sweptAt) > every
 	if (r.isHeld() || !isDue) && !r.needsRoom(ctx) {
 		return nil
 	}
 	r.sweptAt = time.Now()
 	return r.sweep(ctx)
 }
+
+func (r *retention) isWarned() bool { return backlogWarning(r.store, r.backlog.bytes.Load()) != "" }
 
 func (r *retention) needsRoom(ctx context.Context) bool {
 	u, err := r.usage(ctx)
@@ -173,6 +184,10 @@ type sweep struct {
 	valuesFloor uint64          // from here on, values may belong to calls in flight
 	kept        map[string]bool // the topics of the copies that are kept aside
 	since       time.Time       // what is younger stays
+	cursor      uint64
+	allowance   *allowance
+	// isBlocked says that events which open runs need are in the way of making room.
+	isBlocked bool
 }
 
 // sweep looks at the logs before it asks what is needed. The other way round:
@@ -190,11 +205,19 @@ func (r *retention) sweep(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	var failed map[engine.RunID]engine.Refs
 	err = r.loop.do(ctx, func() {
 		r.loop.mustCommit = r.loop.dirty // the cursor must be durable before events behind it go
 		s.needs = r.loop.engine.Needs()
+		s.cursor = r.loop.engine.Cursor()
 		s.valuesFloor = r.loop.tasks.valuesFloor()
+		failed = r.loop.engine.FailedRefs()
 	})
+	if err != nil {
+		return err
+	}
+	eventTopics, valueTopics := neededOnlyByOpenRuns(s.needs, failed)
+	s.allowance, err = r.backlog.measure(ctx, s.kept, eventTopics, valueTopics)
 	if err != nil {
 		return err
 	}
@@ -202,6 +225,23 @@ func (r *retention) sweep(ctx context.Context) (err error) {
 		if err := drop(ctx, s); err != nil {
 			return err
 		}
+	}
+	return r.noteBacklog(ctx, s)
+}
+
+func (r *retention) noteBacklog(ctx context.Context, s *sweep) error {
+	bytes := s.allowance.eventBytes + s.allowance.valueBytes
+	if s.isBlocked {
+		events, err := r.store.Events.State(ctx)
+		if err != nil {
+			return err
+		}
+		bytes += events.Bytes
+	}
+	wasWarned := r.isWarned()
+	r.backlog.bytes.Store(bytes)
+	if r.isWarned() && !wasWarned {
+		r.log.Warn("open runs are filling the store", "advice", backlogWarning(r.store, bytes))
 	}
 	return nil
 }
@@ -222,13 +262,15 @@ func (r *retention) dropEvents(ctx context.Context, s *sweep) error {
 	}
 	byAge := min(firstYoung, s.needs.Floor)
 	forRoom := min(s.events.roomCutoff(), s.needs.HardFloor)
-	return r.dropSparing(ctx, s, cut{
+	first, err := r.dropSparing(ctx, s, cut{
 		log:       r.store.Events,
 		first:     s.events.First,
 		before:    max(byAge, forRoom),
 		needed:    s.needs.Events,
 		keptTopic: store.KeptEvent,
 	})
+	s.isBlocked = first < s.events.roomCutoff() && first <= s.cursor
+	return err
 }
 
 func (r *retention) dropValues(ctx context.Context, s *sweep) error {
@@ -236,13 +278,14 @@ func (r *retention) dropValues(ctx context.Context, s *sweep) error {
 	if err != nil {
 		return err
 	}
-	return r.dropSparing(ctx, s, cut{
+	_, err = r.dropSparing(ctx, s, cut{
 		log:       r.store.Values,
 		first:     s.values.First,
 		before:    min(max(firstYoung, s.values.roomCutoff()), s.values.Last+1, s.valuesFloor),
 		needed:    s.needs.Values,
 		keptTopic: values.KeptTopic,
 	})
+	return err
 }
 
 // A cut is the messages of a log from first up to before, of which runs still need some.
@@ -253,11 +296,9 @@ type cut struct {
 	keptTopic     func(seq uint64) string
 }
 
-// dropSparing copies aside what open and failed runs need, so that one old run pins nothing else.
-func (r *retention) dropSparing(ctx context.Context, s *sweep, c cut) error {
-	if c.before <= c.first {
-		return nil
-	}
+// dropSparing copies aside what open and failed runs need, so that one old run pins
+// nothing else. It stops at what it may not copy, and returns where the log then begins.
+func (r *retention) dropSparing(ctx context.Context, s *sweep, c cut) (first uint64, err error) {
 	var toKeep []uint64
 	for seq := range c.needed {
 		isDoomed := c.first <= seq && seq < c.before
@@ -265,25 +306,43 @@ func (r *retention) dropSparing(ctx context.Context, s *sweep, c cut) error {
 			toKeep = append(toKeep, seq)
 		}
 	}
+	slices.Sort(toKeep)
+	first = c.before
 	for seqs := range slices.Chunk(toKeep, 32) {
-		if err := r.keep(ctx, c, seqs); err != nil {
-			return err
+		left, err := r.keep(ctx, s, c, seqs)
+		if err != nil {
+			return c.first, err
+		}
+		if len(left) > 0 {
+			first = left[0]
+			break
 		}
 	}
-	return c.log.DropBefore(ctx, c.before)
+	if first <= c.first {
+		return c.first, nil
+	}
+	return first, c.log.DropBefore(ctx, first)
 }
 
-func (r *retention) keep(ctx context.Context, c cut, seqs []uint64) error {
+// keep copies messages aside for as long as the allowance lasts, and returns those that are left.
+func (r *retention) keep(ctx context.Context, s *sweep, c cut, seqs []uint64) (left []uint64, err error) {
 	var copies []store.Message
-	for _, seq := range seqs {
+	for i, seq := range seqs {
+		topic := c.keptTopic(seq)
 		for m, err := range c.log.Range(ctx, seq, seq) {
 			if err != nil {
-				return err
+				return nil, err
 			}
-			copies = append(copies, store.Message{Topic: c.keptTopic(seq), Data: m.Data})
+			size := int64(len(m.Data))
+			if !s.allowance.permits(topic, size) {
+				return seqs[i:], r.store.Kept.Append(ctx, copies)
+			}
+			s.allowance.count(topic, size)
+			r.backlog.sizes[topic] = size
+			copies = append(copies, store.Message{Topic: topic, Data: m.Data})
 		}
 	}
-	return r.store.Kept.Append(ctx, copies)
+	return nil, r.store.Kept.Append(ctx, copies)
 }
 
 // dropRuns copies aside the runs that await a retry or a dismissal.

@@ -2,6 +2,7 @@ package reactor
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -47,6 +48,73 @@ func TestRetentionSparesWhatRunsNeed(t *testing.T) {
 				r.eventually("nothing is kept", func() bool { return r.state(r.store.Kept).Messages+r.state(r.store.History).Messages == 0 })
 			}
 		})
+	}
+}
+
+func TestOpenRunsKeepNoMoreAsideThanTheStoreHolds(t *testing.T) {
+	const maxSize = 1 << 20
+	rules := map[string]string{
+		"queued":  "key: one, steps: [{approve: {text: Go on}}]",
+		"waiting": "steps: [{approve: {text: Go on}}]",
+	}
+	for name, rule := range rules {
+		t.Run(name, func(t *testing.T) {
+			r := newRigWith(t, bus.Options{MaxSize: maxSize}, "rules: [{name: gate, on: gate, "+rule+"}]")
+			accepted := 0
+			r.eventually("events are refused for good", func() bool {
+				kept := r.state(r.store.Kept).Bytes
+				if kept > maxSize*21/20 { // JetStream counts its headers too
+					t.Fatalf("%d bytes are kept aside", kept)
+				}
+				err := r.bus.Publish(t.Context(), r.event("gate", noise.Text(80<<10)))
+				if errors.Is(err, store.ErrFull) {
+					return kept > maxSize*9/10
+				}
+				must(t, err)
+				accepted++
+				return false
+			})
+			r.restart() // which must count the copies again
+			r.eventually("there is a warning", func() bool { return strings.Contains(r.status().StorageWarning, "queued and waiting runs hold") })
+			if kept := r.state(r.store.Kept).Bytes; kept > maxSize*21/20 {
+				t.Errorf("%d bytes are kept aside after a restart", kept)
+			}
+			if !strings.Contains(r.logged.String(), "open runs are filling the store") {
+				t.Error("the log does not warn")
+			}
+
+			for seq := 1; seq <= accepted; seq++ {
+				id := fmt.Sprint(seq, "-1")
+				if run := r.show(id); len(run.Triggers) != 1 {
+					t.Fatalf("run %s has lost its event", id)
+				}
+				r.approve(id)
+			}
+			r.eventually("the warning has ended", func() bool { return r.status().StorageWarning == "" && r.bus.Ready() == nil })
+			if s := r.status(); s.Failed > 0 {
+				t.Errorf("%d runs have failed", s.Failed)
+			}
+		})
+	}
+}
+
+func TestFailedRunsHoldUpNoEvents(t *testing.T) {
+	const maxSize = 1 << 20
+	r := newRig(t, bus.Options{MaxSize: maxSize})
+	var failed []string
+	for r.state(r.store.Kept).Bytes < 2*maxSize {
+		e, err := bus.NewEvent(bus.SourceAPI, "fragile", fmt.Appendf(nil, `{"text":"a","padding":%q}`, noise.Text(200<<10)))
+		must(t, err)
+		must(t, r.bus.Publish(t.Context(), e))
+		r.eventually("the run has failed", func() bool { return r.status().Failed > len(failed) })
+		failed = append(failed, r.list(Query{Event: e.ID})[0].ID)
+	}
+	r.eventually("there is a warning", func() bool { return strings.HasPrefix(r.status().StorageWarning, "failed runs hold") })
+	for _, id := range failed {
+		must(t, r.Dismiss(t.Context(), id, ""))
+	}
+	if s := r.status(); s.FailedBytes != 0 || s.StorageWarning != "" {
+		t.Errorf("with no failed run left, the status is %+v", s)
 	}
 }
 

@@ -218,6 +218,13 @@ func (r *rig) wantSaid(id, text string) {
 	}
 }
 
+// status also makes sure that the engine has seen the clock, and that this is on record.
+func (r *rig) status() Status {
+	status, err := r.Status(r.t.Context())
+	must(r.t, err)
+	return status
+}
+
 func (r *rig) state(log *store.Log) store.State {
 	state, err := log.State(r.t.Context())
 	must(r.t, err)

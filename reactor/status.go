@@ -2,8 +2,11 @@ package reactor
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/store"
 )
 
 // Status is the state of the whole reactor, on whichever instance it is asked.
@@ -16,7 +19,7 @@ type Status struct {
 	// FailedBytes is what the failed runs take, with the events and results that
 	// they need. It follows Failed within a minute.
 	FailedBytes int64 `json:"failed_bytes"`
-	// StorageWarning says that failed runs take much room, and what to do.
+	// StorageWarning says that open or failed runs take much room, and what to do.
 	StorageWarning string `json:"storage_warning"`
 	// Storage has the bytes in each log.
 	Storage   map[string]int64 `json:"storage"`
@@ -55,8 +58,13 @@ func (r *Reactor) Status(ctx context.Context) (Status, error) {
 	status.Active = a.Stats.Active
 	status.Failed = a.Stats.Failed
 	status.FailedBytes = a.FailedBytes
-	status.StorageWarning = failedWarning(r.store, a.FailedBytes)
+	status.StorageWarning = storageWarning(r.store, a)
 	return status, err
+}
+
+func storageWarning(s *store.Store, a answer) string {
+	warnings := []string{backlogWarning(s, a.BacklogBytes), failedWarning(s, a.FailedBytes)}
+	return strings.Join(slices.DeleteFunc(warnings, func(w string) bool { return w == "" }), "; ")
 }
 
 func (r *Reactor) self() Instance {

@@ -35,6 +35,7 @@ type term struct {
 	committer *committer
 	loop      *loop
 	failed    *failedRuns
+	retention *retention
 }
 
 // own rebuilds the engine from the journal, and runs it for as long as it can.
@@ -141,6 +142,7 @@ func (t *term) assemble(recovered *engine.Engine, rules *ruleset.Set) {
 		requests:  make(chan request, 256),
 	}
 	t.failed = newFailedRuns(r, t.loop)
+	t.retention = newRetention(r, t.loop)
 }
 
 // begin takes the journal with a first commit, and starts all that serves the loop.
@@ -160,11 +162,10 @@ func (t *term) begin() error {
 	if err := t.openCouriers(); err != nil {
 		return err
 	}
-	retention := newRetention(r, t.loop)
-	if err := r.store.Answer(t.ctx, store.TopicBackup, retention.holdForBackup); err != nil {
+	if err := r.store.Answer(t.ctx, store.TopicBackup, t.retention.holdForBackup); err != nil {
 		return err
 	}
-	if err := r.store.OfferRoom(t.ctx, retention.makeRoom); err != nil {
+	if err := r.store.OfferRoom(t.ctx, t.retention.makeRoom); err != nil {
 		return err
 	}
 	if r.store.Shared {
@@ -177,7 +178,7 @@ func (t *term) begin() error {
 	t.work.Go(func() { t.follow(cursor) })
 	t.work.Go(func() { t.loop.outbox.run(t.ctx) })
 	t.work.Go(func() { t.loop.filer.run(t.ctx, t.loop) })
-	t.work.Go(func() { retention.run(t.ctx) })
+	t.work.Go(func() { t.retention.run(t.ctx) })
 	t.work.Go(func() { t.failed.run(t.ctx) })
 	t.loop.act(effects)
 	r.setNotReady(nil)
