@@ -157,7 +157,7 @@ func (e *Engine) Report(r Report) {
 	if r.With != nil {
 		s.With = r.With
 	}
-	s.Attempt.Deadline = s.Attempt.Deadline.Add(r.Waited)
+	s.Attempt.excuse(r.Waited)
 	e.noteJobs(run, r.Jobs)
 	for _, ev := range r.Emitted {
 		e.sendFrom(run, ev)
@@ -201,7 +201,7 @@ func (e *Engine) callAgainLater(run *openRun, r Report) {
 	a := s.Attempt
 	now := a.OwnTime(e.cfg.Now())
 	if !now.Before(a.Deadline) {
-		r.Err = fmt.Errorf("gave up after %s: %w", duration.Format(now.Sub(a.Began)), r.Err)
+		r.Err = fmt.Errorf("gave up after %s: %w", duration.Format(a.timeout()), r.Err)
 		e.endAttempt(run, r)
 		return
 	}
@@ -220,7 +220,7 @@ func (e *Engine) park(run *openRun, r Report) {
 		a.Deadline = park.Deadline
 	}
 	if a.HasParked() && !r.Task.OwnClock().Before(a.Deadline) {
-		r.Err = fmt.Errorf("timed out after %s", duration.Format(a.Deadline.Sub(a.Began)))
+		r.Err = fmt.Errorf("timed out after %s", duration.Format(a.timeout()))
 		e.endAttempt(run, r)
 		return
 	}
@@ -229,6 +229,7 @@ func (e *Engine) park(run *openRun, r Report) {
 		Began:    a.Began,
 		Deadline: a.Deadline,
 		Jumped:   a.Jumped,
+		Excused:  a.Excused,
 		State:    park.State,
 		StateRef: r.StateRef,
 		Tracked:  a.Tracked || !a.HasParked(),

@@ -171,7 +171,7 @@ func TestAnOutageUsesUpNoTimeToAct(t *testing.T) {
 	}
 	r.wantRuns("waiting")
 	r.pass(5 * time.Minute)
-	r.wantRuns("failed step do_1: gave up after 2h")
+	r.wantRuns("failed step do_1: gave up after 10m: connection refused")
 }
 
 func TestRetentionIsNotHeldUpByALongStep(t *testing.T) {

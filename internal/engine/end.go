@@ -27,7 +27,7 @@ func (e *Engine) end(run *openRun, status Status, reason string) {
 	e.markDirty(run)
 	e.effects.Ended = append(e.effects.Ended, run.Clone())
 	if status == Failed {
-		e.failed[run.ID] = run.refs()
+		e.failed[run.ID] = run.Refs()
 		e.announceFailure(run)
 	}
 	usedCourier := slices.ContainsFunc(run.Steps, func(s Step) bool { return e.couriers[s.Kind] })

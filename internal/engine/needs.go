@@ -51,7 +51,7 @@ func (e *Engine) Needs() Needs {
 		needs.add(refs)
 	}
 	for _, run := range e.runs {
-		needs.add(run.refs())
+		needs.add(run.Refs())
 		if s := run.current(); s != nil && s.Attempt != nil {
 			e.addFloors(&needs, s)
 		}

@@ -128,7 +128,7 @@ func (r *replay) applyRun(run *Run) {
 	}
 	delete(r.failed, run.ID)
 	if run.Status == Failed {
-		r.failed[run.ID] = run.refs()
+		r.failed[run.ID] = run.Refs()
 	}
 }
 
@@ -140,7 +140,7 @@ func (r *replay) applyChange(change RunChange) {
 		return
 	}
 	if run.Status == Failed {
-		r.failed[run.ID] = run.refs()
+		r.failed[run.ID] = run.Refs()
 	}
 }
 
@@ -357,7 +357,7 @@ func (e *Engine) restoreLostTime(run *openRun) {
 	if lost <= 0 {
 		return
 	}
-	a.Deadline = a.Deadline.Add(lost)
+	a.excuse(lost)
 	s.Wake = now
 	e.markDirty(run)
 }

@@ -109,6 +109,8 @@ type Attempt struct {
 	Called   time.Time     `json:"called,omitzero"` // when the latest call was issued
 	Deadline time.Time     `json:"deadline"`
 	Jumped   time.Duration `json:"jumped,omitempty"`
+	// Excused is how far Deadline has been put off, for outages and for waits for a turn.
+	Excused time.Duration `json:"excused,omitempty"`
 	// Calling says that a call may be under way, and Misses counts the calls in a
 	// row that reached nobody.
 	Calling bool `json:"calling,omitempty"`
@@ -129,6 +131,15 @@ type Attempt struct {
 	Matches []uint64 `json:"matches,omitempty"`
 	Counts  []int    `json:"counts,omitempty"`
 }
+
+// excuse has a time in which the step could not act not count towards its timeout.
+func (a *Attempt) excuse(lost time.Duration) {
+	a.Deadline = a.Deadline.Add(lost)
+	a.Excused += lost
+}
+
+// timeout is the time that the attempt is given.
+func (a *Attempt) timeout() time.Duration { return a.Deadline.Sub(a.Began) - a.Excused }
 
 // HasParked reports whether the next call resumes the step.
 func (a *Attempt) HasParked() bool { return a.State != nil || a.StateRef != nil }
@@ -236,12 +247,15 @@ func (r *Run) StepIndex(id string) int {
 
 // Refs is what a run refers to in other logs. It is stored.
 type Refs struct {
+	// Rule tells a repair whose run it was, if the run's record is lost.
+	Rule   string   `json:"rule,omitempty"`
 	Events []uint64 `json:"needs"`
 	Values []uint64 `json:"values,omitempty"`
 }
 
-func (r *Run) refs() Refs {
-	var refs Refs
+// Refs returns what the run refers to.
+func (r *Run) Refs() Refs {
+	refs := Refs{Rule: r.Rule}
 	for _, ref := range r.Events {
 		refs.Events = append(refs.Events, ref.Seq)
 	}

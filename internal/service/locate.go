@@ -67,6 +67,9 @@ func localToken(cfg *config.Config) (string, error) {
 }
 
 func withAccessAdvice(err error) error {
+	if errors.Is(err, datadir.ErrEmpty) {
+		return fmt.Errorf("%w: restart the service, which writes it anew, or set NATRON_URL and NATRON_TOKEN", err)
+	}
 	return fmt.Errorf("%w: run as the service's user, or set NATRON_URL and NATRON_TOKEN", err)
 }
 

@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/fair"
 	"github.com/natron/natron/sinks"
 )
@@ -104,7 +105,7 @@ func (s *sink) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
 	out := sinks.Outcome{Result: map[string]any{"code": code, "stdout": stdout.String(), "stderr": stderr.String()}}
 	switch {
 	case stopped && errors.Is(ctx.Err(), context.DeadlineExceeded):
-		how = "overran the step's timeout and was ended"
+		how = fmt.Sprintf("overran the step's timeout of %s and was ended", duration.Format(call.Timeout))
 	case stopped:
 		return out, fmt.Errorf("%s was ended: %w", name, ctx.Err())
 	case code == 0: // even if a child that it left behind still holds the pipes

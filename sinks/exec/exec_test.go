@@ -154,7 +154,9 @@ func TestCancelEndsChildrenThatIgnoreSIGTERM(t *testing.T) {
 
 func TestTimeout(t *testing.T) {
 	call := script("sleep 60")
-	if got, err := do(within(t, 500*time.Millisecond), newSink(t), call); got["code"] != 143 || !strings.Contains(fmt.Sprint(err), "overran the step's timeout") {
+	call.Timeout = 500 * time.Millisecond
+	got, err := do(within(t, call.Timeout), newSink(t), call)
+	if got["code"] != 143 || !strings.Contains(fmt.Sprint(err), "overran the step's timeout of 500ms") {
 		t.Errorf("got %v, %v", got, err)
 	}
 }

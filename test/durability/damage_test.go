@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -251,6 +252,89 @@ func TestLostJournalRepeatsNothing(t *testing.T) {
 	n.MustRun("runs", "approve", "1-1")
 	n.AwaitRuns(reactor.Query{Rule: "gate", Status: "succeeded"}, 1)
 	s.checkGoesOn(t, n)
+}
+
+// hoardRules leave runs that need an event and a large result. The rule's name tells their state.
+const hoardRules = `
+rules:
+  - name: waits
+    on: waits
+    steps: [{exec: {command: [seq, "3000"]}}, {approve: {text: Go on}}]
+  - name: fails
+    on: fails
+    steps: [{sleep: '${{ data.absent }}'}]
+`
+
+func TestRepairNamesTheRunsThatLostSomething(t *testing.T) {
+	const (
+		events = "an event of 2 runs (1-1 waits, 2-1 fails)"
+		result = "a step's result or state of 1 run (1-1 waits)"
+		record = "1 run (2-1 fails) that had failed"
+	)
+	cases := []struct {
+		stream, config string
+		want           []string
+	}{
+		{stream: "EVENTS", want: []string{events}},
+		{stream: "VALUES", want: []string{result}},
+		{stream: "HISTORY", want: []string{record}},
+		{stream: "KEPT", config: "bus: {retain: 1s}", want: []string{"an event of 1 run (1-1 waits)", result, record}},
+	}
+	mostlyWaits(t)
+	for _, c := range cases {
+		t.Run(c.stream, func(t *testing.T) {
+			n := natrontest.New(t, c.config)
+			n.Write("rules/hoard.yaml", hoardRules)
+			n.Start()
+			n.MustRun("send", "waits")
+			n.MustRun("send", "fails")
+			n.AwaitRuns(reactor.Query{Rule: "waits", Status: "waiting"}, 1)
+			awaitStatus(n, func(s api.Status) bool {
+				isAllKept := s.Storage["events"]+s.Storage["history"]+s.Storage["values"] == 0
+				return s.FailedBytes > 0 && s.Storage["history"]+s.Storage["kept"] > 0 && isAllKept == (c.stream == "KEPT")
+			})
+			n.Stop()
+			blocks, err := filepath.Glob(filepath.Join(streamFolder(n, c.stream), "msgs", "*.blk"))
+			must(t, err)
+			for _, path := range blocks {
+				must(t, os.Truncate(path, 0))
+			}
+
+			if !launchUntilDecided(n) {
+				t.Fatal("the service is ready")
+			}
+			checkHalted(t, n)
+			n.Stop()
+			report := repairAndStart(t, n)
+			for _, want := range c.want {
+				if !strings.Contains(report, want) {
+					t.Errorf("the report lacks %q:\n%s", want, report)
+				}
+			}
+			if lines := strings.Count(report, "gives up: "); lines != len(c.want)+1 {
+				t.Errorf("the report gives up too much:\n%s", report)
+			}
+			if slices.Contains(c.want, record) {
+				n.AwaitRuns(reactor.Query{Rule: "fails", Status: "cancelled"}, 1)
+			}
+			n.MustRun("backup", "natron.backup")
+		})
+	}
+}
+
+func TestEmptiedFileOfTheDataFolderIsNamed(t *testing.T) {
+	mostlyWaits(t)
+	n := natrontest.New(t, "")
+	n.Start()
+	for _, name := range []string{"admin.token", "admin.url"} {
+		n.Write(filepath.Join("data", name), "\n")
+		if out, code := n.Run("status"); code != 1 || !strings.Contains(out, name+" is empty: restart the service") {
+			t.Errorf("status exited with %d: %s", code, out)
+		}
+	}
+	n.Stop()
+	n.Start()
+	n.MustRun("status")
 }
 
 func TestRepairThatWasCutShortIsFinished(t *testing.T) {

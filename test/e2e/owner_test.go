@@ -43,7 +43,7 @@ func TestRootLeavesNothingInAnotherUsersDataFolder(t *testing.T) {
 	must(t, os.Mkdir(data, 0o700))
 	chownAll(t, data, serviceUser)
 
-	for _, command := range [][]string{{"restore", backup}, {"serve"}, {"serve", "--dry-run"}} {
+	for _, command := range [][]string{{"restore", backup}, {"repair"}, {"serve"}, {"serve", "--dry-run"}} {
 		output, code := n.Run(command...)
 		wantEqual(t, "the exit code", code, 1)
 		wantText(t, output, "could not open what root writes there", "sudo -u ", "chown -R root "+data)

@@ -21,6 +21,9 @@ const (
 	urlFile   = "admin.url"
 )
 
+// ErrEmpty reports a file that has lost what the service wrote in it.
+var ErrEmpty = errors.New("is empty")
+
 // A Dir is a data folder.
 type Dir string
 
@@ -63,11 +66,11 @@ func (d Dir) Token() (string, error) { return d.read(tokenFile) }
 // EnsureToken is Token, and generates one if there is none.
 func (d Dir) EnsureToken() (string, error) {
 	token, err := d.Token()
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", d.explain(tokenFile, err)
-	}
-	if token != "" {
+	if err == nil {
 		return token, nil
+	}
+	if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrEmpty) {
+		return "", d.explain(tokenFile, err)
 	}
 	token = rand.Text()
 	return token, d.write(tokenFile, token)
@@ -90,5 +93,12 @@ func (d Dir) write(name, line string) error {
 
 func (d Dir) read(name string) (string, error) {
 	text, err := os.ReadFile(d.Path(name))
-	return strings.TrimSpace(string(text)), err
+	if err != nil {
+		return "", err
+	}
+	line := strings.TrimSpace(string(text))
+	if line == "" {
+		return "", fmt.Errorf("%s %w", d.Path(name), ErrEmpty)
+	}
+	return line, nil
 }

@@ -60,8 +60,8 @@ func (l *ledger) freeID(seq uint64) engine.RunID {
 	return id
 }
 
-// readHistory returns a ledger of the finished runs.
-func (p *Plan) readHistory(ctx context.Context) (*ledger, error) {
+// readHistory returns a ledger of the finished runs, and shows each run to the impacts.
+func (p *Plan) readHistory(ctx context.Context, impacts []*impact) (*ledger, error) {
 	l := &ledger{
 		revisions: map[engine.RunID]int{},
 		failed:    map[engine.RunID]*engine.Run{},
@@ -71,6 +71,9 @@ func (p *Plan) readHistory(ctx context.Context) (*ledger, error) {
 		runs, err := history.RunsIn(m)
 		for _, run := range runs {
 			l.add(run)
+			for _, i := range impacts {
+				i.checkFinished(run)
+			}
 		}
 		return err
 	}

@@ -58,8 +58,11 @@ func (p *Plan) findLosses(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if m.Missing || p.isDamagedEvent(log, m) {
+			switch {
+			case m.Missing || p.isDamagedEvent(log, m):
 				p.lost[log] = p.lost[log].with(engine.Span{First: m.Seq, Last: m.Seq})
+			case log == p.store.Kept:
+				p.copies[m.Topic] = true
 			}
 		}
 	}
@@ -69,6 +72,10 @@ func (p *Plan) findLosses(ctx context.Context) error {
 		return nil
 	}
 	return err
+}
+
+func (p *Plan) hasLost(log *store.Log) bool {
+	return len(p.lost[log]) > 0 || (log == p.store.Kept && p.lostCopies != "")
 }
 
 func (p *Plan) isDamagedEvent(log *store.Log, m store.Message) bool {

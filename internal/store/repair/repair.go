@@ -41,13 +41,15 @@ type Plan struct {
 	lost map[*store.Log]spans
 	// lostCopies says that the Kept log has lost messages, which have left no trace of their numbers.
 	lostCopies string
+	// copies has the topics of the Kept log that can be read.
+	copies map[string]bool
 	// events are the sequence numbers that the event log will have, before the repair's own.
 	events engine.Span
 }
 
 // Assess reads all that is stored. The store must not be in use.
 func Assess(ctx context.Context, s *store.Store, rules *ruleset.Set) (*Plan, error) {
-	p := &Plan{store: s, rules: rules, lost: map[*store.Log]spans{}}
+	p := &Plan{store: s, rules: rules, lost: map[*store.Log]spans{}, copies: map[string]bool{}}
 	for _, assess := range []func(context.Context) error{p.readJournal, p.findLosses, p.fitEvents, p.accountForRuns} {
 		if err := assess(ctx); err != nil {
 			return nil, err

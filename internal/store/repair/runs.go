@@ -26,14 +26,19 @@ const (
 
 // accountForRuns leaves no run that would go on from a guess.
 func (p *Plan) accountForRuns(ctx context.Context) error {
-	if !p.isJournalLost && len(p.lost) == 0 {
+	if !p.isJournalLost && !slices.ContainsFunc(p.store.Logs(), p.hasLost) {
 		return nil
 	}
-	known, err := p.readHistory(ctx)
+	impacts, err := p.newImpacts(ctx)
+	if err != nil {
+		return err
+	}
+	known, err := p.readHistory(ctx, impacts)
 	if err != nil {
 		return err
 	}
 	open := p.engine.Runs(engine.Filter{}, math.MaxInt32)
+	p.reportImpacts(impacts, slices.AppendSeq(slices.Clone(open), maps.Values(known.failed)))
 	runs := p.closeUnrecorded(known, open)
 	if !p.isJournalLost {
 		if len(runs) == 0 {
@@ -67,12 +72,13 @@ func (p *Plan) closeUnrecorded(known *ledger, open []*engine.Run) []*engine.Run 
 		isOpen[run.ID] = true
 	}
 	var closed []*engine.Run
-	for _, id := range p.engine.Failed(engine.RunID{}, math.MaxInt32) {
+	for id, refs := range p.engine.FailedRefs() {
 		if isOpen[id] || known.has(id) {
 			continue
 		}
 		run := &engine.Run{
 			ID:     id,
+			Rule:   refs.Rule,
 			Status: engine.Cancelled,
 			Reason: reasonNoRun,
 			Events: []engine.Ref{{Seq: id.Seq}},
