@@ -35,6 +35,8 @@ const (
 	deliveriesName = "deliveries"
 )
 
+var logNames = []string{journalName, deliveriesName, "events", "history", "values", "kept"}
+
 // A Store is the set of logs.
 type Store struct {
 	Events     *Log // every event
@@ -76,6 +78,9 @@ type Options struct {
 // Open creates the logs, or checks those that exist. It refuses a later format,
 // and leaves an earlier one to Upgrade. A store that is seen to be damaged opens halted.
 func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
+	if err := checkVersion(nc); err != nil {
+		return nil, err
+	}
 	js, err := jetstream.New(nc)
 	if err != nil {
 		return nil, err
@@ -118,7 +123,7 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
 		// A replay tells what the journal lacks, and a later snapshot may make up for it.
 		log.notesDrops = opts.WatermarkFile != "" && !opts.Shared && log != s.Journal
 		if err := log.open(ctx); err != nil {
-			return nil, fmt.Errorf("open stream %s: %w", log.cfg.Name, err)
+			return nil, fmt.Errorf("open stream %s: %w", log.cfg.Name, explainLimit(err))
 		}
 	}
 	if err := s.loadWatermarks(ctx); err != nil {
@@ -170,12 +175,14 @@ func (l *Log) open(ctx context.Context) error {
 		return err
 	}
 	limit := safeLimit(l.cfg.MaxBytes, info)
-	if max(info.Config.MaxBytes, 0) == limit && info.Config.Replicas == l.cfg.Replicas {
+	takesBatches := info.Config.AllowAtomicPublish // not if a server before 2.12 made it
+	if max(info.Config.MaxBytes, 0) == limit && info.Config.Replicas == l.cfg.Replicas && takesBatches {
 		return nil
 	}
 	updated := info.Config
 	updated.MaxBytes = limit
 	updated.Replicas = l.cfg.Replicas
+	updated.AllowAtomicPublish = true
 	return l.update(ctx, updated)
 }
 

@@ -78,7 +78,11 @@ func TestCredentialsAndTLS(t *testing.T) {
 	tls := fmt.Sprintf("tls: {ca: %s, cert: %[1]s, key: %s}", cert, key)
 	wantRefusal(t, url+", creds: "+creds, "certificate")
 	wantRefusal(t, url+", "+tls, "authorization")
-	wantWork(t, url+", creds: "+creds+", "+tls)
+	n := wantWork(t, url+", creds: "+creds+", "+tls)
+	const want = "NATS JetStream: ok\nthe NATS account's limits: not tried, as this user may not publish to $JS.API.INFO"
+	if out := n.MustRun("check", "--connect"); !strings.Contains(out, want) {
+		t.Errorf("check said: %s", out)
+	}
 }
 
 func TestTokenAndSmallPayloads(t *testing.T) {
