@@ -20,7 +20,7 @@ func newCheck(g *globals) *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  c.run,
 	}
-	cmd.Flags().BoolVar(&c.connect, "connect", false, "also try Salt, Slack and NATS")
+	cmd.Flags().BoolVar(&c.connect, "connect", false, "also try Salt, Slack, NATS and the reclass inventory")
 	return cmd
 }
 

@@ -1,14 +1,16 @@
 package service
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
+	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/lang/diagnostic"
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/sinks/slack"
 )
 
@@ -23,29 +25,33 @@ type Connection struct {
 
 // A probe tries one server.
 type probe struct {
-	Connection
-	key string // of the config, at which a failure is reported
-	try func(context.Context) error
+	name string
+	key  string // of the config, at which a failure is reported
+	try  func(context.Context) error
 }
+
+// notTried is a probe's reason to leave its server alone, which is no failure.
+type notTried string
+
+func (why notTried) Error() string { return string(why) }
 
 func (p *Project) probes() []probe {
 	var probes []probe
 	add := func(name, key string, try func(context.Context) error) {
-		probes = append(probes, probe{Connection: Connection{Name: name}, key: key, try: try})
+		probes = append(probes, probe{name: name, key: key, try: try})
 	}
 	if p.master != nil {
 		add("the Salt master's event socket", "salt.config", p.tryEventSocket)
 		add("the Salt master's request port", "salt.config", p.tryRequestPort)
 	}
-	switch {
-	case p.config.Slack.Token.IsSet():
+	if p.config.Slack.Token.IsSet() || p.config.Slack.WebhookURL.IsSet() {
 		add("Slack", "slack.token", p.trySlack)
-	case p.config.Slack.WebhookURL.IsSet():
-		skipped := Connection{Name: "Slack", NotTried: "an incoming webhook can only post"}
-		probes = append(probes, probe{Connection: skipped})
 	}
 	if p.config.Bus.IsExternal() {
 		add("NATS JetStream", "bus.url", p.tryCluster)
+	}
+	if len(p.inventory.Folders()) > 0 {
+		add("the reclass inventory", "reclass.inventory", p.tryInventory)
 	}
 	return probes
 }
@@ -54,19 +60,22 @@ func (p *Project) probes() []probe {
 func (p *Project) tryConnections(ctx context.Context, progress func(Connection)) diagnostic.List {
 	var failures diagnostic.List
 	for _, probe := range p.probes() {
-		if err := probe.run(ctx); err != nil {
-			failures.Errorf(p.config.At(probe.key), "%s: %v", probe.Name, err)
-			continue
+		err := probe.run(ctx)
+		why, isLeftAlone := errors.AsType[notTried](err)
+		switch {
+		case errors.Is(err, store.ErrLimitsHidden):
+			progress(Connection{Name: probe.name})
+			progress(Connection{Name: "the NATS account's limits", NotTried: err.Error()})
+		case err == nil || isLeftAlone:
+			progress(Connection{Name: probe.name, NotTried: string(why)})
+		default:
+			failures.Errorf(p.config.At(probe.key), "%s: %v", probe.name, err)
 		}
-		progress(probe.Connection)
 	}
 	return failures
 }
 
 func (p probe) run(ctx context.Context) error {
-	if p.NotTried != "" {
-		return nil
-	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	return p.try(ctx)
@@ -90,19 +99,22 @@ func (p *Project) tryRequestPort(ctx context.Context) error {
 	return err
 }
 
-func (p *Project) trySlack(ctx context.Context) error { return slack.Verify(ctx, p.slackConfig()) }
+func (p *Project) trySlack(ctx context.Context) error {
+	if !p.config.Slack.Token.IsSet() {
+		return notTried("an incoming webhook can only post")
+	}
+	return slack.Verify(ctx, p.slackConfig())
+}
 
 func (p *Project) tryCluster(ctx context.Context) error {
-	conn, err := p.dialCluster()
+	c, err := p.connectToCluster()
 	if err != nil {
 		return err
 	}
-	defer conn.Close()
+	defer c.disconnect()
 
-	js, err := jetstream.New(conn)
-	if err != nil {
-		return err
-	}
-	_, err = js.AccountInfo(ctx)
-	return err
+	return store.CheckServer(ctx, c.conn, store.Options{
+		MaxSize:  cmp.Or(p.config.Bus.MaxSize, bus.DefaultMaxSize),
+		Replicas: c.replicas,
+	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/service/config"
 	"github.com/natron/natron/sinks"
+	"github.com/natron/natron/sinks/reclass"
 )
 
 // A Project is a config, and the sinks and rules that come of it.
@@ -25,8 +26,9 @@ type Project struct {
 	secrets  *ruleset.Secrets
 	busToken atomic.Pointer[string]
 
-	sinks []sinks.Sink
-	slack slackSink
+	sinks     []sinks.Sink
+	slack     slackSink
+	inventory *reclass.Inventory
 	// relay fires the events of emit steps on the master's bus.
 	relay sinks.Sink
 

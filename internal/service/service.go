@@ -196,6 +196,9 @@ func (s *Service) newReactor(adminPort int) *reactor.Reactor {
 func (s *Service) announce() {
 	book := s.firstRules
 	s.warnOf(s.project.warnings, book.warnings, book.brokenFiles, book.conflicts)
+	if err := s.project.checkInventoryWritable(); err != nil {
+		s.log.Warn("classify and declassify will fail", "error", err)
+	}
 	s.log.Info("natron is running",
 		"version", s.opts.Version,
 		"rules", len(book.set.Rules()),

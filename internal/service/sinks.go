@@ -20,9 +20,10 @@ func (p *Project) openSinks() {
 	master := p.openSalt()
 	p.master = wire.ConfigOf(master)
 	p.relay = master.Relay()
+	p.inventory = p.openReclass()
 
 	p.addSinks(master.Sinks()...)
-	p.addSinks(p.openReclass().Sinks()...)
+	p.addSinks(p.inventory.Sinks()...)
 	p.addSinks(p.openSlack())
 	p.addSinks(http.NewIn(p.config.Dir))
 	p.addSinks(exec.New(p.config.Dir))

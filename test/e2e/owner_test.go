@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -28,6 +29,30 @@ func chownAll(t *testing.T, dir string, user int) {
 		}
 		return os.Lchown(path, user, user)
 	}))
+}
+
+// letServiceUserIn lets that user reach the folder and the program.
+func letServiceUserIn(t *testing.T, n *natrontest.Natron) {
+	t.Helper()
+	must(t, os.Chmod(filepath.Dir(n.Dir), 0o755))
+	program, err := os.ReadFile(natrontest.Binary(t))
+	must(t, err)
+	n.Program = n.Write("natron", string(program))
+	must(t, os.Chmod(n.Program, 0o755))
+}
+
+func commandOfServiceUser(t *testing.T, n *natrontest.Natron, args ...string) *exec.Cmd {
+	ctx, cancel := context.WithTimeout(t.Context(), natrontest.Patience)
+	t.Cleanup(cancel)
+	cmd := n.Command(ctx, args...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: serviceUser, Gid: serviceUser}}
+	return cmd
+}
+
+func runAsServiceUser(t *testing.T, n *natrontest.Natron, args ...string) (output string, code int) {
+	cmd := commandOfServiceUser(t, n, args...)
+	text, _ := cmd.CombinedOutput() // the code tells
+	return string(text), cmd.ProcessState.ExitCode()
 }
 
 func TestRootLeavesNothingInAnotherUsersDataFolder(t *testing.T) {
@@ -69,25 +94,15 @@ func TestAServiceNamesTheCureForRootsFiles(t *testing.T) {
 	n := natrontest.New(t, "")
 	n.Start()
 	n.Stop()
-
-	// The service's user must reach the folder and the program.
-	must(t, os.Chmod(filepath.Dir(n.Dir), 0o755))
-	program, err := os.ReadFile(natrontest.Binary(t))
-	must(t, err)
-	n.Program = n.Write("natron", string(program))
-	must(t, os.Chmod(n.Program, 0o755))
+	letServiceUserIn(t, n)
 
 	data := filepath.Join(n.Dir, "data")
 	for _, name := range []string{".", "lock", "admin.token", "bus/jetstream"} {
 		chownAll(t, n.Dir, serviceUser)
 		chownAll(t, filepath.Join(data, name), 0)
 
-		ctx, cancel := context.WithTimeout(t.Context(), natrontest.Patience)
-		serve := n.Command(ctx, "serve")
-		serve.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: serviceUser, Gid: serviceUser}}
-		output, _ := serve.CombinedOutput()
-		cancel()
-		wantEqual(t, "the exit code", serve.ProcessState.ExitCode(), 1)
-		wantText(t, string(output), filepath.Join("data", name)+" belongs to root", "sudo chown -R ", data)
+		output, code := runAsServiceUser(t, n, "serve")
+		wantEqual(t, "the exit code", code, 1)
+		wantText(t, output, filepath.Join("data", name)+" belongs to root", "sudo chown -R ", data)
 	}
 }

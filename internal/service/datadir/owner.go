@@ -42,6 +42,16 @@ func (id userID) String() string {
 	return number
 }
 
+// User returns the id of the user whose service has, or is to have, the folder.
+// It reports false if there is no folder yet.
+func (d Dir) User() (uid int, known bool) {
+	owner, known := ownerOf(d.Path(lockFile))
+	if !known {
+		owner, known = ownerOf(string(d))
+	}
+	return int(owner), known
+}
+
 // checkOwner refuses a folder that belongs to another user. Root could write
 // there, and would leave files that the owner's service cannot open. Only where
 // the lock is root's already is it root's service that uses the folder.
