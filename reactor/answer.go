@@ -103,7 +103,7 @@ func change(e *engine.Engine, q question, found lookups) error {
 	case opDeny:
 		return e.Deny(id, q.By)
 	case opRetry:
-		return e.Retry(id, found.filed, found.trigger)
+		return e.Retry(id, found.filed, found.trigger, q.Retry)
 	case opDismiss:
 		return e.Dismiss(id, found.filed, q.By)
 	case opAddSilence:

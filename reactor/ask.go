@@ -39,11 +39,12 @@ func (op operation) onlyReads() bool {
 
 // A question is for the engine, on whichever instance that is.
 type question struct {
-	Op      operation      `json:"op"`
-	Filter  engine.Filter  `json:"filter,omitzero"`
-	Limit   int            `json:"limit,omitempty"`
-	By      string         `json:"by,omitempty"`
-	Silence engine.Silence `json:"silence,omitzero"`
+	Op      operation           `json:"op"`
+	Filter  engine.Filter       `json:"filter,omitzero"`
+	Limit   int                 `json:"limit,omitempty"`
+	By      string              `json:"by,omitempty"`
+	Silence engine.Silence      `json:"silence,omitzero"`
+	Retry   engine.RetryOptions `json:"retry,omitzero"`
 }
 
 type answer struct {

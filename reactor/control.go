@@ -102,13 +102,34 @@ type Silence struct {
 	Until  time.Time `json:"until"`
 	By     string    `json:"by"`
 	Reason string    `json:"reason"`
+
+	// From is when it starts, if not at once.
+	From time.Time `json:"from,omitzero"`
+	// Defer skips nothing: the runs wait, as queued or before their next step, until it ends.
+	Defer bool `json:"defer,omitempty"`
+	// Minion is a glob. If it is set, only the runs of those minions' events are skipped,
+	// and the other runs leave those minions out of their jobs and rollouts.
+	Minion string `json:"minion,omitempty"`
+}
+
+func (s Silence) check(now time.Time) error {
+	switch {
+	case !s.Until.After(now):
+		return refusal("a silence must end in the future")
+	case !s.Until.After(s.From):
+		return refusal("a silence must end after it starts")
+	case s.Defer && s.Minion != "":
+		return refusal("a silence can defer runs or hold a minion, but not both: to defer the runs of a minion's events, give it as the key")
+	}
+	return nil
 }
 
 // AddSilence puts s in force, and returns it with its id.
 func (r *Reactor) AddSilence(ctx context.Context, s Silence) (Silence, error) {
-	if !s.Until.After(r.store.Clock.Now()) {
-		return s, refusal("a silence must end in the future")
+	if err := s.check(r.store.Clock.Now()); err != nil {
+		return s, err
 	}
+	s.From = s.From.UTC()
 	s.ID = strings.ToLower(rand.Text()[:8])
 	s.Rule = cmp.Or(s.Rule, "*")
 	s.Key = cmp.Or(s.Key, "*")
@@ -131,7 +152,7 @@ func (r *Reactor) RemoveSilence(ctx context.Context, id string) error {
 	return err
 }
 
-// Silences returns those in force, the first to end first.
+// Silences returns those that have yet to end, the first to end first.
 func (r *Reactor) Silences(ctx context.Context) ([]Silence, error) {
 	a, err := r.ask(ctx, question{Op: opSilences})
 	silences := make([]Silence, len(a.Silences))

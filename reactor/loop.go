@@ -229,14 +229,22 @@ func (l *loop) save() (engine.Effects, error) {
 	return effects, l.committer.write(l.ctx, commit)
 }
 
-// dispatch has the engine start what it can, and reads the events that it needs for that.
+// dispatch has the engine start what it can, and reads what it needs for that.
 func (l *loop) dispatch() error {
+	filed := l.filer.history.Finder()
 	for {
 		missing := l.engine.Dispatch()
-		if len(missing) == 0 {
+		if missing.IsZero() {
 			return nil
 		}
-		for _, seq := range missing {
+		for _, id := range missing.Runs {
+			run, err := filed.Find(l.ctx, id)
+			if err != nil && !errors.Is(err, ErrNoRun) {
+				return err
+			}
+			l.engine.SupplyRun(id, run)
+		}
+		for _, seq := range missing.Events {
 			event, err := l.events.readAhead(l.ctx, seq, l.engine.Cursor())
 			switch {
 			case errors.Is(err, bus.ErrGone):

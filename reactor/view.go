@@ -37,11 +37,13 @@ func outline(run *engine.Run) Run {
 	return view
 }
 
-// shownSteps leaves out a render step that succeeded, as the reactions that follow say it all.
+// shownSteps leaves out the steps that nobody wrote, once they have succeeded. The
+// reactions that follow say it all for a render step, and the caller for a flow's result.
 func shownSteps(run *engine.Run) []*engine.Step {
 	var shown []*engine.Step
 	for i, s := range run.Steps {
-		if s.Kind != ruleset.KindRender || s.Status != engine.Succeeded {
+		isImplied := s.Kind == ruleset.KindRender || s.Kind == ruleset.KindResult
+		if !isImplied || s.Status != engine.Succeeded {
 			shown = append(shown, &run.Steps[i])
 		}
 	}

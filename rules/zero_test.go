@@ -10,7 +10,7 @@ import (
 
 func TestZeroValuesAreEmptyAndUsable(t *testing.T) {
 	var set rules.Set
-	if n := len(set.Rules()) + len(set.On("a")) + len(set.Warnings()) + len(set.Sinks()); n != 0 || len(set.Kinds()) != 4 {
+	if n := len(set.Rules()) + len(set.On("a")) + len(set.Warnings()) + len(set.Sinks()); n != 0 || len(set.Kinds()) != 8 {
 		t.Errorf("the zero Set has %d rules, warnings and sinks, and the kinds %v", n, set.Kinds())
 	}
 	var rule rules.Rule

@@ -54,6 +54,19 @@ type Call struct {
 	// the deadline.
 	Timeout  time.Duration
 	Deadline time.Time
+
+	// Held has the minions that must be left alone just now.
+	Held []Hold
+	// Earlier and EarlierLinks are the result that a salt step had failed with, when its
+	// run is retried. The minions that had succeeded are then left out.
+	Earlier      json.RawMessage
+	EarlierLinks []Link
+}
+
+// A Hold keeps minions out of all jobs.
+type Hold struct {
+	Minions string // a glob
+	Reason  string
 }
 
 // A Run identifies the run that a step belongs to.
@@ -62,6 +75,9 @@ type Run struct {
 	Minion        string // empty if the event has none
 	URL           string // the run's page in the console
 	Depth         int    // 1, plus the runs in the chain that led to this one
+	// Top is ID or, for a child run, the id of the run at the top. Part then names
+	// the child's item, branch or flow.
+	Top, Part string
 }
 
 // An Event is a stored event, as a sink sees it.
@@ -123,8 +139,11 @@ type Park struct {
 	Await []Await
 	// FromTrigger has Await look back as far as the run's own event.
 	FromTrigger bool
-	Wake        time.Time // optional
-	Deadline    time.Time // if set, replaces the step's deadline
+	// NextWave says that the next call begins a wave of a rollout. It is put off
+	// for as long as the rule's window is closed, or a freeze lasts.
+	NextWave bool
+	Wake     time.Time // optional
+	Deadline time.Time // if set, replaces the step's deadline
 	// Detach lets the run go on, with Outcome.Result as the step's result for now.
 	// The step is resumed as usual. If it then fails, that is a failed run of its
 	// own, like a Courier's work that was not delivered.

@@ -39,7 +39,7 @@ func (c *Caller) Explain(ctx context.Context, seq uint64, maxItems int) (Explana
 	}
 	explanation := Explanation{Event: e.Masked()}
 	trigger := ruleset.NewEvent(e)
-	for _, rule := range c.ruleSet().On(e.Tag) {
+	for _, rule := range c.ruleSet().For(e) {
 		matches := rule.Match(trigger)
 		for _, match := range matches[:min(len(matches), maxItems)] {
 			entry := plan.Rule{

@@ -18,17 +18,20 @@ type candidate struct {
 	isGroup    bool
 }
 
+func (c *candidate) isManual() bool { return c.event.Source == event.SourceManual }
+
 // admit is the order of admission. Each check that stops a candidate leaves a
 // record of why, and those below it never see that candidate. A group that
 // threshold or debounce releases comes back here, and joins at overlap.
 //
 // Loops that widen, and silences, are checked once more when the run's turn comes, and then stale_after: see start.
+// Windows and freezes stop nothing, and only keep a run queued: see hold.
 func (e *Engine) admit(c *candidate) {
 	switch {
 	case !c.isGroup && e.stopLoop(c):
 	case !c.isGroup && e.stopSilenced(c):
 	case !c.isGroup && e.stopUnmatchable(c):
-	case !c.isGroup && e.holdInWindow(c): // threshold, then debounce
+	case !c.isGroup && !c.isManual() && e.holdInWindow(c): // threshold, then debounce
 	case e.stopOverlapping(c):
 	case e.stopThrottled(c):
 	default:
@@ -38,7 +41,7 @@ func (e *Engine) admit(c *candidate) {
 }
 
 func (e *Engine) stopSilenced(c *candidate) bool {
-	silence, isSilenced := e.silenceOf(c.pending, e.clock)
+	silence, isSilenced := e.silenceOf(c.pending, c.event.Minion, e.clock)
 	if isSilenced {
 		e.skip(c.pending, silence.reason())
 	}

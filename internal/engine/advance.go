@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,18 +18,11 @@ var reconnect = retry.Policy{Pause: 250 * time.Millisecond, MaxPause: 15 * time.
 // generated stands for the definition of a step that another step worked out.
 var generated = &ruleset.Step{Timeout: ruleset.DefaultTimeout, Retry: ruleset.Retry{Attempts: 1}}
 
-func definition(rule *ruleset.Rule, s *Step) *ruleset.Step {
+func definition(body *ruleset.Body, s *Step) *ruleset.Step {
 	if s.IsGenerated() {
 		return generated
 	}
-	for _, list := range [][]*ruleset.Step{rule.Steps, rule.OnFailure} {
-		for _, def := range list {
-			if def.ID == s.ID {
-				return def
-			}
-		}
-	}
-	return generated
+	return cmp.Or(body.Step(s.ID), generated)
 }
 
 // proceed moves to the run's next step, or ends the run.
@@ -37,17 +31,21 @@ func (e *Engine) proceed(run *openRun) {
 		e.conclude(run)
 		return
 	}
-	s := run.current()
+	e.noteStart(run.current())
+	e.call(run)
+}
+
+func (e *Engine) noteStart(s *Step) {
 	s.Started = e.cfg.Now()
 	s.Cursor = e.cursor
-	e.call(run)
 }
 
 // reachNextStep adds the rule's next step to the run, and reports whether there is one.
 func (run *openRun) reachNextStep() bool {
-	list := run.version.rule.Steps
+	body := run.body()
+	list := body.Steps
 	if run.FailedStep != "" {
-		list = run.version.rule.OnFailure
+		list = body.OnFailure
 	}
 	if run.Next >= len(list) || run.ID.IsRedelivery() {
 		return false
@@ -74,13 +72,13 @@ func (e *Engine) conclude(run *openRun) {
 
 // call issues the task for the current step, in a new attempt if none is under way.
 func (e *Engine) call(run *openRun) {
-	if e.awaitTurn(run) {
+	if e.holdStep(run) || e.awaitTurn(run) {
 		return
 	}
 	s := run.current()
 	now := e.cfg.Now()
 	if s.Attempt == nil {
-		timeout := definition(run.version.rule, s).Timeout
+		timeout := run.definition(s).Timeout
 		s.Attempts++
 		s.Attempt = &Attempt{Began: now, Deadline: now.Add(timeout)}
 	}
@@ -122,6 +120,8 @@ func (e *Engine) issue(run *openRun) *Task {
 		Cursor:      e.cursor,
 		Clock:       e.clock,
 		Corrections: e.corrections,
+		Outer:       cmp.Or(run.outer, run.Outer, &Outer{}),
+		Held:        e.heldMinions(run),
 	}
 	e.effects.Tasks = append(e.effects.Tasks, task)
 	return task
@@ -158,6 +158,7 @@ func (e *Engine) Report(r Report) {
 		s.With = r.With
 	}
 	s.Attempt.excuse(r.Waited)
+	s.Attempt.Deadline = s.Attempt.Deadline.Add(r.Extension)
 	e.noteJobs(run, r.Jobs)
 	for _, ev := range r.Emitted {
 		e.sendFrom(run, ev)
@@ -168,6 +169,8 @@ func (e *Engine) Report(r Report) {
 		e.finishStep(run, Skipped)
 	case r.Unreachable:
 		e.callAgainLater(run, r)
+	case r.Nest != nil:
+		e.beginNest(run, r)
 	case r.Park != nil:
 		e.park(run, r)
 	default:
@@ -201,7 +204,7 @@ func (e *Engine) callAgainLater(run *openRun, r Report) {
 	a := s.Attempt
 	now := a.OwnTime(e.cfg.Now())
 	if !now.Before(a.Deadline) {
-		r.Err = fmt.Errorf("gave up after %s: %w", duration.Format(a.timeout()), r.Err)
+		r.Err = fmt.Errorf("gave up after %s: %w", duration.Format(a.Timeout()), r.Err)
 		e.endAttempt(run, r)
 		return
 	}
@@ -220,7 +223,7 @@ func (e *Engine) park(run *openRun, r Report) {
 		a.Deadline = park.Deadline
 	}
 	if a.HasParked() && !r.Task.OwnClock().Before(a.Deadline) {
-		r.Err = fmt.Errorf("timed out after %s", duration.Format(a.timeout()))
+		r.Err = fmt.Errorf("timed out after %s", duration.Format(a.Timeout()))
 		e.endAttempt(run, r)
 		return
 	}
@@ -230,6 +233,7 @@ func (e *Engine) park(run *openRun, r Report) {
 		Deadline: a.Deadline,
 		Jumped:   a.Jumped,
 		Excused:  a.Excused,
+		NextWave: park.NextWave,
 		State:    park.State,
 		StateRef: r.StateRef,
 		Tracked:  a.Tracked || !a.HasParked(),
@@ -285,7 +289,7 @@ func (e *Engine) endAttempt(run *openRun, r Report) {
 		return
 	}
 	s.Error = e.cfg.Clean(r.Err.Error())
-	def := definition(run.version.rule, s)
+	def := run.definition(s)
 	if s.Attempts < def.Retry.Attempts && !r.Final {
 		s.Wake = e.cfg.Now().Add(def.Retry.After(s.Attempts))
 		e.suspend(run)

@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -17,18 +18,30 @@ type RunChange struct {
 	FailedStep string       `json:"failed_step,omitempty"`
 	Failure    string       `json:"failure,omitempty"`
 	Closing    bool         `json:"closing,omitempty"`
+	Children   int          `json:"children,omitempty"`
+	Rounds     int          `json:"rounds,omitempty"`
 	Steps      []StepChange `json:"steps,omitempty"`
 }
 
 // A StepChange replaces one step of a run, or adds it. It is stored.
 //
 // What the journal already has of the step is left out: its Args, its With unless
-// that is new, and the first JobsKept and HandedKept items of those lists.
+// that is new, and the first JobsKept and HandedKept items of those lists. With
+// PartsKept, so are the parts of its Nest, and Parts has those that have changed.
 type StepChange struct {
 	Index      int  `json:"index"`
 	Step       Step `json:"step"`
 	JobsKept   int  `json:"jobs_kept,omitempty"`
 	HandedKept int  `json:"handed_kept,omitempty"`
+
+	PartsKept bool         `json:"parts_kept,omitempty"`
+	Parts     []PartChange `json:"parts,omitempty"`
+}
+
+// A PartChange replaces one part of a Nest, less its Value, or adds it. It is stored.
+type PartChange struct {
+	Index int `json:"index"`
+	Part
 }
 
 // savedRun is what the engine remembers of the journal's record of a run.
@@ -42,6 +55,8 @@ type savedStep struct {
 	with     json.RawMessage
 	jobs     int
 	handed   int
+	nest     *Nest
+	parts    int
 }
 
 // isCurrent reports whether the journal has s as it is. Only a step that is under
@@ -62,13 +77,21 @@ func (run *openRun) markSaved() {
 	}
 	run.saved.steps = run.saved.steps[:0]
 	for _, s := range run.Steps {
-		run.saved.steps = append(run.saved.steps, savedStep{
+		saved := savedStep{
 			status:   s.Status,
 			delivery: s.Delivery,
 			with:     s.With,
 			jobs:     len(s.Jobs),
 			handed:   len(s.Handed),
-		})
+			nest:     s.Nest,
+		}
+		if s.Nest != nil {
+			saved.parts = len(s.Nest.Parts)
+		}
+		if s.Nest != nil && s.Nest.changed != nil { // tasks share a nest that has ended
+			s.Nest.changed = nil
+		}
+		run.saved.steps = append(run.saved.steps, saved)
 	}
 }
 
@@ -83,6 +106,8 @@ func (run *openRun) change() RunChange {
 		FailedStep: run.FailedStep,
 		Failure:    run.Failure,
 		Closing:    run.Closing,
+		Children:   run.Children,
+		Rounds:     run.Rounds,
 	}
 	for i, s := range run.Steps {
 		switch {
@@ -107,8 +132,25 @@ func (saved savedStep) changeTo(index int, s Step) StepChange {
 	}
 	s.Jobs = s.Jobs[change.JobsKept:]
 	s.Handed = s.Handed[change.HandedKept:]
+	if s.Nest != nil && s.Nest == saved.nest {
+		change.PartsKept = true
+		change.Parts = saved.changedParts()
+		s.Nest = s.Nest.header()
+	}
 	change.Step = s
 	return change
+}
+
+func (saved savedStep) changedParts() []PartChange {
+	var changes []PartChange
+	for _, index := range slices.Compact(slices.Sorted(slices.Values(saved.nest.changed))) {
+		part := saved.nest.Parts[index]
+		if index < saved.parts {
+			part.Value = nil
+		}
+		changes = append(changes, PartChange{Index: index, Part: part})
+	}
+	return changes
 }
 
 // applyTo makes the change, and reports whether run is the record that it was made from.
@@ -120,6 +162,8 @@ func (c RunChange) applyTo(run *Run) bool {
 	run.FailedStep = c.FailedStep
 	run.Failure = c.Failure
 	run.Closing = c.Closing
+	run.Children = c.Children
+	run.Rounds = c.Rounds
 	for _, change := range c.Steps {
 		if change.Index == len(run.Steps) {
 			run.Steps = append(run.Steps, Step{})
@@ -145,6 +189,25 @@ func (c StepChange) applyTo(s *Step) bool {
 	}
 	s.Jobs = append(was.Jobs[:c.JobsKept], s.Jobs...)
 	s.Handed = append(was.Handed[:c.HandedKept], s.Handed...)
+	return !c.PartsKept || c.applyToParts(s.Nest, was.Nest)
+}
+
+func (c StepChange) applyToParts(nest, was *Nest) bool {
+	if nest == nil || was == nil {
+		return false
+	}
+	nest.Parts = was.Parts
+	for _, change := range c.Parts {
+		switch {
+		case change.Index > len(nest.Parts):
+			return false
+		case change.Index == len(nest.Parts):
+			nest.Parts = append(nest.Parts, change.Part)
+		default:
+			change.Value = nest.Parts[change.Index].Value
+			nest.Parts[change.Index] = change.Part
+		}
+	}
 	return true
 }
 

@@ -112,6 +112,7 @@ func (e *Engine) ClockJumped(d time.Duration, lastStored uint64) {
 		e.markWindowDirty(w)
 	}
 	for _, s := range e.silences {
+		shift(&s.From, d)
 		shift(&s.Until, d)
 		e.AddSilence(s)
 	}
@@ -121,6 +122,7 @@ func (e *Engine) ClockJumped(d time.Duration, lastStored uint64) {
 		}
 	}
 	e.reschedule()
+	e.reviewHolds()
 }
 
 func shift(t *time.Time, d time.Duration) {
@@ -132,11 +134,16 @@ func shift(t *time.Time, d time.Duration) {
 func (run *openRun) shift(d time.Duration) {
 	shift(&run.Created, d)
 	shift(&run.Started, d)
+	shift(&run.Since.Time, d)
 	for i := range run.Steps {
 		s := &run.Steps[i]
 		shift(&s.Started, d)
 		shift(&s.Ended, d)
 		shift(&s.Wake, d)
+		shift(&s.Held, d)
+		if s.Nest != nil && !s.Status.Final() {
+			shift(&s.Nest.Since.Time, d)
+		}
 		if s.Attempt != nil {
 			s.Attempt.Jumped += d
 		}

@@ -55,6 +55,8 @@ type QueuedRun struct {
 	Item  uint32       `json:"item,omitempty"`
 	Cause *event.Cause `json:"cause,omitempty"`
 	Group []Ref        `json:"group,omitempty"`
+
+	IgnoresWindow bool `json:"ignores_window,omitempty"`
 }
 
 // A FailedRun is a run that awaits a retry or a dismissal, and what it needs.
@@ -178,7 +180,15 @@ func (e *Engine) commitOf(changed changes) *Commit {
 func (v *version) record() Version { return Version{Name: v.name, Hash: v.hash, Saved: v.saved} }
 
 func (p pending) record() QueuedRun {
-	return QueuedRun{ID: p.id(), Hash: p.version.hash, Key: p.key, Item: p.item, Cause: p.cause, Group: p.group()}
+	return QueuedRun{
+		ID:            p.id(),
+		Hash:          p.version.hash,
+		Key:           p.key,
+		Item:          p.item,
+		Cause:         p.cause,
+		Group:         p.group(),
+		IgnoresWindow: p.ignoresWindow(),
+	}
 }
 
 func (e *Engine) record(run *openRun) *Run {

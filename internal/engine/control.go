@@ -48,15 +48,11 @@ func (e *Engine) Approve(id RunID, by string) error {
 func (e *Engine) Deny(id RunID, by string) error { return e.decide(id, Decision{By: by}) }
 
 func (e *Engine) decide(id RunID, decision Decision) error {
-	run := e.runs[id]
-	if run == nil {
-		return ErrNotOpen
+	run, err := e.findAsking(id)
+	if err != nil {
+		return err
 	}
 	s := run.current()
-	isAsking := run.Status.isActive() && s != nil && s.Kind == ruleset.KindApprove && s.Attempt != nil
-	if !isAsking {
-		return fmt.Errorf("run %s is %s, and not at an approve step", id, run.Status)
-	}
 	if !s.Attempt.OwnTime(e.cfg.Now()).Before(s.Attempt.Deadline) {
 		return fmt.Errorf("the time to approve run %s has run out", id)
 	}
@@ -71,9 +67,42 @@ func (e *Engine) decide(id RunID, decision Decision) error {
 	return nil
 }
 
+// findAsking returns the run, or the only one below it, that waits at an approve step.
+func (e *Engine) findAsking(id RunID) (*openRun, error) {
+	run := e.runs[id]
+	if run == nil {
+		return nil, ErrNotOpen
+	}
+	asking := run.asking()
+	switch len(asking) {
+	case 0:
+		return nil, fmt.Errorf("run %s is %s, and not at an approve step", id, run.Status)
+	case 1:
+		return asking[0], nil
+	}
+	return nil, fmt.Errorf("%d parts of run %s are asking: answer each by its own id, such as %s", len(asking), id, asking[0].ID)
+}
+
+func (run *openRun) asking() []*openRun {
+	if !run.Status.isActive() {
+		return nil
+	}
+	if s := run.current(); s != nil && s.Kind == ruleset.KindApprove && s.Attempt != nil {
+		return []*openRun{run}
+	}
+	var found []*openRun
+	for _, child := range run.sortedChildren() {
+		found = append(found, child.asking()...)
+	}
+	return found
+}
+
 // Dismiss takes a failed run off the list of those that need attention. filed is
 // its record in history, if it has one.
 func (e *Engine) Dismiss(id RunID, filed *Run, by string) error {
+	if id.IsChild() {
+		return notForAChild(id, "dismiss")
+	}
 	run, err := e.findFailed(id, filed)
 	if err != nil {
 		return err

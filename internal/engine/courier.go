@@ -78,6 +78,8 @@ func (e *Engine) recordUndelivered(sender *openRun, stepIndex int) {
 	if !sender.ID.IsRedelivery() {
 		run.ID.Part = uint32(stepIndex + 1)
 		run.Revision = firstRedeliveryRevision(sender.Revision)
+		run.Outer = sender.outer
+		run.Earlier = nil
 	}
 	if earlier := e.runs[run.ID]; earlier != nil { // a retry of the message has failed too
 		run.Revision = max(run.Revision, earlier.Revision+1)
@@ -94,7 +96,8 @@ func (e *Engine) recordUndelivered(sender *openRun, stepIndex int) {
 	s.Attempt = nil
 	e.runs[run.ID] = run
 
-	senderID := RunID{Seq: run.ID.Seq, N: run.ID.N}
+	senderID := run.ID
+	senderID.Part = 0
 	what := "was not delivered"
 	if !e.couriers[s.Kind] {
 		what = "failed after the run had gone on"

@@ -12,6 +12,10 @@ func (e *Engine) end(run *openRun, status Status, reason string) {
 		e.endDetached(run, status)
 		return
 	}
+	if run.rollout != nil {
+		e.abandonRollout(run, reason)
+		run.rollout = nil
+	}
 	if run.Status.isActive() {
 		e.deactivate(run)
 	}
@@ -25,10 +29,10 @@ func (e *Engine) end(run *openRun, status Status, reason string) {
 	run.Reason = e.cfg.Clean(reason)
 	run.Ended = now
 	e.markDirty(run)
-	e.effects.Ended = append(e.effects.Ended, run.Clone())
-	if status == Failed {
-		e.failed[run.ID] = run.Refs()
-		e.announceFailure(run)
+	if run.ID.IsChild() {
+		e.childEnded(run)
+	} else {
+		e.topEnded(run)
 	}
 	usedCourier := slices.ContainsFunc(run.Steps, func(s Step) bool { return e.couriers[s.Kind] })
 	run.Closing = usedCourier && !run.ID.IsRedelivery()
@@ -39,8 +43,20 @@ func (e *Engine) end(run *openRun, status Status, reason string) {
 	e.leaveTurns(run)
 }
 
+func (e *Engine) topEnded(run *openRun) {
+	e.effects.Ended = append(e.effects.Ended, run.Clone())
+	if run.Status == Failed {
+		e.failed[run.ID] = run.Refs()
+		e.announceFailure(run)
+	}
+}
+
 func (e *Engine) deactivate(run *openRun) {
+	e.endHold(run)
 	e.stopWaiting(run)
+	if run.ID.IsChild() {
+		return
+	}
 	q := e.queue(run.Rule)
 	q.active--
 	q.release(run.version, run.Key)
@@ -88,7 +104,7 @@ func (e *Engine) announceFailure(run *openRun) {
 
 // fileIfDone hands a run to history once nothing more can happen to it.
 func (e *Engine) fileIfDone(run *openRun) {
-	if !run.Status.Final() || run.filing || run.Closing {
+	if !run.Status.Final() || run.filing || run.Closing || len(run.children) > 0 {
 		return
 	}
 	if slices.ContainsFunc(run.Steps, Step.awaitsDelivery) {
@@ -107,5 +123,6 @@ func (e *Engine) Filed(runs []*Run) {
 		}
 		delete(e.runs, run.ID)
 		e.changes.filed = append(e.changes.filed, run.ID)
+		e.childFiled(run)
 	}
 }

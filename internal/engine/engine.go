@@ -5,7 +5,7 @@
 // this loop:
 //
 //  1. It feeds in events (Ingest), time (Advance) and what tasks did (Report).
-//  2. It calls Dispatch, and supplies the events that this asks for.
+//  2. It calls Dispatch, and supplies what this asks for.
 //  3. It calls Flush, and makes the commit durable.
 //  4. Only then does it carry out the effects. Package step does the tasks.
 //
@@ -13,7 +13,8 @@
 // of rules run the same code as production.
 //
 // An event's path is ingest.go, admit.go, its rule's queue (queue.go), and then
-// a task for each call of each step (advance.go).
+// a task for each call of each step (advance.go). A call, each or parallel step
+// has child runs (children.go), which go in waves (rollout.go).
 package engine
 
 import (
@@ -109,6 +110,7 @@ func (e *Engine) Cursor() uint64 { return e.cursor }
 func (e *Engine) SetRules(set *ruleset.Set) {
 	e.cfg.Rules = set
 	e.reschedule()
+	e.reviewHolds()
 }
 
 // A version is a rule as it was when some run was made.
@@ -145,13 +147,4 @@ func (v *version) limits() *ruleset.Rule {
 
 func (v *version) whyUnusable() string {
 	return fmt.Sprintf("the rule that this run began with no longer loads: %v", v.loadError)
-}
-
-func (e *Engine) currentRule(name string) *ruleset.Rule {
-	for _, rule := range e.cfg.Rules.Rules() {
-		if rule.Name == name {
-			return rule
-		}
-	}
-	return nil
 }

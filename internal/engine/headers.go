@@ -17,6 +17,7 @@ type header struct {
 type headers struct {
 	bySeq   map[uint64]header
 	blocked []blockedWork
+	filed   map[RunID]*Run // the failed children that have been read from history
 }
 
 // blockedWork goes on once the run has its header.
@@ -43,17 +44,24 @@ func (e *Engine) Supply(ev event.Event) {
 	e.headers.bySeq[ev.Seq] = h
 }
 
-// Dispatch starts the runs that have room. It returns the sequence numbers of the
-// events that it needs to go on: Supply those and call it again, until there are none.
-func (e *Engine) Dispatch() (missing []uint64) {
-	missing = e.unblock()
-	if len(missing) > 0 {
+// Missing is what the engine cannot go on without, and its driver must read.
+type Missing struct {
+	Events []uint64 // for Supply
+	Runs   []RunID  // for SupplyRun
+}
+
+// IsZero reports whether nothing is missing.
+func (m Missing) IsZero() bool { return len(m.Events) == 0 && len(m.Runs) == 0 }
+
+// Dispatch starts the runs that have room. Supply what is missing and call it
+// again, until nothing is.
+func (e *Engine) Dispatch() Missing {
+	missing := Missing{Events: e.unblock()}
+	if !missing.IsZero() {
 		return missing
 	}
 	for _, q := range e.changes.queues {
-		if seq, isBlocked := e.startQueued(q); isBlocked {
-			missing = append(missing, seq)
-		}
+		e.startQueued(q, &missing)
 	}
 	return missing
 }

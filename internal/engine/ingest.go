@@ -26,13 +26,17 @@ func (e *Engine) Ingest(ev *ruleset.Event) {
 // match puts each match of the event up for admission.
 func (e *Engine) match(ev *ruleset.Event) {
 	var n uint32
-	for _, rule := range e.cfg.Rules.On(ev.Tag) {
+	for _, rule := range e.cfg.Rules.For(ev.Event) {
 		for _, match := range rule.Match(ev) {
 			if match.Reason != "" {
 				continue
 			}
 			n++
 			e.Supply(ev.Event)
+			var extra *pendingExtra
+			if rule.HasWindow() && ev.IgnoresWindow() {
+				extra = &pendingExtra{ignoresWindow: true}
+			}
 			e.admit(&candidate{
 				pending: pending{
 					seq:     ev.Seq,
@@ -41,6 +45,7 @@ func (e *Engine) match(ev *ruleset.Event) {
 					version: e.version(rule),
 					key:     match.Key,
 					cause:   ev.Cause,
+					extra:   extra,
 				},
 				event:      ev.Event,
 				distinct:   match.Distinct,

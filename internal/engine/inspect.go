@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"maps"
@@ -17,12 +18,21 @@ type Filter struct {
 	Status Status `json:"status,omitempty"`
 	Cause  string `json:"cause,omitempty"` // the id of the run that led to it
 	Events Span   `json:"events,omitzero"` // in which one of the run's events must lie
+	// Children are picked only by their ID, by their Parent, or by their Minion.
+	Parent RunID  `json:"parent,omitzero"`
+	Minion string `json:"minion,omitempty"`
 }
 
 // Picks reports whether run passes the filter.
 func (f Filter) Picks(run *Run) bool {
 	switch {
 	case !f.ID.IsZero() && f.ID != run.ID:
+		return false
+	case !f.Parent.IsZero() && (!run.ID.IsChild() || run.ID.Parent() != f.Parent):
+		return false
+	case f.Minion != "" && f.Minion != run.Minion:
+		return false
+	case run.ID.IsChild() && f.ID.IsZero() && f.Parent.IsZero() && f.Minion == "":
 		return false
 	case !f.Before.IsZero() && run.ID.Compare(f.Before) >= 0:
 		return false
@@ -39,7 +49,8 @@ func (f Filter) Picks(run *Run) bool {
 }
 
 // Runs returns copies of the newest runs that the engine holds, newest first.
-// Queued ones come without the details of their events.
+// Queued ones come without the details of their events, and nests come with their
+// parts only if the filter has an ID.
 func (e *Engine) Runs(f Filter, limit int) []*Run {
 	ids := e.newestIDs(f, limit)
 	if len(ids) == 0 {
@@ -49,13 +60,36 @@ func (e *Engine) Runs(f Filter, limit int) []*Run {
 	var found []*Run
 	for run := range e.picked(f) {
 		if run.ID.Compare(oldest) >= 0 {
-			copied := run.Clone()
-			copied.Events = slices.Clone(run.Events)
-			found = append(found, copied)
+			found = append(found, e.copyOf(run, f))
 		}
 	}
 	slices.SortFunc(found, func(a, b *Run) int { return b.ID.Compare(a.ID) })
 	return found
+}
+
+func (e *Engine) copyOf(run *Run, f Filter) *Run {
+	copied := run.Clone()
+	copied.Events = slices.Clone(run.Events)
+	if f.ID.IsZero() {
+		copied.Earlier = nil
+		for i, s := range copied.Steps {
+			if s.Nest != nil {
+				copied.Steps[i].Nest = s.Nest.header()
+			}
+		}
+	}
+	if run.Status == Queued && run.Reason == "" {
+		copied.Reason = e.whyQueued(run)
+	}
+	return copied
+}
+
+func (e *Engine) whyQueued(run *Run) string {
+	return e.holdOfQueued(pending{
+		version: cmp.Or(e.versions[run.Hash], &version{name: run.Rule}),
+		key:     run.Key,
+		extra:   &pendingExtra{part: run.ID.Part, ignoresWindow: run.IgnoresWindow},
+	}).reason
 }
 
 // newestIDs comes first, so that a million queued runs are not each copied. It
@@ -105,6 +139,8 @@ func (e *Engine) picked(f Filter) iter.Seq[*Run] {
 				Reason: reason,
 				Events: append(scratch.Events[:0], p.refs()...),
 				Cause:  p.cause,
+
+				IgnoresWindow: p.ignoresWindow(),
 			}
 			if !offer(&scratch) {
 				return

@@ -45,7 +45,7 @@ func (e *Engine) indexKeys(v *version, since uint64) {
 		return
 	}
 	for _, def := range v.rule.KeyedWaits() {
-		id := waitID{hash: v.hash, step: def.ID}
+		id := waitID{hash: v.hash, step: def.Address}
 		if e.keyIndexes[id] == nil {
 			e.keyIndexes[id] = &keyIndex{
 				rule:       v.name,
@@ -65,7 +65,7 @@ func (e *Engine) keyIndexOf(run *openRun) *keyIndex {
 	if s.Attempt.Key == "" {
 		return nil
 	}
-	return e.keyIndexes[waitID{hash: run.version.hash, step: s.ID}]
+	return e.keyIndexes[waitID{hash: run.version.hash, step: run.definition(s).Address}]
 }
 
 func (e *Engine) dropIdleKeyIndexes() {

@@ -41,21 +41,30 @@ type link struct {
 // links has the runs of all chains, by id.
 type links map[string]*link
 
+// linkOf returns the key of a run's link. A child counts as the run at its top.
+func linkOf(run *event.Cause) string {
+	id, err := ParseRunID(run.Run)
+	if err != nil || !id.IsChild() {
+		return run.Run
+	}
+	return id.Top().String()
+}
+
 func (ls links) add(job Job) {
 	if job.Parent == nil {
 		return
 	}
-	parent := ls[job.Parent.Run]
+	parent := ls[linkOf(job.Parent)]
 	if parent == nil {
 		begun := &chain{widths: map[int]int{}, isPartial: job.Parent.Depth > 1}
 		parent = &link{chain: begun, rules: []string{job.Parent.Rule}}
-		ls[job.Parent.Run] = parent
+		ls[linkOf(job.Parent)] = parent
 	}
 	parent.jobs++
-	if ls[job.Cause.Run] == nil {
-		ls[job.Cause.Run] = parent.extend(job.Cause)
+	if ls[linkOf(job.Cause)] == nil {
+		ls[linkOf(job.Cause)] = parent.extend(job.Cause)
 	}
-	ls[job.Cause.Run].jobs++
+	ls[linkOf(job.Cause)].jobs++
 	if job.EndsLoop {
 		parent.chain.announced = append(parent.chain.announced, job.Cause.Rule)
 	}
@@ -65,7 +74,7 @@ func (ls links) remove(job Job) {
 	if job.Parent == nil {
 		return
 	}
-	for _, run := range []string{job.Parent.Run, job.Cause.Run} {
+	for _, run := range []string{linkOf(job.Parent), linkOf(job.Cause)} {
 		ls[run].jobs--
 		if ls[run].jobs == 0 {
 			delete(ls, run)
@@ -100,7 +109,7 @@ func (c *chain) count(depth int) {
 
 // comesRound reports whether p's rule is among those that led to it, or may be.
 func (e *Engine) comesRound(p pending) bool {
-	parent := e.jobs.links[p.cause.Run]
+	parent := e.jobs.links[linkOf(p.cause)]
 	return parent == nil || parent.chain.isPartial || slices.Contains(parent.rules, p.version.name)
 }
 
@@ -120,7 +129,7 @@ func (e *Engine) widensLoop(p pending) bool {
 	if p.cause == nil {
 		return false
 	}
-	parent := e.jobs.links[p.cause.Run]
+	parent := e.jobs.links[linkOf(p.cause)]
 	return parent != nil && parent.chain.isWidening && slices.Contains(parent.rules, p.version.name)
 }
 
@@ -146,7 +155,7 @@ func (e *Engine) stopLoop(c *candidate) bool {
 func (e *Engine) endLoop(run *openRun, why string) {
 	cause := run.Cause
 	e.end(run, Skipped, fmt.Sprintf("loop: %s; the last was %s of rule %s", why, cause.Run, cause.Rule))
-	parent := e.jobs.links[cause.Run]
+	parent := e.jobs.links[linkOf(cause)]
 	if parent != nil && slices.Contains(parent.chain.announced, run.Rule) {
 		return
 	}

@@ -35,6 +35,9 @@ func (n *Needs) add(refs Refs) {
 	for _, seq := range refs.Values {
 		n.Values[seq] = true
 	}
+	for _, id := range refs.Runs {
+		n.Runs[id] = true
+	}
 }
 
 // Needs returns what retention must spare.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
@@ -20,17 +21,22 @@ type pending struct {
 
 // pendingExtra is what few pendings have.
 type pendingExtra struct {
-	part  uint32
-	group []Ref
+	part          uint32
+	path          string
+	group         []Ref
+	ignoresWindow bool
 }
 
 func (p pending) id() RunID {
 	id := RunID{Seq: p.seq, N: p.n}
 	if p.extra != nil {
 		id.Part = p.extra.part
+		id.Path = p.extra.path
 	}
 	return id
 }
+
+func (p pending) ignoresWindow() bool { return p.extra != nil && p.extra.ignoresWindow }
 
 // group returns the run's events, or nil if it has only the one at seq.
 func (p pending) group() []Ref {
@@ -64,6 +70,8 @@ func (p pending) outline() *Run {
 		Status: Queued,
 		Events: p.refs(),
 		Cause:  p.cause,
+
+		IgnoresWindow: p.ignoresWindow(),
 	}
 }
 
@@ -78,7 +86,12 @@ func isOrdered(v *version, key string) bool {
 type queue struct {
 	backlog fifo[pending]
 	ready   fifo[pending]
-	// lanes has an entry for each key that a ready or active run holds. It is nil
+	// held has the runs that were ready, and that a hold keeps back until timer.
+	held  fifo[pending]
+	timer timer
+	// parents has the runs whose children are due. They go before all that is queued.
+	parents fifo[*openRun]
+	// lanes has an entry for each key that a ready, held or active run holds. It is nil
 	// until a second run waits behind that one.
 	lanes map[string]*fifo[pending]
 
@@ -143,6 +156,37 @@ func (q *queue) claimNext() {
 		q.lanes[p.key] = lane
 	}
 	lane.push(p)
+	if p.ignoresWindow() {
+		q.overtake(p.key, lane)
+	}
+}
+
+// overtake puts the runs of a key that ignore the window before those that wait for it.
+func (q *queue) overtake(key string, lane *fifo[pending]) {
+	holder, isQueued := q.held.take(holds(key))
+	if !isQueued {
+		holder, isQueued = q.ready.take(holds(key))
+	}
+	line := slices.Collect(lane.all())
+	if isQueued {
+		line = slices.Insert(line, 0, holder)
+	}
+	*lane = fifo[pending]{}
+	for _, goesFirst := range []bool{true, false} {
+		for _, p := range line {
+			if p.ignoresWindow() == goesFirst {
+				lane.push(p)
+			}
+		}
+	}
+	if isQueued {
+		q.ready.push(lane.pop())
+	}
+}
+
+// holds picks the run that holds key, among those that are ready or held.
+func holds(key string) func(pending) bool {
+	return func(p pending) bool { return p.key == key && isOrdered(p.version, key) }
 }
 
 func (q *queue) claimAll() {
@@ -171,15 +215,22 @@ func (q *queue) release(v *version, key string) {
 	q.ready.push(lane.pop())
 }
 
-// takeLane removes the runs that wait behind the one that holds key.
+// takeLane removes the runs that wait behind the one that holds key, and that one if it is held.
 func (q *queue) takeLane(key string) []pending {
 	q.claimAll()
-	lane := q.lanes[key]
+	lane, isTaken := q.lanes[key]
+	if !isTaken {
+		return nil
+	}
 	var taken []pending
+	if holder, isHeld := q.held.take(holds(key)); isHeld {
+		taken = append(taken, holder)
+		delete(q.lanes, key)
+	}
 	for lane != nil && lane.length > 0 {
 		taken = append(taken, lane.pop())
-		q.queued--
 	}
+	q.queued -= len(taken)
 	return taken
 }
 
@@ -191,7 +242,7 @@ func (q *queue) take(id RunID) (pending, bool) {
 			continue
 		}
 		q.queued--
-		if list == &q.ready {
+		if list == &q.ready || list == &q.held {
 			q.release(p.version, p.key)
 		}
 		return p, true
@@ -201,7 +252,7 @@ func (q *queue) take(id RunID) (pending, bool) {
 
 // lists returns all that holds runs, in an order that keeps that of each key.
 func (q *queue) lists() []*fifo[pending] {
-	lists := []*fifo[pending]{&q.ready}
+	lists := []*fifo[pending]{&q.held, &q.ready}
 	for _, lane := range q.lanes {
 		if lane != nil {
 			lists = append(lists, lane)

@@ -115,19 +115,28 @@ func (r *replay) applyQueued(queued QueuedRun) {
 		key:     queued.Key,
 		cause:   queued.Cause,
 	}
-	if queued.ID.IsRedelivery() || queued.Group != nil {
-		p.extra = &pendingExtra{part: queued.ID.Part, group: queued.Group}
+	if queued.ID.IsRedelivery() || queued.Group != nil || queued.IgnoresWindow {
+		p.extra = &pendingExtra{
+			part:          queued.ID.Part,
+			path:          queued.ID.Path,
+			group:         queued.Group,
+			ignoresWindow: queued.IgnoresWindow,
+		}
 	}
 	r.queued.push(p)
 }
 
 func (r *replay) applyRun(run *Run) {
 	r.runs[run.ID] = &openRun{Run: run, version: r.versionOf(run.Hash)}
-	if run.Status != Queued && r.queued.length > 0 {
+	if run.Status != Queued && r.queued.length > 0 && !run.ID.IsChild() {
 		r.begun[run.ID] = r.queued.length
 	}
 	delete(r.failed, run.ID)
-	if run.Status == Failed {
+	r.noteIfFailed(run)
+}
+
+func (r *replay) noteIfFailed(run *Run) {
+	if run.Status == Failed && !run.ID.IsChild() {
 		r.failed[run.ID] = run.Refs()
 	}
 }
@@ -139,9 +148,7 @@ func (r *replay) applyChange(change RunChange) {
 		r.damage = fmt.Errorf("a change to run %s follows no record of it", change.ID)
 		return
 	}
-	if run.Status == Failed {
-		r.failed[run.ID] = run.Refs()
-	}
+	r.noteIfFailed(run.Run)
 }
 
 // applyWatched spares the parked steps from looking at events again after a restart.
@@ -277,7 +284,7 @@ func (r *Recovery) allowForSetBack() {
 }
 
 func (e *Engine) load(v *version) {
-	current := e.currentRule(v.name)
+	current := e.cfg.Rules.Named(v.name)
 	if current != nil && current.Hash == v.hash {
 		v.rule = current
 		return
@@ -290,8 +297,14 @@ func (e *Engine) load(v *version) {
 	v.rule = restored
 }
 
-// reactivate gives a run that was under way its key back.
+// reactivate gives a run that was under way its key back, and a child its parent.
 func (e *Engine) reactivate(run *openRun) {
+	if run.ID.IsChild() {
+		if parent := e.runs[run.ID.Parent()]; parent != nil {
+			parent.adopt(run)
+		}
+		return
+	}
 	if !run.Status.isActive() || run.ID.isDetached() {
 		return
 	}
@@ -314,6 +327,7 @@ func (r *replay) refillQueues() {
 }
 
 func (e *Engine) resume(run *openRun) {
+	isOrphan := run.ID.IsChild() && !run.rejoinParent()
 	switch {
 	case run.Status == Queued:
 	case run.Closing:
@@ -322,6 +336,13 @@ func (e *Engine) resume(run *openRun) {
 		e.fileIfDone(run)
 	case run.version.rule == nil:
 		e.end(run, Failed, run.version.whyUnusable())
+	case isOrphan:
+		e.end(run, Cancelled, "the run that it was a part of has ended")
+	case !run.current().Held.IsZero():
+		e.restartClock(run) // it is held anew, if it still must be
+		e.resumeHeld(run)
+	case run.current().isSupervising():
+		e.supervise(run)
 	case run.Status == Waiting:
 		e.restoreLostTime(run)
 		e.suspend(run)
@@ -330,6 +351,15 @@ func (e *Engine) resume(run *openRun) {
 		e.watch(run)
 		e.call(run)
 	}
+}
+
+func (e *Engine) resumeHeld(run *openRun) {
+	if run.current().isSupervising() {
+		e.supervise(run)
+		return
+	}
+	e.watch(run)
+	e.call(run)
 }
 
 // restoreLostTime moves the deadline of a step that was trying to act when the
@@ -363,5 +393,6 @@ func (e *Engine) restoreLostTime(run *openRun) {
 }
 
 func (s *Step) callsASink() bool {
-	return s.Kind != ruleset.KindWait && s.Kind != ruleset.KindSleep && s.Kind != ruleset.KindApprove
+	onlyWaits := s.Kind == ruleset.KindWait || s.Kind == ruleset.KindSleep || s.Kind == ruleset.KindApprove
+	return !onlyWaits && s.Nest == nil
 }

@@ -15,17 +15,28 @@ type MissingEventError struct{ Seq uint64 }
 
 func (e *MissingEventError) Error() string { return fmt.Sprintf("event %d must be read first", e.Seq) }
 
+// RetryOptions change what a retry does.
+type RetryOptions struct {
+	// All has a rollout repeat the items and minions that had succeeded, too.
+	All bool `json:"all,omitempty"`
+	// Now has the run go whether or not its rule's window is open.
+	Now bool `json:"now,omitempty"`
+}
+
 // Retry queues a failed run again from its failed step. It goes by the rule as
 // it is now, since mending the rule is often what came before.
 //
 // filed is the run's record in history, if it has one. trigger may be nil unless
 // the run failed before its first step; a MissingEventError then names it.
-func (e *Engine) Retry(id RunID, filed *Run, trigger *ruleset.Event) error {
+func (e *Engine) Retry(id RunID, filed *Run, trigger *ruleset.Event, opts RetryOptions) error {
+	if id.IsChild() {
+		return notForAChild(id, "retry")
+	}
 	run, err := e.findFailed(id, filed)
 	if err != nil {
 		return err
 	}
-	rule := e.currentRule(run.Rule)
+	rule := e.cfg.Rules.Named(run.Rule)
 	if rule == nil {
 		return fmt.Errorf("there is no rule named %s any more", run.Rule)
 	}
@@ -36,7 +47,7 @@ func (e *Engine) Retry(id RunID, filed *Run, trigger *ruleset.Event) error {
 	case id.IsRedelivery():
 		err = rewindDelivery(rewound, rule)
 	default:
-		err = rewindSteps(rewound, rule)
+		err = rewindRun(rewound, rule, opts)
 	}
 	if err != nil {
 		return err
@@ -46,6 +57,9 @@ func (e *Engine) Retry(id RunID, filed *Run, trigger *ruleset.Event) error {
 	rewound.Ended = time.Time{}
 	rewound.Closing = false
 	rewound.Hash = rule.Hash
+	rewound.IgnoresWindow = opts.Now && rule.HasWindow()
+	rewound.Children = 0
+	rewound.Rounds++
 
 	e.timers.stop(&run.timer)
 	run.Run = rewound
@@ -58,7 +72,7 @@ func (e *Engine) Retry(id RunID, filed *Run, trigger *ruleset.Event) error {
 		version: run.version,
 		key:     run.Key,
 		cause:   run.Cause,
-		extra:   &pendingExtra{part: id.Part, group: run.Events},
+		extra:   &pendingExtra{part: id.Part, path: id.Path, group: run.Events, ignoresWindow: run.IgnoresWindow},
 	})
 	return nil
 }
@@ -88,22 +102,95 @@ func (e *Engine) rematch(run *Run, rule *ruleset.Rule, trigger *ruleset.Event) e
 func rewindDelivery(run *Run, rule *ruleset.Rule) error {
 	last := run.lastStep()
 	last.reset()
-	if !last.IsGenerated() && definition(rule, last).Kind != last.Kind {
+	body := bodyOf(rule, run.ID)
+	if body == nil || !last.IsGenerated() && definition(body, last).Kind != last.Kind {
 		return fmt.Errorf("rule %s no longer has the %s step %s", rule.Name, last.Kind, last.ID)
 	}
 	return nil
 }
 
-// rewindSteps undoes the record of the failed step, and of all after it.
-func rewindSteps(run *Run, rule *ruleset.Rule) error {
-	failed := run.StepIndex(run.FailedStep)
-	if failed < 0 {
-		failed = len(run.Steps) - 1
+func rewindRun(run *Run, rule *ruleset.Rule, opts RetryOptions) error {
+	failed := run.Steps[run.failedIndex()].ID
+	run.keepProgress()
+	if opts.All {
+		run.Earlier = nil
 	}
-	done := slices.DeleteFunc(slices.Clone(run.Steps[:failed]), Step.IsGenerated)
-	if !canGoOn(rule, done, run.Steps[failed]) {
+	if !rewindSteps(run, &rule.Body) {
 		const format = "the steps of rule %s have changed too much to go on from %s: send the event again instead"
-		return fmt.Errorf(format, rule.Name, run.Steps[failed].ID)
+		return fmt.Errorf(format, rule.Name, failed)
+	}
+	for _, s := range run.Earlier {
+		if mayBeRenamed(s, rule.Steps[run.Next:]) {
+			const format = "rule %s has no %s step with the id %s any more, so what had succeeded cannot be left out: give the step that id, or retry with --all"
+			return fmt.Errorf(format, rule.Name, s.Kind, s.ID)
+		}
+	}
+	return nil
+}
+
+func (r *Run) failedIndex() int {
+	if i := r.StepIndex(r.FailedStep); i >= 0 {
+		return i
+	}
+	return len(r.Steps) - 1
+}
+
+// keepProgress notes how far the failed step had got, before its record is undone.
+func (r *Run) keepProgress() {
+	if len(r.Steps) == 0 {
+		return
+	}
+	index := r.failedIndex()
+	for _, done := range r.Steps[:index] {
+		r.dropEarlier(done.ID)
+	}
+	failed := r.Steps[index]
+	hasResult := failed.Result != nil || failed.ResultRef != nil
+	kept := Step{ID: failed.ID, Kind: failed.Kind, Status: failed.Status, Nest: failed.Nest}
+	switch {
+	case failed.Nest != nil:
+	case hasResult && failed.Kind == ruleset.KindSalt && !failed.IsGenerated():
+		kept = failed.result()
+	default:
+		return
+	}
+	r.dropEarlier(failed.ID)
+	r.Earlier = append(slices.Clip(r.Earlier), kept)
+}
+
+// dropEarlier reports whether there was an earlier try at the step.
+func (r *Run) dropEarlier(stepID string) bool {
+	i := slices.IndexFunc(r.Earlier, func(s Step) bool { return s.ID == stepID })
+	if i >= 0 {
+		r.Earlier = slices.Concat(r.Earlier[:i], r.Earlier[i+1:])
+	}
+	return i >= 0
+}
+
+// EarlierTry returns the record that a step had when the run was retried, or nil.
+func (r *Run) EarlierTry(s *Step) *Step {
+	for i := range r.Earlier {
+		if earlier := &r.Earlier[i]; earlier.ID == s.ID && earlier.Kind == s.Kind {
+			return earlier
+		}
+	}
+	return nil
+}
+
+// mayBeRenamed reports whether the steps to come lack s, and have another of its kind.
+func mayBeRenamed(s Step, toCome []*ruleset.Step) bool {
+	isOfKind := func(def *ruleset.Step) bool { return def.Kind == s.Kind }
+	isSame := func(def *ruleset.Step) bool { return def.ID == s.ID && isOfKind(def) }
+	return slices.ContainsFunc(toCome, isOfKind) && !slices.ContainsFunc(toCome, isSame)
+}
+
+// rewindSteps undoes the record of the failed step, and of all after it. It reports
+// false if body has changed too much to go on from there.
+func rewindSteps(run *Run, body *ruleset.Body) bool {
+	failed := run.failedIndex()
+	done := slices.DeleteFunc(slices.Clone(run.Steps[:failed]), Step.IsGenerated)
+	if !canGoOn(body, done, run.Steps[failed]) {
+		return false
 	}
 	// Generated steps do not depend on one another, so only those that failed go again.
 	kept := failed
@@ -117,18 +204,18 @@ func rewindSteps(run *Run, rule *ruleset.Rule) error {
 	run.Next = len(done)
 	run.FailedStep = ""
 	run.Failure = ""
-	return nil
+	return true
 }
 
-// canGoOn reports whether rule still begins with the steps that are done, and has one to go on with.
-func canGoOn(rule *ruleset.Rule, done []Step, failed Step) bool {
+// canGoOn reports whether body still begins with the steps that are done, and has one to go on with.
+func canGoOn(body *ruleset.Body, done []Step, failed Step) bool {
 	needed := len(done)
 	if !failed.IsGenerated() {
 		needed++
 	}
-	if len(rule.Steps) < needed {
+	if len(body.Steps) < needed {
 		return false
 	}
 	isSame := func(s Step, def *ruleset.Step) bool { return s.ID == def.ID && s.Kind == def.Kind }
-	return slices.EqualFunc(done, rule.Steps[:len(done)], isSame)
+	return slices.EqualFunc(done, body.Steps[:len(done)], isSame)
 }

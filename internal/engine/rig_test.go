@@ -31,9 +31,16 @@ func (doSink) Kind() sinks.Kind {
 
 func (postSink) Kind() sinks.Kind { return sinks.Kind{Name: "post", Keys: doSink{}.Kind().Keys} }
 
+// targetsSink lists the minions of an each. For the rig, a target is their ids with spaces between.
+type targetsSink struct{ sinks.Sink }
+
+func (targetsSink) Kind() sinks.Kind {
+	return sinks.Kind{Name: ruleset.KindTargets, Keys: []sinks.Key{{Name: "tgt", Type: sinks.String}}}
+}
+
 func load(t testing.TB, text string) *ruleset.Set {
 	t.Helper()
-	set, err := ruleset.Parse("rules.yaml", []byte("rules:\n"+text), ruleset.Options{Sinks: []sinks.Sink{doSink{}, postSink{}}})
+	set, err := ruleset.Parse("rules.yaml", []byte("rules:\n"+text), ruleset.Options{Sinks: []sinks.Sink{doSink{}, postSink{}, targetsSink{}}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -77,7 +84,10 @@ func eachWay(t *testing.T, text string, example func(*rig)) {
 	}
 }
 
-func (r *rig) answer(_ string, call sinks.Call) (sinks.Outcome, error) {
+func (r *rig) answer(kind string, call sinks.Call) (sinks.Outcome, error) {
+	if kind == ruleset.KindTargets {
+		return sinks.Outcome{Result: strings.Fields(call.Args.String("tgt"))}, nil
+	}
 	what := call.Args.String("what")
 	r.calls = append(r.calls, fmt.Sprintf("%s@%s", what, call.Now.Sub(epoch)))
 	if answer := r.on[what]; answer != nil {
@@ -88,6 +98,15 @@ func (r *rig) answer(_ string, call sinks.Call) (sinks.Outcome, error) {
 	}
 	return sinks.Outcome{Result: map[string]any{"what": what}}, nil
 }
+
+// breaks has the steps with these `what`s fail, until mend is called.
+func (r *rig) breaks(whats ...string) {
+	for _, what := range whats {
+		r.on[what] = func(sinks.Call) (sinks.Outcome, error) { return sinks.Outcome{}, errors.New("broken") }
+	}
+}
+
+func (r *rig) mend() { clear(r.on) }
 
 // event makes an event from a minion, with data.n counting from 1.
 func (r *rig) event(tag, minion string) bus.Event {
@@ -145,7 +164,7 @@ func id(text string) engine.RunID {
 	return id
 }
 
-func (r *rig) retry(run string) error   { return r.Retry(id(run)) }
+func (r *rig) retry(run string) error   { return r.Retry(id(run), engine.RetryOptions{}) }
 func (r *rig) dismiss(run string) error { return r.Engine.Dismiss(id(run), r.Filed(id(run)), "ann") }
 
 // wantCalls checks the calls since it was last used.

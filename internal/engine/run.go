@@ -67,6 +67,21 @@ type Run struct {
 	Revision int `json:"revision,omitempty"`
 	// Closing says that couriers have yet to hear of the run's end.
 	Closing bool `json:"closing,omitempty"`
+	// Earlier has the failed steps that a retry is to go on with, where they got to.
+	Earlier       []Step `json:"earlier,omitempty"`
+	IgnoresWindow bool   `json:"ignores_window,omitempty"`
+
+	// Children counts the parts of all nests at and below a top run. Rounds counts the
+	// times that parts were tried again, and is the Revision of each child that starts.
+	Children int `json:"children,omitempty"`
+	Rounds   int `json:"rounds,omitempty"`
+
+	// A child has the Label and the Value of its Part, and the Since of its Nest.
+	Label string          `json:"label,omitempty"`
+	Value json.RawMessage `json:"value,omitempty"`
+	Since Position        `json:"since,omitzero"`
+	// Outer is stored only for a child's lost message, which outlasts the runs around it.
+	Outer *Outer `json:"outer,omitempty"`
 }
 
 // A Step is the record of one step of a run.
@@ -99,6 +114,9 @@ type Step struct {
 
 	Attempt *Attempt  `json:"attempt,omitempty"` // nil between attempts
 	Wake    time.Time `json:"wake,omitzero"`
+	// Held is since when the step, or one below it, has been kept back by a hold.
+	Held time.Time `json:"held,omitzero"`
+	Nest *Nest     `json:"nest,omitempty"`
 }
 
 // An Attempt is the progress of one try at a step.
@@ -109,8 +127,10 @@ type Attempt struct {
 	Called   time.Time     `json:"called,omitzero"` // when the latest call was issued
 	Deadline time.Time     `json:"deadline"`
 	Jumped   time.Duration `json:"jumped,omitempty"`
-	// Excused is how far Deadline has been put off, for outages and for waits for a turn.
+	// Excused is how far Deadline has been put off, for outages, holds and waits for a turn.
 	Excused time.Duration `json:"excused,omitempty"`
+	// NextWave says that the next call begins a wave of a rollout.
+	NextWave bool `json:"next_wave,omitempty"`
 	// Calling says that a call may be under way, and Misses counts the calls in a
 	// row that reached nobody.
 	Calling bool `json:"calling,omitempty"`
@@ -138,8 +158,8 @@ func (a *Attempt) excuse(lost time.Duration) {
 	a.Excused += lost
 }
 
-// timeout is the time that the attempt is given.
-func (a *Attempt) timeout() time.Duration { return a.Deadline.Sub(a.Began) - a.Excused }
+// Timeout is the time that the attempt is given.
+func (a *Attempt) Timeout() time.Duration { return a.Deadline.Sub(a.Began) - a.Excused }
 
 // HasParked reports whether the next call resumes the step.
 func (a *Attempt) HasParked() bool { return a.State != nil || a.StateRef != nil }
@@ -171,6 +191,7 @@ func (s *Step) end(status Status, now time.Time) {
 	s.Attempt = nil
 	s.Handed = nil
 	s.Wake = time.Time{}
+	s.Held = time.Time{}
 }
 
 // reset makes the step one that has yet to be tried.
@@ -191,7 +212,7 @@ func (r *Run) IdempotencyKey(action string, attempt int) string {
 	eventID := cmp.Or(first.ID, strconv.FormatUint(first.Seq, 10))
 	return event.DeriveID(
 		eventID,
-		r.Rule,
+		r.Rule+r.ID.Path,
 		action,
 		strconv.Itoa(first.Item),
 		strconv.Itoa(attempt),
@@ -215,8 +236,8 @@ func (r *Run) AsCause() *event.Cause {
 	return &event.Cause{Run: r.ID.String(), Rule: r.Rule, Depth: r.Depth()}
 }
 
-// Clone returns a copy that later changes to r do not reach. Only the steps and
-// their attempts are ever changed in place.
+// Clone returns a copy that later changes to r do not reach. Only the steps, their
+// attempts, and the nests of steps under way are ever changed in place.
 func (r *Run) Clone() *Run {
 	c := *r
 	c.Steps = slices.Clone(r.Steps)
@@ -225,6 +246,9 @@ func (r *Run) Clone() *Run {
 			a := *s.Attempt
 			a.Counts = slices.Clone(a.Counts)
 			c.Steps[i].Attempt = &a
+		}
+		if s.Nest != nil && !s.Status.Final() {
+			c.Steps[i].Nest = s.Nest.clone()
 		}
 	}
 	return &c
@@ -245,35 +269,6 @@ func (r *Run) StepIndex(id string) int {
 	return slices.IndexFunc(r.Steps, func(s Step) bool { return s.ID == id })
 }
 
-// Refs is what a run refers to in other logs. It is stored.
-type Refs struct {
-	// Rule tells a repair whose run it was, if the run's record is lost.
-	Rule   string   `json:"rule,omitempty"`
-	Events []uint64 `json:"needs"`
-	Values []uint64 `json:"values,omitempty"`
-}
-
-// Refs returns what the run refers to.
-func (r *Run) Refs() Refs {
-	refs := Refs{Rule: r.Rule}
-	for _, ref := range r.Events {
-		refs.Events = append(refs.Events, ref.Seq)
-	}
-	for _, s := range r.Steps {
-		for _, link := range s.Links {
-			refs.Events = append(refs.Events, link.Seq)
-		}
-		refs.Events = append(refs.Events, s.Linked...)
-		refs.Events = append(refs.Events, s.Handed...)
-		refs.Values = append(refs.Values, s.ResultRef.parts()...)
-		if s.Attempt != nil {
-			refs.Events = append(refs.Events, s.Attempt.Matches...)
-			refs.Values = append(refs.Values, s.Attempt.StateRef.parts()...)
-		}
-	}
-	return refs
-}
-
 // An openRun is a Run, and what the engine can work out again after a restart.
 type openRun struct {
 	*Run
@@ -281,6 +276,14 @@ type openRun struct {
 	timer   timer
 	token   uint64    // of the task in flight, or 0
 	saved   *savedRun // nil if the journal needs the whole record
+
+	parent   *openRun
+	children map[RunID]*openRun // those that history does not have yet
+	outer    *Outer             // of a child
+	rollout  *rollout           // while its step's children run
+
+	isHeld bool
+	holds  int // how many runs are held, of this one and those below it
 
 	watching bool // listed among the waiters
 	busy     bool // counted in its queue's busy

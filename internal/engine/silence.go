@@ -1,11 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/sinks"
 )
 
 // A Silence holds back the runs whose rule and key fit its globs. It is stored;
@@ -17,42 +20,64 @@ type Silence struct {
 	Until  time.Time `json:"until,omitzero"`
 	By     string    `json:"by"`
 	Reason string    `json:"reason"`
+
+	From time.Time `json:"from,omitzero"`
+	// Defer has the runs wait, in place of being skipped.
+	Defer bool `json:"defer,omitempty"`
+	// Minion, if set, narrows it to the runs of those minions' events, and leaves
+	// those minions out of the jobs and rollouts of all the others.
+	Minion string `json:"minion,omitempty"`
 }
 
 func (s Silence) reason() string {
-	text := fmt.Sprintf("silenced by %s until %s (silence %s)", s.By, s.Until.UTC().Format(time.RFC3339), s.ID)
+	verb := "silenced"
+	switch {
+	case s.Defer:
+		verb = "deferred"
+	case s.Minion != "":
+		verb = "held"
+	}
+	text := fmt.Sprintf("%s by %s until %s (silence %s)", verb, s.By, s.Until.UTC().Format(time.RFC3339), s.ID)
 	if s.Reason != "" {
 		text += ": " + s.Reason
 	}
 	return text
 }
 
-// AddSilence puts s in force.
+// AddSilence puts s in force, or has it start at its time.
 func (e *Engine) AddSilence(s Silence) {
 	e.setSilence(s)
 	e.changes.silences = append(e.changes.silences, s)
 }
 
-// RemoveSilence lifts a silence, and reports whether it was in force.
+// RemoveSilence lifts a silence, and reports whether it had yet to end.
 func (e *Engine) RemoveSilence(id string) bool {
-	if !e.silences[id].Until.After(e.cfg.Now()) {
+	was := e.silences[id]
+	if !was.Until.After(e.cfg.Now()) {
 		return false
 	}
 	e.AddSilence(Silence{ID: id})
+	if was.Defer {
+		e.reviewHolds()
+	}
 	return true
 }
 
-// Silences returns those in force, the first to end first.
+// Silences returns those that have yet to end, the first to end first.
 func (e *Engine) Silences() []Silence {
 	now := e.cfg.Now()
-	var inForce []Silence
+	var current []Silence
 	for _, s := range e.silences {
 		if s.Until.After(now) {
-			inForce = append(inForce, s)
+			current = append(current, s)
 		}
 	}
-	slices.SortFunc(inForce, func(a, b Silence) int { return a.Until.Compare(b.Until) })
-	return inForce
+	slices.SortFunc(current, compareSilences)
+	return current
+}
+
+func compareSilences(a, b Silence) int {
+	return cmp.Or(a.Until.Compare(b.Until), cmp.Compare(a.ID, b.ID))
 }
 
 func (e *Engine) setSilence(s Silence) {
@@ -63,17 +88,64 @@ func (e *Engine) setSilence(s Silence) {
 	e.silences[s.ID] = s
 }
 
-// silenceOf returns the longest silence that holds p back at a time.
-func (e *Engine) silenceOf(p pending, at time.Time) (Silence, bool) {
-	var longest Silence
+// silencesOf returns those that are in force for a rule and a key at a time, the last to end first.
+func (e *Engine) silencesOf(rule, key string, at time.Time) []Silence {
+	var found []Silence
 	for _, s := range e.silences {
-		if s.Until.After(longest.Until) && s.fits(p) {
-			longest = s
+		isInForce := !s.From.After(at) && s.Until.After(at)
+		if isInForce && glob.Match(s.Rule, rule) && glob.Match(s.Key, key) {
+			found = append(found, s)
 		}
 	}
-	return longest, longest.Until.After(at)
+	slices.SortFunc(found, func(a, b Silence) int { return compareSilences(b, a) })
+	return found
 }
 
-func (s Silence) fits(p pending) bool {
-	return glob.Match(s.Rule, p.version.name) && glob.Match(s.Key, p.key)
+// silenceOf returns the longest silence that skips a run of minion's event at a time.
+func (e *Engine) silenceOf(p pending, minion string, at time.Time) (Silence, bool) {
+	for _, s := range e.silencesOf(p.version.name, p.key, at) {
+		fitsMinion := s.Minion == "" || minion != "" && glob.Match(s.Minion, minion)
+		if fitsMinion && !s.Defer {
+			return s, true
+		}
+	}
+	return Silence{}, false
+}
+
+// freeze returns the hold of the longest silence that defers.
+func (e *Engine) freeze(rule, key string) hold {
+	for _, s := range e.silencesOf(rule, key, e.now()) {
+		if s.Defer {
+			return hold{until: s.Until, reason: s.reason()}
+		}
+	}
+	return hold{}
+}
+
+// heldMinions are those that a run must leave alone.
+type heldMinions []sinks.Hold
+
+func (e *Engine) heldMinions(run *openRun) heldMinions {
+	var held heldMinions
+	for _, s := range e.silencesOf(run.Rule, run.Key, e.now()) {
+		if s.Minion != "" {
+			held = append(held, sinks.Hold{Minions: s.Minion, Reason: s.reason()})
+		}
+	}
+	return held
+}
+
+// reasonForItem returns why an item of an each is left out, or "". Any item that is
+// text counts as a minion's id, since a list of hosts is often given as items.
+func (held heldMinions) reasonForItem(def *ruleset.Step, part *Part) string {
+	if len(held) == 0 || def.Each == nil || part.IsGate {
+		return ""
+	}
+	minion, isText := part.text()
+	for _, h := range held {
+		if isText && glob.Match(h.Minions, minion) {
+			return h.Reason
+		}
+	}
+	return ""
 }

@@ -9,6 +9,7 @@ const (
 	runSize    = 300 // without its events and steps
 	stepSize   = 200 // without its values
 	recordSize = 60  // of a queued run, an event of a group, a job, a link
+	partSize   = 80  // of a Part, without its values
 	seqSize    = 8
 )
 
@@ -17,14 +18,32 @@ func (e *Engine) IsFull() bool { return e.changes.size >= maxCommitSize }
 
 func (r *Run) size() int {
 	size := runSize + len(r.Key) + len(r.Tag) + len(r.Reason) + len(r.Events)*recordSize
-	for i := range r.Steps {
-		size += r.Steps[i].size()
+	return size + len(r.Value) + sizeOfSteps(r.Steps) + sizeOfSteps(r.Earlier)
+}
+
+func sizeOfSteps(steps []Step) int {
+	size := 0
+	for i := range steps {
+		size += steps[i].size()
 	}
 	return size
 }
 
+func (n *Nest) size() int {
+	if n == nil {
+		return 0
+	}
+	size := 0
+	for i := range n.Parts {
+		size += partSize + len(n.Parts[i].Value) + n.Parts[i].outcomeSize()
+	}
+	return size
+}
+
+func (p *Part) outcomeSize() int { return len(p.Error) + sizeOfSteps(p.Results) + p.Kept.size() }
+
 func (s *Step) size() int {
-	size := stepSize + len(s.Error) + len(s.With) + len(s.Result) + len(s.Args)
+	size := stepSize + len(s.Error) + len(s.With) + len(s.Result) + len(s.Args) + s.Nest.size()
 	size += (len(s.Links) + len(s.Jobs)) * recordSize
 	size += (len(s.Linked) + len(s.Handed)) * seqSize
 	if s.Attempt != nil {
@@ -40,9 +59,7 @@ func (r *Report) size() int {
 	if r.Park != nil {
 		size += len(r.Park.State)
 	}
-	for i := range r.Then {
-		size += r.Then[i].size()
-	}
+	size += sizeOfSteps(r.Then) + r.Nest.size()
 	for _, ev := range r.Emitted {
 		size += runSize + len(ev.Data)
 	}

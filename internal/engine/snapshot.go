@@ -56,7 +56,7 @@ func (e *Engine) snapshotRuns(s *snapshotWriter) {
 func (e *Engine) snapshotTables(s *snapshotWriter) {
 	for id, refs := range e.failed {
 		s.part.Failed = append(s.part.Failed, FailedRun{ID: id, Refs: refs})
-		s.count(recordSize + (len(refs.Events)+len(refs.Values))*seqSize)
+		s.count(recordSize + refs.size())
 	}
 	for job := range e.jobs.byAge.all() {
 		s.part.Jobs = append(s.part.Jobs, job)

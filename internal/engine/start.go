@@ -17,10 +17,16 @@ const (
 	minMoves = 2
 )
 
-// canMove reports whether the run that is first in line has room.
+// canMove reports whether a child run, or the run that is first in line, has room.
 func (q *queue) canMove() bool {
+	if q.busy >= maxBusy {
+		return false
+	}
+	if q.nextParent() != nil {
+		return true
+	}
 	p, exists := q.next()
-	if !exists || q.busy >= maxBusy {
+	if !exists {
 		return false
 	}
 	limit := p.version.limits().Concurrency
@@ -36,23 +42,33 @@ func (e *Engine) commitHasRoomFor(q *queue) bool {
 }
 
 // startQueued starts as many of q's runs as there is room for. If it is blocked,
-// it returns the event that it needs.
-func (e *Engine) startQueued(q *queue) (missing uint64, isBlocked bool) {
+// it adds what it needs to missing.
+func (e *Engine) startQueued(q *queue, missing *Missing) {
 	for ; e.commitHasRoomFor(q) && q.canMove(); q.moves++ {
+		if parent := q.nextParent(); parent != nil {
+			if id, isBlocked := e.startPart(parent); isBlocked {
+				missing.Runs = append(missing.Runs, id)
+				return
+			}
+			continue
+		}
 		if q.ready.length == 0 {
 			q.claimNext()
 			continue
 		}
+		if e.holdQueued(q) {
+			continue
+		}
 		p := q.ready.first()
 		if e.runs[p.id()] == nil && !e.headers.has(p.lastSeq()) {
-			return p.lastSeq(), true
+			missing.Events = append(missing.Events, p.lastSeq())
+			return
 		}
 		q.ready.pop()
 		q.queued--
 		q.active++
 		e.open(p, func(run *openRun) { e.start(run, p) })
 	}
-	return 0, false
 }
 
 // start begins a run whose turn has come, unless it is no longer wanted.
@@ -62,7 +78,7 @@ func (e *Engine) start(run *openRun, p pending) {
 
 	rule := p.version.rule
 	age := run.Started.Sub(run.Created)
-	silence, isSilenced := e.silenceOf(p, run.Started)
+	silence, isSilenced := e.silenceOf(p, run.Minion, run.Started)
 	switch {
 	case rule == nil:
 		e.end(run, Failed, p.version.whyUnusable())

@@ -25,6 +25,9 @@ type Task struct {
 	Recheck bool
 	// Corrections give the true times of events.
 	Corrections Corrections
+	// Outer is empty unless the run is a child.
+	Outer *Outer
+	Held  []sinks.Hold
 }
 
 // Step returns the step that the task calls, or nil if the run has ended.
@@ -34,7 +37,10 @@ func (t *Task) Step() *Step { return t.Run.current() }
 func (t *Task) OwnClock() time.Time { return t.Step().Attempt.OwnTime(t.Clock) }
 
 // Definition returns what the rule says of the step that the task calls.
-func (t *Task) Definition() *ruleset.Step { return definition(t.Rule, t.Step()) }
+func (t *Task) Definition() *ruleset.Step { return definition(t.Body(), t.Step()) }
+
+// Body returns the steps that the run goes through.
+func (t *Task) Body() *ruleset.Body { return bodyOf(t.Rule, t.Run.ID) }
 
 // A Report is what came of a Task.
 type Report struct {
@@ -43,6 +49,8 @@ type Report struct {
 	// had to wait for its turn before that.
 	Began  time.Time
 	Waited time.Duration
+	// Extension is how far the deadline moves, for a timeout that was filled in.
+	Extension time.Duration
 	// Handed has the events that the sink was given.
 	Handed []uint64
 
@@ -70,6 +78,9 @@ type Report struct {
 	Jobs       []JobName
 	Then       []Step
 	Emitted    []event.Event
+
+	// Nest has the parts of a step that child runs are to do.
+	Nest *Nest
 
 	Park     *sinks.Park
 	StateRef *ValueRef // in place of a large Park.State

@@ -13,6 +13,8 @@ type timer struct {
 	position int    // in the heap, from 1; 0 if not set
 }
 
+func (t *timer) isSet() bool { return t.position > 0 }
+
 type timers struct {
 	heap  timerHeap
 	count uint64
@@ -28,7 +30,7 @@ func (ts *timers) set(t *timer, due time.Time, fire func()) {
 }
 
 func (ts *timers) stop(t *timer) {
-	if t.position > 0 {
+	if t.isSet() {
 		heap.Remove(&ts.heap, t.position-1)
 	}
 }

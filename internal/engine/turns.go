@@ -91,7 +91,7 @@ func goesFirst(other, run *openRun) bool {
 	}
 	s := other.current()
 	switch {
-	case other.Revision > 0 || s == nil:
+	case other.Revision > 0 || other.isHeld || s == nil:
 		return false
 	case !s.IsGenerated(): // a file that cannot be had stops no other
 		return s.Attempt == nil || s.Attempt.Misses == 0

@@ -42,6 +42,8 @@ const (
 	SourceAPI     Source = "api"
 	SourceNATS    Source = "nats"
 	SourceNatron  Source = "natron"
+	// SourceManual is that of an event which starts one rule by hand.
+	SourceManual Source = "manual"
 )
 
 // An Event is something that happened.

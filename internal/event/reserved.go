@@ -28,7 +28,7 @@ func (r Reserved) Covers(tag string) bool {
 // stored, and matches nothing.
 func (r Reserved) Bars(e Event) bool {
 	switch {
-	case e.Source == SourceWebhook || e.Source == SourceAPI:
+	case e.Source == SourceWebhook || e.Source == SourceAPI || e.Source == SourceManual:
 		return false
 	case e.Source == SourceNatron && IsOwn(e.Tag):
 		return e.Reserved // an emit step marks its event; the engine's own are unmarked

@@ -41,7 +41,7 @@ func (s share) of(total int) (count int, hasRest bool) {
 	return int(exact / parts), exact%parts > 0
 }
 
-// A Batch is the sizes of a rollout's waves. The last size repeats.
+// A Batch is the sizes of a rollout's waves. The last size repeats, and the zero Batch goes one by one.
 type Batch struct{ shares []share }
 
 // ParseBatch reads a count, a percentage, or a list of them.
@@ -66,6 +66,9 @@ func ParseBatch(v any) (Batch, error) {
 
 // Sizes returns the sizes for total items. A percentage is rounded up.
 func (b Batch) Sizes(total int) Sizes {
+	if b.shares == nil {
+		return Sizes{1}
+	}
 	sizes := make(Sizes, len(b.shares))
 	for i, s := range b.shares {
 		count, hasRest := s.of(total)

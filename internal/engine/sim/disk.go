@@ -51,10 +51,22 @@ func (s *Sim) Filed(id engine.RunID) *engine.Run {
 	return nil
 }
 
-// Runs returns all runs, ended or not, oldest first. They must not be changed.
-func (s *Sim) Runs() []*engine.Run {
+// Run returns a run in full, ended or not, or nil.
+func (s *Sim) Run(id engine.RunID) *engine.Run {
+	for _, open := range s.Engine.Runs(engine.Filter{ID: id}, 1) {
+		return open
+	}
+	return s.Filed(id)
+}
+
+// Runs returns all runs but children, ended or not, oldest first. They must not be changed.
+func (s *Sim) Runs() []*engine.Run { return s.Picked(engine.Filter{}) }
+
+// Picked is Runs for those that f picks.
+func (s *Sim) Picked(f engine.Filter) []*engine.Run {
 	runs := maps.Clone(s.history)
-	for _, run := range s.Engine.Runs(engine.Filter{}, math.MaxInt32) {
+	maps.DeleteFunc(runs, func(id engine.RunID, run *engine.Run) bool { return s.Engine.IsOpen(id) || !f.Picks(run) })
+	for _, run := range s.Engine.Runs(f, math.MaxInt32) {
 		runs[run.ID] = run
 	}
 	return slices.SortedFunc(maps.Values(runs), func(a, b *engine.Run) int { return a.ID.Compare(b.ID) })

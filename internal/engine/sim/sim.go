@@ -201,8 +201,11 @@ func (s *Sim) commit() {
 }
 
 func (s *Sim) dispatch() {
-	for missing := s.Engine.Dispatch(); len(missing) > 0; missing = s.Engine.Dispatch() {
-		for _, seq := range missing {
+	for missing := s.Engine.Dispatch(); !missing.IsZero(); missing = s.Engine.Dispatch() {
+		for _, id := range missing.Runs {
+			s.Engine.SupplyRun(id, s.Filed(id))
+		}
+		for _, seq := range missing.Events {
 			ev, err := s.events.Get(context.Background(), seq)
 			if err != nil {
 				s.Engine.Supply(event.Event{Seq: seq})
@@ -214,8 +217,8 @@ func (s *Sim) dispatch() {
 }
 
 // Retry is the engine's, with the record and the event that it may need.
-func (s *Sim) Retry(id engine.RunID) error {
-	err := s.Engine.Retry(id, s.Filed(id), nil)
+func (s *Sim) Retry(id engine.RunID, opts engine.RetryOptions) error {
+	err := s.Engine.Retry(id, s.Filed(id), nil, opts)
 	missing, isMissing := errors.AsType[*engine.MissingEventError](err)
 	if !isMissing {
 		return err
@@ -224,7 +227,7 @@ func (s *Sim) Retry(id engine.RunID) error {
 	if err != nil {
 		return err
 	}
-	return s.Engine.Retry(id, s.Filed(id), trigger)
+	return s.Engine.Retry(id, s.Filed(id), trigger, opts)
 }
 
 func (s *Sim) publish(events []event.Event) {

@@ -18,7 +18,7 @@ import (
 // isBuiltin reports whether a kind of step needs the engine's own knowledge, and so has no sink.
 func isBuiltin(kind string) bool {
 	switch kind {
-	case ruleset.KindEmit, ruleset.KindWait, ruleset.KindSleep, ruleset.KindApprove:
+	case ruleset.KindEmit, ruleset.KindWait, ruleset.KindSleep, ruleset.KindApprove, ruleset.KindResult:
 		return true
 	}
 	return false

@@ -60,6 +60,9 @@ func (x *execution) carryOut(ctx context.Context) error {
 	if err := x.fillIn(); err != nil {
 		return err
 	}
+	if err := x.fillInTimeout(); err != nil {
+		return err
+	}
 	if err := x.loadState(ctx); err != nil {
 		return err
 	}
@@ -70,6 +73,7 @@ func (x *execution) carryOut(ctx context.Context) error {
 	}
 	if err != nil {
 		x.report.Park = nil
+		x.report.Nest = nil
 	}
 	return errors.Join(err, x.storeLarge(ctx))
 }
@@ -105,6 +109,9 @@ func (x *execution) testCondition() error {
 }
 
 func (x *execution) fillIn() error {
+	if x.def.Nests() && x.step.Attempt.HasParked() {
+		return nil // its parts are fixed
+	}
 	args, err := x.arguments()
 	x.isUnresolved = errors.Is(err, ruleset.ErrUnresolved)
 	if err != nil && !x.isUnresolved {
@@ -115,6 +122,22 @@ func (x *execution) fillIn() error {
 	if !x.step.Attempt.HasParked() {
 		shown := mask.Value(x.env.Scrubber.Value(map[string]any(args)))
 		x.report.With, _ = value.Trim(shown, maxWith) // without it, only display suffers
+	}
+	return nil
+}
+
+// fillInTimeout moves the deadline, which the engine has set by the default.
+func (x *execution) fillInTimeout() error {
+	if x.step.Attempt.HasParked() {
+		return nil
+	}
+	timeout, err := x.def.FillTimeout(x.scope)
+	if err != nil {
+		x.report.Final = !isUnreachable(err)
+		return err
+	}
+	if timeout != x.def.Timeout {
+		x.report.Extension = timeout - x.step.Attempt.Timeout()
 	}
 	return nil
 }
@@ -147,14 +170,23 @@ func (x *execution) call(ctx context.Context, awaited []*ruleset.Event) (sinks.O
 		Trigger:  x.sinkEvent(trigger.Event.Event),
 		State:    x.state,
 		Now:      x.report.Began,
-		Timeout:  x.def.Timeout,
-		Deadline: x.step.Attempt.Deadline,
+		Timeout:  x.step.Attempt.Timeout() + x.report.Extension,
+		Deadline: x.step.Attempt.Deadline.Add(x.report.Extension),
+		Held:     x.task.Held,
 	}
 	switch kind := x.step.Kind; {
+	case x.def.Nests() && x.step.Attempt.HasParked():
+		return x.concludeNest(ctx)
+	case x.def.Nests():
+		return sinks.Outcome{}, x.planNest(ctx, call)
+	case kind == ruleset.KindFail && x.env.Sinks[kind] == nil:
+		return sinks.Outcome{}, errors.New(call.Args.String(ruleset.FailKey))
 	case kind == ruleset.KindApprove: // whose text decides nothing, so it need not be resolved
 		return approve(call)
 	case isBuiltin(kind) && x.isUnresolved:
 		return sinks.Outcome{Result: engine.Unknown}, nil
+	case kind == ruleset.KindResult:
+		return sinks.Outcome{Result: call.Args[ruleset.ResultKey]}, nil
 	case kind == ruleset.KindEmit:
 		return x.emit(ctx, call, awaited)
 	case kind == ruleset.KindWait:
@@ -177,6 +209,9 @@ func (x *execution) callSink(ctx context.Context, sink sinks.Sink, call sinks.Ca
 	if kind.Shown {
 		call.Args, _ = x.env.Scrubber.Value(map[string]any(call.Args)).(map[string]any)
 	}
+	if err := x.loadEarlier(ctx, &call); err != nil {
+		return sinks.Outcome{}, err
+	}
 	for _, ev := range awaited {
 		handed := x.sinkEvent(ev.Event)
 		handed.Verdict = x.verdicts[ev.Seq]
@@ -193,6 +228,21 @@ func (x *execution) callSink(ctx context.Context, sink sinks.Sink, call sinks.Ca
 	outcome, err := sink.Do(ctx, call)
 	x.report.TimedOut = err != nil && ctx.Err() != nil
 	return outcome, err
+}
+
+// loadEarlier gives a step that is being retried the result that it had failed with.
+func (x *execution) loadEarlier(ctx context.Context, call *sinks.Call) error {
+	earlier := x.run.EarlierTry(x.step)
+	if earlier == nil {
+		return nil
+	}
+	loaded, err := LoadResult(ctx, x.env.Values, earlier)
+	if err != nil {
+		return err
+	}
+	call.Earlier = loaded.Result
+	call.EarlierLinks = loaded.Links
+	return nil
 }
 
 // awaitTurn waits until the sink has room, and moves the call's deadline by as long as that took.
@@ -274,7 +324,7 @@ func (x *execution) recordResult(result any) error {
 // testResult evaluates the step's expect, if there is a result yet.
 func (x *execution) testResult(ctx context.Context) error {
 	r := x.report
-	if r.Park != nil || r.Unresolved {
+	if r.Park != nil || r.Nest != nil || r.Unresolved {
 		return nil
 	}
 	err := x.def.Expect(x.scope, func() (any, error) {

@@ -28,7 +28,14 @@ func Result(ctx context.Context, events Events, s *engine.Step) (any, error) {
 			return wholeEvent(ctx, events, link.Seq, result)
 		}
 		parent, key := parentOf(result, link.Path)
-		if parent != nil {
+		switch {
+		case parent == nil:
+		case link.Field == "": // a wait in a branch
+			parent[key], err = wholeEvent(ctx, events, link.Seq, parent[key])
+			if err != nil {
+				return nil, err
+			}
+		default:
 			parent[key] = &linked{link: link, read: read, fallback: parent[key]}
 		}
 	}

@@ -1,8 +1,12 @@
 package step
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/natron/natron/internal/engine"
@@ -14,27 +18,45 @@ import (
 // loadScope fetches what the step's expressions may refer to. Results, and a
 // group's earlier events, are fetched only when they are used.
 func (x *execution) loadScope(ctx context.Context) error {
-	last := len(x.run.Events) - 1
-	triggers, err := x.triggers(ctx, x.run.Events[last:])
+	outer := x.task.Outer
+	events := x.run.Events
+	if outer.Events != nil {
+		events = outer.Events
+	}
+	last := len(events) - 1
+	triggers, err := x.triggers(ctx, events[last:])
 	if err != nil {
 		return err
 	}
+	steps := slices.Concat(outer.Steps, x.run.Steps)
+	steps = slices.DeleteFunc(steps, func(s engine.Step) bool { return !s.Status.Final() })
 	x.scope = &ruleset.Scope{
 		Rule:       x.task.Rule,
 		Triggers:   triggers,
-		Earlier:    sync.OnceValues(func() ([]ruleset.Trigger, error) { return x.triggers(ctx, x.run.Events[:last]) }),
+		Earlier:    sync.OnceValues(func() ([]ruleset.Trigger, error) { return x.triggers(ctx, events[:last]) }),
 		Run:        x.env.identify(x.run),
-		Result:     x.resultReader(ctx),
-		FailedStep: x.run.FailedStep,
-		Failure:    x.run.Failure,
+		Result:     x.resultReader(ctx, steps),
+		Given:      x.given(),
+		FailedStep: cmp.Or(x.run.FailedStep, outer.FailedStep),
+		Failure:    cmp.Or(x.run.Failure, outer.Failure),
 		Now:        x.step.Attempt.Began,
 	}
-	for _, s := range x.run.Steps {
-		if s.Status.Final() {
-			x.scope.Done = append(x.scope.Done, s.ID)
-		}
+	for _, s := range steps {
+		x.scope.Done = append(x.scope.Done, s.ID)
 	}
 	return nil
+}
+
+// given returns the values of the run, and of those around it, by name.
+func (x *execution) given() map[string]json.RawMessage {
+	name := x.task.Body().Binds
+	if name == "" {
+		return x.task.Outer.Values
+	}
+	values := map[string]json.RawMessage{}
+	maps.Copy(values, x.task.Outer.Values)
+	values[name] = x.run.Value
+	return values
 }
 
 func (x *execution) triggers(ctx context.Context, refs []engine.Ref) ([]ruleset.Trigger, error) {
@@ -55,21 +77,25 @@ func (x *execution) triggers(ctx context.Context, refs []engine.Ref) ([]ruleset.
 	return triggers, nil
 }
 
-// resultReader returns the results of earlier steps, and reads each at most once.
-func (x *execution) resultReader(ctx context.Context) func(id string) (any, error) {
+// resultReader returns the results of steps, and reads each at most once. Of two
+// with the same id, the later is the nearer.
+func (x *execution) resultReader(ctx context.Context, steps []engine.Step) func(id string) (any, error) {
 	results := map[string]any{}
 	return func(id string) (any, error) {
 		if result, isKnown := results[id]; isKnown {
 			return result, nil
 		}
-		i := x.run.StepIndex(id)
+		i := len(steps) - 1
+		for i >= 0 && steps[i].ID != id {
+			i--
+		}
 		if i < 0 {
 			return nil, nil
 		}
-		if x.run.Steps[i].Unresolved {
+		if steps[i].Unresolved {
 			return nil, ruleset.ErrUnresolved
 		}
-		s, err := LoadResult(ctx, x.env.Values, &x.run.Steps[i])
+		s, err := LoadResult(ctx, x.env.Values, &steps[i])
 		if err != nil {
 			return nil, err
 		}

@@ -93,6 +93,8 @@ func (env *Env) tellCouriers(ctx context.Context, run *engine.Run) error {
 
 func (env *Env) identify(run *engine.Run) sinks.Run {
 	return sinks.Run{
+		Top:    engine.RunID{Seq: run.ID.Seq, N: run.ID.N}.String(),
+		Part:   run.Label,
 		ID:     run.ID.String(),
 		Rule:   run.Rule,
 		Key:    run.Key,

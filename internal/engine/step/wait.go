@@ -1,11 +1,11 @@
 package step
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/engine"
@@ -13,35 +13,29 @@ import (
 	"github.com/natron/natron/sinks"
 )
 
-// A waitStart says which events a wait may take: those past seq, and not before time.
-type waitStart struct {
-	seq  uint64
-	time time.Time
-}
-
 // waitStart is where the step before this one began, since the event that a wait
 // is for is often the answer to that step.
-func (x *execution) waitStart() waitStart {
-	if len(x.step.Links) > 0 { // expect refused that event in the last attempt
-		return waitStart{seq: x.step.Links[0].Seq}
+func (x *execution) waitStart() engine.Position {
+	if x.step.Kind == ruleset.KindWait && len(x.step.Links) > 0 { // expect refused that event in the last attempt
+		return engine.Position{Seq: x.step.Links[0].Seq}
 	}
 	earlier := x.run.Steps[:x.run.StepIndex(x.step.ID)]
 	for _, s := range slices.Backward(earlier) {
 		if s.Kind == ruleset.KindWait && len(s.Links) > 0 { // two waits in a row are for two events
-			return waitStart{seq: s.Links[0].Seq}
+			return engine.Position{Seq: s.Links[0].Seq}
 		}
 		if s.Status != engine.Skipped {
-			return waitStart{seq: s.Cursor, time: x.step.Attempt.OwnTime(s.Started)}
+			return engine.Position{Seq: s.Cursor, Time: s.Started}
 		}
 	}
-	return waitStart{seq: x.run.LastEvent().Seq}
+	return cmp.Or(x.run.Since, engine.Position{Seq: x.run.LastEvent().Seq})
 }
 
 func (x *execution) wait(call sinks.Call, awaited []*ruleset.Event) (sinks.Outcome, error) {
 	start := x.waitStart()
 	for _, ev := range awaited {
 		stored := x.timeOf(ev.Event)
-		if stored.Before(start.time) || stored.After(call.Deadline) {
+		if stored.Before(x.step.Attempt.OwnTime(start.Time)) || stored.After(call.Deadline) {
 			continue
 		}
 		accepted, err := x.def.Accepts(x.scope, ev)
@@ -59,7 +53,7 @@ func (x *execution) wait(call sinks.Call, awaited []*ruleset.Event) (sinks.Outco
 		return sinks.Outcome{}, fmt.Errorf("no fitting event on %s came within %s", strings.Join(patterns, " "), duration.Format(call.Timeout))
 	}
 	if isFirstCall {
-		x.report.Seen = start.seq
+		x.report.Seen = start.Seq
 	}
 	park := &sinks.Park{State: noState}
 	x.report.AwaitKey = x.def.AwaitedKey(x.scope)

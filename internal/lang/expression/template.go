@@ -174,6 +174,11 @@ func (t *Template) Fill(scope Scope, secrets map[string]string) (any, error) {
 	return text, unresolved
 }
 
+// Uses reports whether one of the template's expressions refers to name.
+func (t *Template) Uses(name string) bool {
+	return slices.ContainsFunc(t.parts, func(p part) bool { return p.expr != nil && p.expr.Uses(name) })
+}
+
 // Sketch returns the text as it is known without an event: a plain word stands
 // for each expression, and is marked as Fill would mark its value.
 func (t *Template) Sketch(secrets map[string]string) sinks.Text {

@@ -121,7 +121,11 @@ func (l *loader) argument(n yamlfile.Node, scope expression.Names) argument {
 	case n.IsNull():
 		return constant{}
 	}
-	t := l.template(n, scope, names(l.opts.Secrets)) // plain text gets its warnings too
+	secrets := names(l.opts.Secrets)
+	if l.isStored {
+		secrets = nil
+	}
+	t := l.template(n, scope, secrets) // plain text gets its warnings too
 	if expression.IsTemplate(n.Text()) {
 		return template{t}
 	}
@@ -161,6 +165,7 @@ func hasScalar(n yamlfile.Node) bool { return n.IsScalar() && !n.IsNull() }
 // isFixedScalar reports whether n is one value with nothing to fill in.
 func isFixedScalar(n yamlfile.Node) bool { return hasScalar(n) && !expression.IsTemplate(n.Text()) }
 
+// defaultArgument returns nil for a default that needs a name which scope lacks.
 func defaultArgument(v any, scope expression.Names) argument {
 	text, isText := v.(string)
 	if !isText || !expression.IsTemplate(text) {
@@ -168,7 +173,7 @@ func defaultArgument(v any, scope expression.Names) argument {
 	}
 	t, err := expression.CompileTemplate(text, scope, nil)
 	if err != nil {
-		return constant{v}
+		return nil
 	}
 	return template{t}
 }

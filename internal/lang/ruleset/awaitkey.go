@@ -67,17 +67,7 @@ func patternPrefixes(on yamlfile.Node) []string {
 }
 
 // KeyedWaits returns the wait steps whose events can be looked up by a key.
-func (r *Rule) KeyedWaits() []*Step {
-	var keyed []*Step
-	for _, steps := range [][]*Step{r.Steps, r.OnFailure} {
-		for _, s := range steps {
-			if s.key != nil {
-				keyed = append(keyed, s)
-			}
-		}
-	}
-	return keyed
-}
+func (r *Rule) KeyedWaits() []*Step { return r.keyedWaits }
 
 // MayAwait reports whether some run could await tag at this keyed wait.
 func (s *Step) MayAwait(tag string) bool {

@@ -1,8 +1,13 @@
 package ruleset
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"maps"
+	"time"
 
+	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/lang/expression"
 	"github.com/natron/natron/sinks"
 )
@@ -22,6 +27,19 @@ func (s *Step) Applies(scope *Scope) (bool, error) {
 // Fill returns the step's keys, filled in and escaped. With ErrUnresolved it
 // returns them too, with what is unresolved left as it was written.
 func (s *Step) Fill(scope *Scope) (sinks.Args, error) {
+	args, err := s.fillOwn(scope)
+	if s.Each == nil || s.Each.Targets == nil || args == nil {
+		return args, err
+	}
+	target, targetErr := s.Each.Targets.fillOwn(scope)
+	if target == nil {
+		return nil, targetErr
+	}
+	maps.Copy(args, target)
+	return args, cmp.Or(err, targetErr)
+}
+
+func (s *Step) fillOwn(scope *Scope) (sinks.Args, error) {
 	f := &filler{
 		scope:   view{Scope: scope, masked: s.kind.Shown},
 		secrets: scope.Rule.secrets.values(),
@@ -93,6 +111,54 @@ func (s *Step) prepare(args sinks.Args) (sinks.Args, error) {
 func flatten(args map[string]any) sinks.Args {
 	flat, _ := expression.Flatten(args).(map[string]any)
 	return flat
+}
+
+// FillTimeout returns the step's timeout. One that a rehearsal cannot know is the default.
+func (s *Step) FillTimeout(scope *Scope) (time.Duration, error) {
+	if s.timeout == nil {
+		return s.Timeout, nil
+	}
+	filled, err := s.timeout.Fill(view{Scope: scope}, nil)
+	if errors.Is(err, ErrUnresolved) || filled == expression.Omit {
+		return s.Timeout, nil
+	}
+	if err != nil {
+		return 0, fmt.Errorf("timeout: %w", err)
+	}
+	timeout, err := duration.Parse(expression.AsText(filled))
+	if err == nil && timeout == 0 {
+		err = errors.New("want a duration above zero")
+	}
+	if err != nil {
+		return 0, fmt.Errorf("timeout: %w", err)
+	}
+	return timeout, nil
+}
+
+// Inputs returns what a call step gives its flow. An input that a rehearsal cannot know is nil.
+func (s *Step) Inputs(scope *Scope) (map[string]any, error) {
+	written, _ := s.args["with"].(mapping)
+	inputs := map[string]any{}
+	for _, in := range s.Flow.Inputs {
+		f := &filler{scope: view{Scope: scope}}
+		own := mapping{}
+		if arg := written[in.Name]; arg != nil {
+			own[in.Name] = arg
+		}
+		given, err := own.fillMap(f)
+		if err != nil {
+			return nil, fmt.Errorf("with: %w", err)
+		}
+		if f.unresolved {
+			inputs[in.Name] = nil
+			continue
+		}
+		inputs[in.Name], err = in.take(flatten(given))
+		if err != nil {
+			return nil, fmt.Errorf("flow %s: %w", s.Flow.Name, err)
+		}
+	}
+	return inputs, nil
 }
 
 // Expect tests a result against the step's expect.

@@ -13,7 +13,7 @@ import (
 
 // Options are what rules may refer to.
 type Options struct {
-	// Sinks give the kinds of step, beside emit, wait, sleep and approve.
+	// Sinks give the kinds of step, beside those that belong to the language.
 	Sinks   []sinks.Sink
 	Vars    map[string]any
 	Secrets map[string]string
@@ -66,14 +66,29 @@ type loader struct {
 	kinds    map[string]sinks.Kind
 	problems diagnostic.List
 	rules    []*Rule
-	// results has the fields of "result" and each "steps.<id>" in the rule being read.
-	results map[string][]string
+	flows    map[string]*Flow
+	misnamed []*Flow // cannot be called, and are read only for their mistakes
+	// unread has the rules of all files. They are read once every flow is known.
+	unread      []yamlfile.Node
+	targetsKind sinks.Kind
+
+	reading
 }
 
 func newLoader(opts Options) *loader {
-	l := &loader{opts: opts, secrets: NewSecrets(opts.Secrets), kinds: builtinKinds()}
+	l := &loader{
+		opts:    opts,
+		secrets: NewSecrets(opts.Secrets),
+		kinds:   builtinKinds(),
+		flows:   map[string]*Flow{},
+		reading: newReading(""),
+	}
 	for _, sink := range opts.Sinks {
-		if kind := sink.Kind(); kind.Name != KindRender { // only a Script may render
+		switch kind := sink.Kind(); kind.Name {
+		case KindRender: // only a Script may render
+		case KindTargets:
+			l.targetsKind = kind
+		default:
 			l.kinds[kind.Name] = kind
 		}
 	}
@@ -99,25 +114,33 @@ func (l *loader) documents(docs []yamlfile.Node) {
 			doc.Errorf(`a rule file starts with "rules:", and the list goes below that`)
 			continue
 		}
-		fields := doc.Fields("rules")
-		for _, n := range fields["rules"].Items() {
-			l.rules = append(l.rules, l.rule(n))
+		fields := doc.Fields("rules", "flows")
+		l.unread = append(l.unread, fields["rules"].Items()...)
+		for _, n := range fields["flows"].Items() {
+			l.declareFlow(n)
 		}
 	}
 }
 
 func (l *loader) finish() (*Set, error) {
+	l.readFlows()
+	for _, n := range l.unread {
+		l.rules = append(l.rules, l.rule(n))
+	}
 	l.addScripts()
 	l.checkNamesDiffer()
 
 	set := &Set{
 		rules:       l.rules,
+		byName:      map[string]*Rule{},
+		flows:       l.flows,
 		opts:        l.opts,
 		secrets:     l.secrets,
 		diagnostics: l.problems.Sorted(),
 	}
 	for i, r := range l.rules {
 		r.position = i
+		set.byName[r.Name] = r
 		for _, pattern := range r.On {
 			listeners := set.byTag.Get(pattern)
 			set.byTag.Put(pattern, append(listeners, r))

@@ -35,7 +35,11 @@ func (r *Rule) Match(e *Event) []Match {
 		return []Match{{Reason: fmt.Sprintf("the tag is reserved, and the event came from %s", e.Source)}}
 	case r.ignores != nil && r.ignores(e.Event):
 		return []Match{{Reason: "reactor files skip the events of Natron's own runner and wheel calls"}}
-	case r.forEach == nil:
+	}
+	if _, err := r.inputsFor(e, nil); err != nil { // the rule has changed since it was asked for
+		return []Match{{Err: err}}
+	}
+	if r.forEach == nil {
 		return []Match{r.matchItem(e, 0)}
 	}
 	items, err := r.items(e)
@@ -66,7 +70,7 @@ func (r *Rule) view(e *Event, item int) view {
 
 func (r *Rule) matchItem(e *Event, item int) Match {
 	m := Match{Item: item, Key: e.Minion}
-	if r.condition != nil {
+	if r.condition != nil && !e.IsManual() {
 		holds, err := r.condition.Holds(r.view(e, item))
 		if err != nil {
 			m.Err = fmt.Errorf("if: %w", err)
@@ -87,7 +91,7 @@ func (r *Rule) matchItem(e *Event, item int) Match {
 	if len(m.Key) > maxKeySize {
 		return Match{Item: item, Err: fmt.Errorf("key: longer than the limit of %d bytes", maxKeySize)}
 	}
-	if r.distinct != nil {
+	if r.distinct != nil && !e.IsManual() {
 		v, err := r.distinct.Eval(r.view(e, item))
 		if err != nil {
 			m.Err = fmt.Errorf("threshold.distinct: %w", err)
@@ -116,7 +120,7 @@ func (r *Rule) items(e *Event) ([]any, error) {
 
 func (r *Rule) evalForEach(e *Event) ([]any, error) {
 	// In a rule with for_each, each of events has an item. Those are not known yet.
-	withoutForEach := &Rule{vars: r.vars}
+	withoutForEach := &Rule{vars: r.vars, Inputs: r.Inputs}
 	v, err := r.forEach.Eval(withoutForEach.view(e, 0))
 	if err != nil {
 		return nil, err

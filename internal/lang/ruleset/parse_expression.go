@@ -26,6 +26,9 @@ func (l *loader) expression(n yamlfile.Node, scope expression.Names) *expression
 	l.lintExpression(n, source)
 	e, err := expression.Compile(source, scope)
 	l.report(n, offset, err)
+	if err == nil {
+		l.noteUses(e.Uses)
+	}
 	return e
 }
 
@@ -33,6 +36,9 @@ func (l *loader) template(n yamlfile.Node, scope expression.Names, secrets []str
 	l.lintTemplate(n)
 	t, err := expression.CompileTemplate(n.Text(), scope, secrets)
 	l.report(n, 0, err)
+	if err == nil {
+		l.noteUses(t.Uses)
+	}
 	return t
 }
 

@@ -16,11 +16,11 @@ import (
 // pacingKeys say whether and when a rule's runs go. A reactor file takes them
 // too, from its options.
 var pacingKeys = []string{
-	"enabled", "key", "overlap", "concurrency", "debounce", "threshold", "throttle", "stale_after", "max_depth",
+	"enabled", "key", "overlap", "concurrency", "debounce", "threshold", "throttle", "stale_after", "max_depth", "window",
 }
 
 var ruleKeys = slices.Concat(
-	[]string{"name", "description", "on", "schedule", "for_each", "if"},
+	[]string{"name", "description", "on", "schedule", "inputs", "run_by", "for_each", "if"},
 	pacingKeys,
 	[]string{"steps", "on_failure"},
 )
@@ -28,7 +28,10 @@ var ruleKeys = slices.Concat(
 // A name goes into tags and URLs, and is matched by globs.
 var ruleName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.:-]*$`)
 
-const maxNameSize = 200
+const (
+	maxNameSize = 200
+	wantedName  = "a name of letters, digits, _, - and ., up to 200 bytes long"
+)
 
 // SchedulePrefix and a rule's name make the tag of the event that its schedule fires.
 const SchedulePrefix = event.OwnPrefix + "/schedule/"
@@ -42,19 +45,30 @@ func (l *loader) rule(n yamlfile.Node) *Rule {
 		vars:    l.opts.Vars,
 		secrets: l.secrets,
 	}
-	r.identify(l.save(n, f["name"].Text()))
+	r.Name = f["name"].Text()
 	if f["name"].IsScalar() && !isRuleName(r.Name) {
-		f["name"].Want("a name of letters, digits, _, - and ., up to 200 bytes long")
+		f["name"].Want(wantedName)
 	}
-	f["description"].Text() // it is for readers, and only has to be text
+	r.Description = f["description"].Text()
+	r.Inputs = readInputs(f["inputs"])
+	for _, who := range f["run_by"].OneOrMany() {
+		r.RunBy = append(r.RunBy, who.Text())
+	}
 	l.readTrigger(r, n, f)
 	readPacing(r, f)
 
 	// Each part of a rule sees the names of those before it.
 	scope := l.eventNames()
-	l.results = map[string][]string{}
+	if f["inputs"].Present() {
+		scope["inputs"] = r.Inputs.names()
+	}
+	l.reading = newReading("")
 	l.readMatching(r, f, scope)
-	l.readSteps(r, f, scope)
+	addRunNames(scope)
+	r.Body = l.body(f["steps"], f["on_failure"], scope)
+	r.UsesMinion = l.facts.usesMinion
+	r.keyedWaits = l.facts.allKeyedWaits()
+	r.identify(l.save(n, r.Name, l.facts.flows))
 	return r
 }
 
@@ -81,17 +95,6 @@ func (l *loader) readMatching(r *Rule, f yamlfile.Fields, scope expression.Names
 	}
 }
 
-func (l *loader) readSteps(r *Rule, f yamlfile.Fields, scope expression.Names) {
-	scope["run"] = []string{"id", "rule", "key", "url"}
-	scope["steps"] = []string{} // nil would allow any id
-	r.Steps = l.steps(f["steps"], scope, nil)
-	if f["steps"].Present() && len(f["steps"].OneOrMany()) == 0 {
-		f["steps"].Want("at least one step")
-	}
-	scope["failure"] = []string{"step", "error"}
-	r.OnFailure = l.steps(f["on_failure"], scope, r.Steps)
-}
-
 func (l *loader) eventNames() expression.Names {
 	return expression.Names{
 		"tag":     nil,
@@ -115,10 +118,17 @@ func (l *loader) readTrigger(r *Rule, n yamlfile.Node, f yamlfile.Fields) {
 	case schedule.Present():
 		r.On = []string{SchedulePrefix + glob.Quote(r.Name)}
 		r.schedule = parseSchedule(schedule)
+	case !on.Present() && f["inputs"].Present():
+		return // it is only run by hand
 	case !on.Present():
 		n.Require(f, "on")
 	case len(on.OneOrMany()) == 0:
 		on.Want("a tag pattern")
+	}
+	for _, input := range r.Inputs {
+		if input.IsRequired() {
+			f["inputs"].Errorf("input %s needs a default, since an event or a schedule gives it no value", input.Name)
+		}
 	}
 	for _, item := range on.OneOrMany() {
 		pattern := item.Text()
@@ -133,6 +143,10 @@ func (l *loader) readTrigger(r *Rule, n yamlfile.Node, f yamlfile.Fields) {
 func parseSchedule(n yamlfile.Node) cron.Schedule {
 	f := n.Fields("cron", "tz")
 	n.Require(f, "cron")
+	return readCron(f)
+}
+
+func readCron(f yamlfile.Fields) cron.Schedule {
 	zone, err := time.LoadLocation(f["tz"].Text()) // UTC if absent
 	if err != nil {
 		f["tz"].Want("a time zone such as Europe/Amsterdam")
@@ -152,6 +166,7 @@ var thresholdKeys = []string{"count", "within", "distinct"}
 
 func readPacing(r *Rule, f yamlfile.Fields) {
 	r.Disabled = f["enabled"].Present() && !f["enabled"].Bool()
+	r.hours = readHours(f["window"])
 	r.MaxDepth = f["max_depth"].Count()
 	if f["overlap"].Present() {
 		overlap := f["overlap"].OneOf(string(OverlapQueue), string(OverlapSkip), string(OverlapLatest))

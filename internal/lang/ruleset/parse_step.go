@@ -26,13 +26,22 @@ const (
 	defaultMaxBackoff = time.Minute
 )
 
+// body reads the steps that one run goes through.
+func (l *loader) body(steps, onFailure yamlfile.Node, scope expression.Names) Body {
+	var b Body
+	b.Steps = l.steps(steps, scope, nil)
+	if steps.Present() && len(steps.OneOrMany()) == 0 {
+		steps.Want("at least one step")
+	}
+	b.OnFailure = l.steps(onFailure, with(scope, "failure", "step", "error"), b.Steps)
+	return b
+}
+
 // steps reads a list of steps that follows earlier ones.
 func (l *loader) steps(list yamlfile.Node, scope expression.Names, earlier []*Step) []*Step {
 	all := slices.Clone(earlier)
 	for _, n := range list.Items() {
-		s := l.step(n, scope, all)
-		all = append(all, s)
-		scope["steps"] = append(scope["steps"], s.ID)
+		all = append(all, l.step(n, withSteps(scope, all), all))
 	}
 	return all[len(earlier):]
 }
@@ -43,11 +52,13 @@ func (l *loader) step(n yamlfile.Node, scope expression.Names, earlier []*Step) 
 
 	defaultID := fmt.Sprintf("%s_%d", s.Kind, len(earlier)+1)
 	s.ID = cmp.Or(f["id"].Text(), defaultID)
-	_, taken := l.results["steps."+s.ID]
+	s.Address = l.address + s.ID
+	hasID := func(other *Step) bool { return other.ID == s.ID }
+	hidesOuter := f["id"].Present() && slices.ContainsFunc(l.outer, hasID)
 	switch {
 	case f["id"].IsScalar() && !identifier.MatchString(s.ID):
 		f["id"].Want("an id of letters, digits and _, so that steps.<id> can name it")
-	case taken:
+	case hidesOuter || slices.ContainsFunc(earlier, hasID):
 		n.Errorf("an earlier step has the id %q too", s.ID)
 	}
 	l.results["result"] = s.kind.Result
@@ -55,13 +66,23 @@ func (l *loader) step(n yamlfile.Node, scope expression.Names, earlier []*Step) 
 
 	s.condition = l.condition(f["if"], scope)
 	s.expect = l.condition(f["expect"], with(scope, "result"))
-	s.Timeout = cmp.Or(f["timeout"].Duration(), DefaultTimeout)
+	l.readTimeout(s, f["timeout"], scope)
 	s.ContinueOnError = f["continue_on_error"].Bool()
 	s.Retry = parseRetry(f["retry"])
 	if body.Present() {
 		l.readBody(s, body, scope, earlier)
 	}
 	return s
+}
+
+func (l *loader) readTimeout(s *Step, n yamlfile.Node, scope expression.Names) {
+	s.Timeout = DefaultTimeout
+	s.HasTimeout = n.Present()
+	if hasScalar(n) && !isFixedScalar(n) {
+		s.timeout = l.template(n, scope, nil)
+		return
+	}
+	s.Timeout = cmp.Or(n.Duration(), DefaultTimeout)
 }
 
 func parseRetry(n yamlfile.Node) Retry {
@@ -96,9 +117,7 @@ func (l *loader) splitStep(n yamlfile.Node, s *Step) (common yamlfile.Fields, bo
 			s.Kind = name
 			s.kind = kind
 			body = val
-			if kind.Unavailable != "" {
-				l.problems.BlameConfig(diagnostic.Warnf(key.Pos(), "this step will fail: %s", kind.Unavailable))
-			}
+			l.warnIfUnavailable(key, kind)
 		}
 	}
 	for _, key := range strays {
@@ -110,6 +129,12 @@ func (l *loader) splitStep(n yamlfile.Node, s *Step) (common yamlfile.Fields, bo
 		n.Errorf("the step does nothing: %s", suggest.Instead("", names(l.kinds)))
 	}
 	return common, body
+}
+
+func (l *loader) warnIfUnavailable(n yamlfile.Node, kind sinks.Kind) {
+	if kind.Unavailable != "" {
+		l.problems.BlameConfig(diagnostic.Warnf(n.Pos(), "this step will fail: %s", kind.Unavailable))
+	}
 }
 
 // reportStray reports a key of a step that is neither a common one nor a kind.
@@ -125,6 +150,27 @@ func (l *loader) reportStray(key yamlfile.Node, s *Step) {
 
 // readBody reads what stands under the step's kind.
 func (l *loader) readBody(s *Step, body yamlfile.Node, scope expression.Names, earlier []*Step) {
+	switch l.builtinKind(s) {
+	case KindCall:
+		l.readCall(s, body, scope)
+	case KindEach:
+		l.readEach(s, body, scope, earlier)
+	case KindParallel:
+		l.readParallel(s, body, scope, earlier)
+	default:
+		l.readAction(s, body, scope, earlier)
+	}
+}
+
+// builtinKind returns the step's kind, or "" if a program's own sink has taken that name.
+func (l *loader) builtinKind(s *Step) string {
+	if slices.ContainsFunc(l.opts.Sinks, func(sink sinks.Sink) bool { return sink.Kind().Name == s.Kind }) {
+		return ""
+	}
+	return s.Kind
+}
+
+func (l *loader) readAction(s *Step, body yamlfile.Node, scope expression.Names, earlier []*Step) {
 	f := ownKeys(s, body)
 	switch s.Kind {
 	case KindEmit:
@@ -133,19 +179,23 @@ func (l *loader) readBody(s *Step, body yamlfile.Node, scope expression.Names, e
 		l.readWaitCondition(s, f["if"], f["on"], scope)
 		delete(f, "if") // it is tested on each awaited event, and never filled in
 	}
+	if l.readKeys(s, body, f, scope, slices.Concat(l.outer, earlier)) {
+		l.lintStep(s, f)
+	}
+}
 
+// readKeys reads the keys of the step's kind from f, and reports whether the kind accepts them.
+func (l *loader) readKeys(s *Step, body yamlfile.Node, f yamlfile.Fields, scope expression.Names, earlier []*Step) bool {
 	s.args = mapping{}
 	s.defaults = mapping{}
 	written := sinks.Args{}
 	for _, key := range s.kind.Keys {
+		n := f[key.Name]
 		if key.Default != nil {
 			s.defaults[key.Name] = defaultArgument(key.Default, scope)
 		}
-		n := f[key.Name]
 		if !n.Present() {
-			if key.Required {
-				body.Require(f, key.Name)
-			}
+			l.checkAbsent(key, s.defaults[key.Name], body, f)
 			continue
 		}
 		if key.FromEvent {
@@ -158,14 +208,32 @@ func (l *loader) readBody(s *Step, body yamlfile.Node, scope expression.Names, e
 		s.args[key.Name] = arg
 		written[key.Name] = literal(arg)
 	}
+	maps.DeleteFunc(s.defaults, func(_ string, fallback argument) bool { return fallback == nil })
 
-	if s.kind.Check != nil {
-		if err := s.kind.Check(written); err != nil {
-			body.Errorf("%v", err)
-			return
+	if s.kind.Check == nil {
+		return true
+	}
+	err := s.kind.Check(written)
+	if err != nil {
+		body.Errorf("%v", err)
+	}
+	return err == nil
+}
+
+// checkAbsent is for a key that is left to fallback, which is nil if there is none.
+func (l *loader) checkAbsent(key sinks.Key, fallback argument, body yamlfile.Node, f yamlfile.Fields) {
+	filled, isFilled := fallback.(template)
+	switch {
+	case key.Required:
+		body.Require(f, key.Name)
+	case key.Default != nil && fallback == nil:
+		body.Errorf("key %q is missing: its default is %s, and a flow sees no event", key.Name, key.Default)
+	case isFilled:
+		l.noteUses(filled.Uses)
+		if filled.Uses("minion") && l.minionItem != "" && l.minionItem != "minion" {
+			body.Warnf("%q is left out, so it is the event's minion: for this one, write %[1]s: ${{ %s }}", key.Name, l.minionItem)
 		}
 	}
-	l.lintStep(s, f)
 }
 
 func (l *loader) readWaitCondition(s *Step, n, on yamlfile.Node, scope expression.Names) {
@@ -174,12 +242,15 @@ func (l *loader) readWaitCondition(s *Step, n, on yamlfile.Node, scope expressio
 		return
 	}
 	readAwaitKey(s, on, scope)
+	if s.key != nil {
+		l.facts.keyedWaits = append(l.facts.keyedWaits, s)
+	}
 }
 
 // ownKeys reads the keys of the step's kind, with a word for a common key that slipped among them.
 func ownKeys(s *Step, body yamlfile.Node) yamlfile.Fields {
-	if s.Kind == KindSleep {
-		return yamlfile.Fields{sleepKey: body} // it is written as sleep: 5m
+	if IsBare(s.kind) {
+		return yamlfile.Fields{s.kind.Keys[0].Name: body}
 	}
 	own := keyNames(s.kind)
 	f := yamlfile.Fields{}
@@ -217,11 +288,4 @@ func keyNames(kind sinks.Kind) []string {
 		keys = append(keys, key.Name)
 	}
 	return keys
-}
-
-// with returns a copy of scope that also has name.
-func with(scope expression.Names, name string) expression.Names {
-	wider := maps.Clone(scope)
-	wider[name] = nil
-	return wider
 }

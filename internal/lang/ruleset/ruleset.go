@@ -7,6 +7,7 @@ package ruleset
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/cron"
@@ -21,6 +22,8 @@ import (
 // A Set is the rules of one load.
 type Set struct {
 	rules       []*Rule
+	byName      map[string]*Rule
+	flows       map[string]*Flow
 	byTag       glob.Index[[]*Rule]
 	opts        Options
 	secrets     *Secrets
@@ -38,6 +41,21 @@ func (s *Set) Sinks() []sinks.Sink { return slices.Clone(s.opts.Sinks) }
 
 // Reserved returns the tag prefixes that only webhooks may use.
 func (s *Set) Reserved() event.Reserved { return s.opts.Reserved }
+
+// Named returns the rule with this name, or nil.
+func (s *Set) Named(name string) *Rule { return s.byName[name] }
+
+// For returns the rules to test an event against: the one that it starts by hand,
+// or else those that listen to its tag.
+func (s *Set) For(ev event.Event) []*Rule {
+	if ev.Source != event.SourceManual {
+		return s.On(ev.Tag)
+	}
+	if rule := s.Named(strings.TrimPrefix(ev.Tag, ManualPrefix)); rule != nil {
+		return []*Rule{rule}
+	}
+	return nil
+}
 
 // On returns the rules that listen to tag, in file order.
 func (s *Set) On(tag string) []*Rule {
@@ -72,7 +90,14 @@ type Rule struct {
 	Hash string
 	File string
 	Line int
-	On   []string // globs
+	On   []string // globs; none if it is only run by hand
+
+	Description string
+	Inputs      Inputs
+	// RunBy names the users and groups who may start it by hand.
+	RunBy []string
+	// UsesMinion says that one of its expressions, or a default that it relies on, does.
+	UsesMinion bool
 
 	Overlap     Overlap
 	Concurrency int // 0 for no limit
@@ -86,18 +111,20 @@ type Rule struct {
 	// take turns with those that other such files have for the same event.
 	SharesOrder bool
 
-	Steps, OnFailure []*Step
+	Body
 
-	position  int
-	saved     saved
-	schedule  cron.Schedule
-	forEach   *expression.Expr
-	condition *expression.Expr
-	key       *expression.Template
-	distinct  *expression.Expr
-	ignores   func(event.Event) bool
-	vars      map[string]any
-	secrets   *Secrets
+	hours      openHours
+	keyedWaits []*Step
+	position   int
+	saved      saved
+	schedule   cron.Schedule
+	forEach    *expression.Expr
+	condition  *expression.Expr
+	key        *expression.Template
+	distinct   *expression.Expr
+	ignores    func(event.Event) bool
+	vars       map[string]any
+	secrets    *Secrets
 }
 
 // Next returns when a scheduled rule is first due after t. It is zero for other rules.
@@ -116,11 +143,21 @@ const DefaultTimeout = time.Hour
 
 // A Step is one step of a rule. Its fields are for reading only.
 type Step struct {
-	ID, Kind        string
+	ID, Kind string
+	// Address tells the step from all others that its rule can reach.
+	Address string
+	// Timeout is the default unless HasTimeout, and also if that is filled in.
 	Timeout         time.Duration
+	HasTimeout      bool
 	Retry           Retry
 	ContinueOnError bool
 
+	// One of these is set if child runs do the step's work.
+	Flow     *Flow
+	Each     *Each
+	Branches []Branch
+
+	timeout   *expression.Template
 	kind      sinks.Kind
 	args      mapping
 	defaults  mapping // for keys that are absent or omitted

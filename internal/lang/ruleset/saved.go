@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/natron/natron/internal/lang/yamlfile"
@@ -16,18 +17,24 @@ const hashSize = 8 // bytes, before they are written as hex
 
 // saved is all that is needed to load one rule again. It is stored.
 type saved struct {
-	Name string          `json:"name"`
-	YAML string          `json:"yaml,omitempty"`
-	Vars json.RawMessage `json:"vars,omitempty"`
-	Ref  string          `json:"ref,omitempty"` // of a Script, whose YAML has only its options
-	File string          `json:"file"`
-	Line int             `json:"line"`
+	Name string `json:"name"`
+	YAML string `json:"yaml,omitempty"`
+	// Flows has the YAML of each flow that it calls, directly or not.
+	Flows []string        `json:"flows,omitempty"`
+	Vars  json.RawMessage `json:"vars,omitempty"`
+	Ref   string          `json:"ref,omitempty"` // of a Script, whose YAML has only its options
+	File  string          `json:"file"`
+	Line  int             `json:"line"`
 }
 
 // identify gives the rule its name, its position and its hash. Runs are stored
 // with the hash, so what goes into it must not change.
 func (r *Rule) identify(s saved) {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", s.Name, s.YAML, s.Vars, s.Ref))
+	text := fmt.Appendf(nil, "%q %q %q %q", s.Name, s.YAML, s.Vars, s.Ref)
+	for _, flow := range s.Flows {
+		text = fmt.Appendf(text, " %q", flow)
+	}
+	sum := sha256.Sum256(text)
 	r.Hash = hex.EncodeToString(sum[:hashSize])
 	r.Name = s.Name
 	r.File = s.File
@@ -64,25 +71,42 @@ func (s *Set) Restore(text json.RawMessage) (*Rule, error) {
 		r := l.scriptRule(was, docs[0].Fields(ScriptOptionKeys...))
 		return r, l.problems.Sorted().Err()
 	}
+	for _, flow := range was.Flows {
+		for _, n := range yamlfile.Parse("saved flow of rule "+was.Name, []byte(flow), &l.problems) {
+			l.declareFlow(n)
+		}
+	}
 	r := l.rule(docs[0])
 	r.identify(was)
 	return r, l.problems.Sorted().Err()
 }
 
-func (l *loader) save(n yamlfile.Node, name string) saved {
-	text, err := n.Marshal()
+func (l *loader) save(n yamlfile.Node, name string, flows map[string]*Flow) saved {
 	s := saved{
 		Name: name,
-		YAML: string(text),
+		YAML: marshal(n),
 		File: n.Pos().File,
 		Line: n.Pos().Line,
 	}
-	mayUseVars := strings.Contains(s.YAML, "vars")
-	if err == nil && mayUseVars {
-		s.Vars, err = value.Encode(l.opts.Vars)
+	for _, name := range names(flows) {
+		s.Flows = append(s.Flows, flows[name].yaml)
 	}
+	mayUseVars := func(text string) bool { return strings.Contains(text, "vars") }
+	if !mayUseVars(s.YAML) && !slices.ContainsFunc(s.Flows, mayUseVars) {
+		return s
+	}
+	var err error
+	s.Vars, err = value.Encode(l.opts.Vars)
 	if err != nil {
 		n.Errorf("cannot store the rule: %v", err)
 	}
 	return s
+}
+
+func marshal(n yamlfile.Node) string {
+	text, err := n.Marshal()
+	if err != nil {
+		n.Errorf("cannot store this: %v", err)
+	}
+	return string(text)
 }

@@ -1,11 +1,14 @@
 package ruleset
 
 import (
+	"cmp"
+	"encoding/json"
 	"slices"
 	"time"
 
 	"github.com/natron/natron/internal/lang/expression"
 	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/sinks"
 )
 
@@ -29,6 +32,9 @@ type Scope struct {
 	// Done lists the ids of earlier steps, and Result gives the result of one, or ErrUnresolved.
 	Done   []string
 	Result func(id string) (any, error)
+	// Given has the items, waves and flow's inputs by name, as JSON. What a rehearsal
+	// cannot know is nil or, for one input, null.
+	Given map[string]json.RawMessage
 	// FailedStep and Failure are set for the steps of on_failure.
 	FailedStep, Failure string
 	// Now is what now() gives. It should stay the same for a whole attempt.
@@ -46,8 +52,14 @@ type view struct {
 func (v view) Now() time.Time { return v.Scope.Now }
 
 func (v view) Lookup(name string, members []string) (any, error) {
+	if text, isGiven := v.Given[name]; isGiven {
+		return v.given(name, text, members)
+	}
 	last := v.Triggers[len(v.Triggers)-1]
 	switch name {
+	case "inputs":
+		inputs, err := v.Rule.inputsFor(last.Event, members)
+		return v.hide(inputs), err
 	case "result":
 		return v.result, nil
 	case "next":
@@ -60,6 +72,7 @@ func (v view) Lookup(name string, members []string) (any, error) {
 			"rule": v.Run.Rule,
 			"key":  v.Run.Key,
 			"url":  v.Run.URL,
+			"top":  v.Run.Top,
 		}, nil
 	case "failure":
 		return map[string]any{"step": v.FailedStep, "error": v.Failure}, nil
@@ -80,6 +93,28 @@ func (v view) Lookup(name string, members []string) (any, error) {
 		return last.Event.payload(v.someFields(last.Event, members)), nil
 	}
 	return last.Event.lookup(name, v.fields), nil
+}
+
+func (v view) given(name string, text json.RawMessage, members []string) (any, error) {
+	if text == nil {
+		return nil, ErrUnresolved
+	}
+	if name != "inputs" {
+		decoded, err := value.Decode(text)
+		return v.hide(decoded), err
+	}
+	inputs := map[string]any{}
+	for key, member := range value.Members(text) {
+		if members != nil && !slices.Contains(members, string(key)) {
+			continue // a long list costs nothing to the steps that do not use it
+		}
+		input, err := value.Decode(member)
+		if err != nil || input == nil {
+			return nil, cmp.Or(err, ErrUnresolved)
+		}
+		inputs[string(key)] = input
+	}
+	return v.hide(inputs), nil
 }
 
 // someFields is fields for an expression that needs only some keys, or all if that is nil.

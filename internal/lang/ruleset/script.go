@@ -33,7 +33,7 @@ func (l *loader) addScripts() {
 
 		s := saved{Name: name}
 		if len(options) > 0 {
-			s = l.save(options.Node(), name)
+			s = l.save(options.Node(), name, nil)
 		}
 		s.Ref = script.Ref
 		s.File = script.File
@@ -83,7 +83,7 @@ func (l *loader) scriptRule(s saved, options yamlfile.Fields) *Rule {
 	r := &Rule{
 		Overlap:     OverlapQueue,
 		SharesOrder: true,
-		Steps:       []*Step{render},
+		Body:        Body{Steps: []*Step{render}},
 		vars:        l.opts.Vars,
 		secrets:     l.secrets,
 	}

@@ -11,28 +11,51 @@ import (
 // filled is a value that is worked out when the step runs, and so may turn out to be of any type.
 var filled = Schema{Type: []string{"string"}, Pattern: `\$\{\{`}
 
+var steps = listOf(Schema{Ref: "#/definitions/step"})
+
+var inputs = named(object(Properties{
+	"type":        oneOf(ruleset.InputTypes...),
+	"default":     Schema{}.doc("Its value if none is given. Without a default, it is required."),
+	"choices":     listOf(text).doc("The values that it may have."),
+	"pattern":     text.doc("A regular expression that all of the value must fit."),
+	"description": text.doc("What it is for."),
+}, "type"))
+
 // Rules describes a rule file whose steps are of these kinds.
 func Rules(kinds map[string]sinks.Kind) Schema {
-	step := Schema{Ref: "#/definitions/step"}
-	steps := listOf(step)
 	rule := object(withPacing(Properties{
 		"name":        text.doc("Letters, digits, _, - and . It must be unique."),
 		"description": text.doc("What the rule is for."),
 		"on":          oneOrMany(text).doc("The tags to react to: a Salt glob, in which * crosses /, or a list of them."),
-		"schedule": object(Properties{
-			"cron": text.doc("Minute, hour, day, month and weekday, as in 30 2 * * *."),
-			"tz":   text.or("UTC").doc("A time zone, such as Europe/Amsterdam."),
-		}, "cron").doc("Runs at set times, in place of on."),
-		"for_each":   text.doc("An expression that gives a list. Each item gets a run."),
-		"if":         text.doc("A condition on the event."),
-		"steps":      steps.doc("What to do, in order."),
-		"on_failure": steps.doc("What to do once a step has failed. These steps see failure.step and failure.error."),
-	}), "name", "steps").withOneOf("on", "schedule")
+		"schedule":    object(Properties{"cron": cronSpec, "tz": zone}, "cron").doc("Runs at set times, in place of on."),
+		"inputs":      inputs.doc("What it is started with by hand. A rule with inputs needs no on."),
+		"run_by":      oneOrMany(text).doc("The users and groups who may start it by hand."),
+		"for_each":    text.doc("An expression that gives a list. Each item gets a run."),
+		"if":          text.doc("A condition on the event."),
+		"steps":       steps.doc("What to do, in order."),
+		"on_failure":  steps.doc("What to do once a step has failed. These steps see failure.step and failure.error."),
+	}), "name", "steps")
+	rule.AnyOf = []Schema{{Required: []string{"on"}}, {Required: []string{"schedule"}}, {Required: []string{"inputs"}}}
+	rule.Not = &Schema{Required: []string{"on", "schedule"}}
 
-	s := object(Properties{"rules": listOf(rule)}).file("Natron rules")
+	flow := object(Properties{
+		"name":        text.doc("Letters, digits, _, - and . It must be unique among the flows of all files."),
+		"description": text.doc("What the flow is for."),
+		"inputs":      inputs.doc("What it is called with."),
+		"steps":       steps.doc("What to do, in order. They see inputs, vars and run, and nothing of the caller."),
+		"on_failure":  steps.doc("What to do once a step has failed."),
+		"result":      Schema{}.doc("The result of the call step."),
+	}, "name", "steps")
+
+	s := object(Properties{"rules": listOf(rule), "flows": listOf(flow)}).file("Natron rules")
 	s.Definitions = Properties{"step": stepOf(kinds)}
 	return s
 }
+
+var (
+	cronSpec = text.doc("Minute, hour, day, month and weekday, as in 30 2 * * *.")
+	zone     = text.or("UTC").doc("A time zone, such as Europe/Amsterdam.")
+)
 
 // withPacing adds the keys that a rule shares with the options of a reactor file.
 func withPacing(keys Properties) Properties {
@@ -52,7 +75,12 @@ func withPacing(keys Properties) Properties {
 		}, "count", "within").doc("Runs only when so many events arrive, per key."),
 		"throttle":    object(Properties{"limit": count, "per": duration}, "limit", "per").doc("Skips the runs past a limit, per key."),
 		"stale_after": duration.doc("Skips a run whose event is older than this when its turn comes."),
-		"max_depth":   count.doc("Skips a run that would be further than this down a chain of runs. Without it, a loop ends at 8, or for a reactor file at 128."),
+		"window": object(Properties{
+			"cron": cronSpec,
+			"for":  duration.doc("How long it stays open."),
+			"tz":   zone,
+		}, "cron", "for").doc("Outside these times runs stay queued, and a rollout starts no further wave."),
+		"max_depth": count.doc("Skips a run that would be further than this down a chain of runs. Without it, a loop ends at 8, or for a reactor file at 128."),
 	})
 	return keys
 }
@@ -61,7 +89,7 @@ func stepOf(kinds map[string]sinks.Kind) Schema {
 	keys := Properties{
 		"id":      {Type: []string{"string"}, Pattern: `^[A-Za-z_]\w*$`, Description: "The name by which later steps read its result, as steps.<id>."},
 		"if":      text.doc("A condition. The step is skipped if it is false."),
-		"timeout": duration.or("1h").doc("How long the step may take."),
+		"timeout": anyOf(duration, filled).or("1h").doc("How long the step may take. A call, each or parallel has no limit unless it is given one."),
 		"expect":  text.doc("A condition on result. The step fails if it is false."),
 		"retry": object(Properties{
 			"attempts":    count.or(3).doc("How many in all."),
@@ -77,8 +105,11 @@ func stepOf(kinds map[string]sinks.Kind) Schema {
 }
 
 func kindOf(kind sinks.Kind) Schema {
-	if kind.Name == ruleset.KindSleep { // its one value stands bare
+	if ruleset.IsBare(kind) { // its one value stands bare
 		return valueOf(kind.Keys[0])
+	}
+	if kind.Name == ruleset.KindParallel && kind.Keys == nil {
+		return named(steps)
 	}
 	keys := Properties{}
 	var required []string
@@ -91,7 +122,13 @@ func kindOf(kind sinks.Kind) Schema {
 			required = append(required, key.Name)
 		}
 	}
-	return exactly(keys, required...)
+	if kind.Name != ruleset.KindEach {
+		return exactly(keys, required...)
+	}
+	for _, name := range []string{"steps", "on_failure", "between"} {
+		keys[name] = steps.doc(keys[name].Description)
+	}
+	return exactly(keys, required...).withOneOf("items", "tgt")
 }
 
 func valueOf(key sinks.Key) Schema {

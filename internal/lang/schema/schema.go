@@ -31,6 +31,7 @@ type Schema struct {
 
 	AnyOf       []Schema   `json:"anyOf,omitempty"`
 	OneOf       []Schema   `json:"oneOf,omitempty"`
+	Not         *Schema    `json:"not,omitempty"`
 	Definitions Properties `json:"definitions,omitempty"`
 }
 

@@ -42,9 +42,13 @@ func TestTheCopiesAreCurrent(t *testing.T) {
 }
 
 // places calls visit for s and all that lies within it. wrap makes a file that has a value at that place.
+// A definition is not entered again from within itself.
 func places(root, s Schema, wrap func(any) any, visit func(Schema, func(any) any)) {
 	if s.Ref != "" {
-		s = root.Definitions[path.Base(s.Ref)]
+		name := path.Base(s.Ref)
+		s = root.Definitions[name]
+		root.Definitions = maps.Clone(root.Definitions)
+		delete(root.Definitions, name)
 	}
 	visit(s, wrap)
 	for key, inner := range s.Properties {

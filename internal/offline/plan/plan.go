@@ -61,7 +61,7 @@ func Make(ctx context.Context, set *ruleset.Set, scrubber *mask.Scrubber, e even
 	trigger := ruleset.NewEvent(e)
 
 	plan := Plan{Tag: e.Tag, Rules: []Rule{}}
-	for _, rule := range set.On(e.Tag) {
+	for _, rule := range set.For(e) {
 		for _, match := range rule.Match(trigger) {
 			entry := Rule{
 				Rule:    rule.Name,

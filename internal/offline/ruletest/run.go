@@ -154,7 +154,7 @@ func (x *trial) explain(runs []*engine.Run) {
 		return
 	}
 	for _, e := range x.sim.Events() {
-		listeners := x.set.On(e.Tag)
+		listeners := x.set.For(e)
 		if listeners == nil && e.Source != event.SourceNatron {
 			note("no rule listens to %s", e.Tag)
 		}

@@ -5,6 +5,9 @@
 // its id with few subjects and no index. A crash can file a run twice, and a
 // retry files it again, so readers take the highest revision.
 //
+// Child runs have topics of their own, a few for each bucket, in which neighbouring
+// items lie together. So a rollout of thousands slows the finding of no other run.
+//
 // A large run has a page to itself, under a topic for its event alone, so that
 // finding another run never reads it. A heading under the usual topic points there.
 package history
@@ -13,6 +16,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"strconv"
 	"time"
 
@@ -34,6 +38,22 @@ type History struct {
 func New(s *store.Store) *History { return &History{log: s.History, kept: s.Kept, clock: &s.Clock} }
 
 func bucketTopic(seq uint64) string { return strconv.FormatUint(seq/BucketSize, 10) }
+
+const (
+	childTopics     = 64 // of one bucket
+	itemsOfOneTopic = 64 // that follow one another
+)
+
+// topicOf returns the topic of a run that is not large, or that is a child.
+func topicOf(id engine.RunID) string {
+	if !id.IsChild() {
+		return bucketTopic(id.Seq)
+	}
+	_, part := id.Place()
+	item, _ := strconv.Atoi(part) // 0 for a branch or a gate
+	spread := crc32.ChecksumIEEE([]byte(id.Parent().String())) + uint32(item/itemsOfOneTopic)
+	return fmt.Sprintf("children.%s.%d", bucketTopic(id.Seq), spread%childTopics)
+}
 
 func largeTopic(seq uint64) string { return "large." + strconv.FormatUint(seq, 10) }
 

@@ -59,6 +59,13 @@ type Finder struct {
 // Finder returns a Finder that has read nothing yet.
 func (h *History) Finder() *Finder { return &Finder{history: h} }
 
+func (f *Finder) loadFor(ctx context.Context, id engine.RunID) error {
+	if id.IsChild() {
+		return f.loadBucket(ctx, topicOf(id))
+	}
+	return f.load(ctx, id.Seq)
+}
+
 // load reads all the runs of the event at seq, and the small ones of its neighbours.
 func (f *Finder) load(ctx context.Context, seq uint64) error {
 	if err := f.loadBucket(ctx, bucketTopic(seq)); err != nil {
@@ -146,7 +153,7 @@ func (f *Finder) Find(ctx context.Context, id engine.RunID) (*engine.Run, error)
 }
 
 func (f *Finder) recordsOf(ctx context.Context, id engine.RunID) ([]Record, error) {
-	if err := f.load(ctx, id.Seq); err != nil {
+	if err := f.loadFor(ctx, id); err != nil {
 		return nil, err
 	}
 	if found := f.bucket[id]; found != nil {

@@ -29,8 +29,8 @@ func (h *History) File(ctx context.Context, runs []*engine.Run) error {
 		if err != nil {
 			return err
 		}
-		topic := bucketTopic(run.ID.Seq)
-		if len(record) >= minLarge {
+		topic := topicOf(run.ID)
+		if len(record) >= minLarge && !run.ID.IsChild() {
 			pointer := plain
 			pointer.Large = run.ID.Seq
 			pages = append(pages,
@@ -89,8 +89,34 @@ func trim(run *engine.Run, room int) *engine.Run {
 		s.Result = trimJSON(s.Result, room)
 		s.With = trimJSON(s.With, room)
 		s.Args = trimJSON(s.Args, room)
+		s.Nest = trimNest(s.Nest, room)
+	}
+	run.Earlier = slices.Clone(run.Earlier)
+	for i, s := range run.Earlier {
+		run.Earlier[i].Nest = trimNest(s.Nest, room)
+	}
+	if room < minRoom {
+		run.Outer = nil
+		run.Value = nil
 	}
 	return run
+}
+
+// trimNest drops the reasons of the parts, which their own records have too. Only
+// as a last resort does it drop the parts, which a retry needs.
+func trimNest(nest *engine.Nest, room int) *engine.Nest {
+	if nest == nil {
+		return nil
+	}
+	if room < minRoom {
+		return &engine.Nest{PartsLost: true}
+	}
+	trimmed := *nest
+	trimmed.Parts = slices.Clone(nest.Parts)
+	for i := range trimmed.Parts {
+		trimmed.Parts[i].Error = ""
+	}
+	return &trimmed
 }
 
 func firstOf[T any](list []T, n int) []T { return list[:min(len(list), n)] }

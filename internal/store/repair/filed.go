@@ -32,6 +32,9 @@ func (l *ledger) add(run *engine.Run) {
 		return
 	}
 	l.revisions[run.ID] = run.Revision
+	if run.ID.IsChild() {
+		return // it is not listed as failed, and does not stand for its top run
+	}
 	delete(l.failed, run.ID)
 	if run.Status == engine.Failed {
 		l.failed[run.ID] = run

@@ -94,7 +94,7 @@ func (p *Plan) closeUnrecorded(known *ledger, open []*engine.Run) []*engine.Run 
 }
 
 // failOpen adds the journal's runs to the ledger, unless history knows how they
-// ended. It returns those that had not ended, which it has failed.
+// ended. It fails those that had not ended, and returns all of them but the children.
 func (p *Plan) failOpen(known *ledger, open []*engine.Run) (inDoubt []*engine.Run) {
 	for _, run := range open {
 		if known.hasAsNew(run) {
@@ -106,11 +106,11 @@ func (p *Plan) failOpen(known *ledger, open []*engine.Run) (inDoubt []*engine.Ru
 		}
 		abandonDeliveries(run)
 		known.add(run)
-		if run.Status != engine.Failed {
+		if run.Status != engine.Failed || run.ID.IsChild() {
 			known.unfiled = append(known.unfiled, run)
 		}
 	}
-	return inDoubt
+	return slices.DeleteFunc(inDoubt, func(run *engine.Run) bool { return run.ID.IsChild() })
 }
 
 func (p *Plan) fail(run *engine.Run) {
@@ -132,6 +132,7 @@ func (p *Plan) fail(run *engine.Run) {
 			With:     s.With,
 			Jobs:     s.Jobs,
 			Args:     s.Args,
+			Nest:     s.Nest.Lost("the journal was damaged"),
 			Started:  s.Started,
 			Ended:    now,
 		}
@@ -192,7 +193,7 @@ func (p *Plan) failUnserved(ctx context.Context, known *ledger, inDoubt []*engin
 
 func (p *Plan) failMatches(known *ledger, e event.Event) (made []*engine.Run) {
 	trigger := ruleset.NewEvent(e)
-	for _, rule := range p.rules.On(e.Tag) {
+	for _, rule := range p.rules.For(e) {
 		for _, m := range rule.Match(trigger) {
 			if m.Reason != "" || known.served[match{rule: rule.Name, seq: e.Seq, item: m.Item}] {
 				continue

@@ -1,0 +1,186 @@
+package step
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/value"
+	"github.com/natron/natron/internal/waves"
+	"github.com/natron/natron/sinks"
+)
+
+// maxGiven bounds the items of an each together, and the inputs of a call, in bytes of JSON.
+const maxGiven = 2 << 20
+
+// planNest is the first call of a call, each or parallel step. It works out the
+// parts, and the engine then runs them.
+func (x *execution) planNest(ctx context.Context, call sinks.Call) error {
+	if earlier := x.run.EarlierTry(x.step); earlier != nil && earlier.Nest != nil && earlier.Nest.PartsLost {
+		x.report.Final = true
+		return errors.New("the record of which parts had succeeded was too large to keep: retry with --all to repeat every one")
+	}
+	plan := x.planBranches
+	switch {
+	case x.def.Flow != nil:
+		plan = x.planCall
+	case x.def.Each != nil:
+		plan = func() (*engine.Nest, error) { return x.planEach(ctx, call) }
+	}
+	nest, err := plan()
+	if err != nil {
+		return err
+	}
+	nest.HasTimeout = x.def.HasTimeout
+	nest.Since = x.waitStart()
+	x.report.Nest = nest
+	return nil
+}
+
+// again returns what an earlier try at the step leaves to do, or nil. The step's own
+// retry starts each failed part over, and a person's goes on where it failed.
+func (x *execution) again() *engine.Nest {
+	if x.step.Nest != nil {
+		return x.step.Nest.Again(false)
+	}
+	if earlier := x.run.EarlierTry(x.step); earlier != nil && earlier.Nest != nil {
+		return earlier.Nest.Again(true)
+	}
+	return nil
+}
+
+func (x *execution) planCall() (*engine.Nest, error) {
+	flow := x.def.Flow
+	inputs, err := x.def.Inputs(x.scope)
+	if err != nil {
+		x.report.Final = !isUnreachable(err)
+		return nil, err
+	}
+	text, err := value.Encode(inputs)
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > maxGiven {
+		return nil, errors.New("with: the inputs are larger than the limit of 2 MiB")
+	}
+	return x.atOnce([]engine.Part{{
+		Name:   ruleset.ItemPart(0),
+		Title:  "flow " + flow.Name,
+		Value:  x.env.Scrubber.JSON(text),
+		Minion: flow.Inputs.Minion(inputs),
+		Status: engine.Queued,
+	}}), nil
+}
+
+func (x *execution) planBranches() (*engine.Nest, error) {
+	var parts []engine.Part
+	for _, branch := range x.def.Branches {
+		parts = append(parts, engine.Part{Name: branch.Part, Title: "branch " + branch.Name, Status: engine.Queued})
+	}
+	return x.atOnce(parts), nil
+}
+
+// atOnce returns a nest whose parts all go in one wave. Those that have succeeded
+// before do not go again, unless all have: it was then the step's expect that failed.
+func (x *execution) atOnce(parts []engine.Part) *engine.Nest {
+	nest := &engine.Nest{Parts: parts, Sizes: waves.Sizes{len(parts)}}
+	earlier := x.again()
+	isLeft := func(p engine.Part) bool { return p.Status == engine.Queued }
+	if earlier == nil || !slices.ContainsFunc(earlier.Parts, isLeft) {
+		return nest
+	}
+	for i := range parts {
+		isSame := func(p engine.Part) bool { return p.Name == parts[i].Name && p.Title == parts[i].Title }
+		if j := slices.IndexFunc(earlier.Parts, isSame); j >= 0 {
+			parts[i].Status = earlier.Parts[j].Status
+			parts[i].Results = earlier.Parts[j].Results
+			parts[i].Kept = earlier.Parts[j].Kept
+		}
+	}
+	return nest
+}
+
+func (x *execution) planEach(ctx context.Context, call sinks.Call) (*engine.Nest, error) {
+	nest := x.again()
+	if nest == nil {
+		parts, err := x.listItems(ctx, call)
+		if err != nil {
+			return nil, err
+		}
+		nest = &engine.Nest{Parts: parts, OfMinions: x.def.Each.Targets != nil}
+	}
+	if x.def.Each.Between == nil { // it may have been taken out of the rule since
+		nest.Parts = nest.Items()
+	}
+	batch, badBatch := waves.ParseBatch(call.Args["batch"])
+	limit, badLimit := waves.ParseLimit(call.Args["max_failures"])
+	if err := errors.Join(badBatch, badLimit); err != nil && !x.isUnresolved {
+		x.report.Final = true
+		return nil, err
+	}
+	total := len(nest.Items())
+	nest.Sizes = batch.Sizes(total)
+	nest.MaxFailures = limit.Of(total)
+	return nest, nil
+}
+
+// unknownItem stands for all the items of an each, where a rehearsal cannot know them.
+var unknownItem = engine.Part{Name: ruleset.ItemPart(0), Title: "each item", Status: engine.Queued}
+
+func (x *execution) listItems(ctx context.Context, call sinks.Call) ([]engine.Part, error) {
+	listed := call.Args["items"]
+	if x.def.Each.Targets != nil {
+		var err error
+		listed, err = x.listMinions(ctx, call)
+		if err != nil {
+			return nil, err
+		}
+	}
+	items, isList := listed.([]any)
+	if !isList {
+		return []engine.Part{unknownItem}, nil
+	}
+	parts, err := x.partsOf(items)
+	x.report.Final = err != nil
+	return parts, err
+}
+
+func (x *execution) partsOf(items []any) ([]engine.Part, error) {
+	if len(items) > ruleset.MaxEachItems {
+		return nil, fmt.Errorf("there are %d items, past the limit of %d", len(items), ruleset.MaxEachItems)
+	}
+	parts := make([]engine.Part, len(items))
+	size := 0
+	for i, item := range items {
+		text, err := value.Encode(item)
+		if err != nil {
+			return nil, fmt.Errorf("item %d: %w", i+1, err)
+		}
+		size += len(text)
+		if size > maxGiven {
+			return nil, errors.New("the items are larger than the limit of 2 MiB together: take only the fields that the steps need")
+		}
+		parts[i] = engine.Part{Name: ruleset.ItemPart(i), Value: x.env.Scrubber.JSON(text), Status: engine.Queued}
+	}
+	return parts, nil
+}
+
+// listMinions returns their ids in order, or nil if a rehearsal cannot know them.
+func (x *execution) listMinions(ctx context.Context, call sinks.Call) (any, error) {
+	outcome, err := x.callSink(ctx, x.env.Sinks[ruleset.KindTargets], call, nil)
+	if err != nil || outcome.Result == engine.Unknown {
+		return nil, err
+	}
+	ids, _ := outcome.Result.([]string)
+	if len(ids) == 0 {
+		return nil, fmt.Errorf("no minion matches %v", call.Args["tgt"])
+	}
+	var items []any
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+		items = append(items, id)
+	}
+	return items, nil
+}
