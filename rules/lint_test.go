@@ -112,6 +112,7 @@ func TestConditionsThatCannotHold(t *testing.T) {
 		`job and data.x`:                        `as in job != nil`,
 		`job.retcode`:                           `is a number`,
 		`steps.a`:                               `steps.a is a mapping`,
+		`steps.a.minions`:                       `steps.a.minions is a mapping`,
 		`len(data.list)`:                        `is a number`,
 		`filter(data.list, .up)`:                `is a list`,
 		`data.kind == "a" or "b"`:               `"b" is text`,
@@ -157,6 +158,19 @@ func TestTextFilledIntoAScript(t *testing.T) {
 		`salt: {fun: file.remove, tgt: a, arg: ["${{ data.path }}"]}`:                              "",
 	} {
 		wantWarning(t, withStep(step), want)
+	}
+}
+
+func TestKeyBesideTheOneThatItBelongsUnder(t *testing.T) {
+	for keys, want := range map[string]string{
+		"kwarg:\n  mods: a\n  test: true": `"test": if it belongs under kwarg, indent it further`,
+		"kwarg:\n  tgt_typ: list":         `did you mean "tgt_type"?`,
+		"kwarg:\n  arg: []\n  mods: a":    `"mods": use one of`,
+	} {
+		_, err := loadWithRealSteps(t, withStep("salt:\n  fun: state.apply\n  tgt: web\n  "+keys))
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", keys, err, want)
+		}
 	}
 }
 

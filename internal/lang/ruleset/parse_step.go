@@ -262,7 +262,7 @@ func ownKeys(s *Step, body yamlfile.Node) yamlfile.Fields {
 		case slices.Contains(stepKeys, name):
 			key.Errorf("unknown key %q in %s: it belongs to the step, so line it up with %[2]s", name, s.Kind)
 		default:
-			key.Errorf("unknown key %q: %s", name, suggest.Instead(name, own))
+			key.Errorf("unknown key %q: %s", name, f.Advise(name, own))
 			f.TakeMistyped(name, val, own)
 		}
 	}

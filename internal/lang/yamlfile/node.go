@@ -215,11 +215,28 @@ func (n Node) Fields(known ...string) Fields {
 		case slices.Contains(known, name):
 			fields[name] = val
 		case !strings.HasPrefix(name, "x-"):
-			key.Errorf("unknown key %q: %s", name, suggest.Instead(name, known))
+			key.Errorf("unknown key %q: %s", name, fields.Advise(name, known))
 			fields.TakeMistyped(name, val, known)
 		}
 	}
 	return fields
+}
+
+// Advise ends the message about an unknown key that follows those in f. After a
+// key with nothing under it, the cause is likely the indentation.
+func (f Fields) Advise(name string, known []string) string {
+	var last string
+	for key, value := range f {
+		if last == "" || value.Pos().Line > f[last].Pos().Line {
+			last = key
+		}
+	}
+	followsBlank := last != "" && f[last].IsNull() && f[last].yaml.Value == ""
+	isTypo := slices.ContainsFunc(known, func(key string) bool { return suggest.IsTypo(name, key) })
+	if followsBlank && !isTypo {
+		return "if it belongs under " + last + ", indent it further"
+	}
+	return suggest.Instead(name, known)
 }
 
 // TakeMistyped files the value of an unknown key under the one known key that

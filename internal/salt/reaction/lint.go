@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"gopkg.in/yaml.v3"
+
 	"github.com/natron/natron/internal/lang/diagnostic"
 )
 
@@ -89,8 +91,13 @@ func parseParam(line string) param {
 
 // linesUpWith reports whether YAML takes a key at indent for the neighbour of p's, and not for a part of its value.
 func (p param) linesUpWith(indent int) bool {
-	mayGoOn := strings.IndexAny(p.value, `{["'`) == 0
-	return p.key != "" && indent == p.column && !mayGoOn
+	return p.key != "" && indent == p.column && !p.isLeftOpen()
+}
+
+// isLeftOpen reports whether a bracket or a quote of the value is closed only on a later line.
+func (p param) isLeftOpen() bool {
+	opens := strings.IndexAny(p.value, `{["'`) == 0
+	return opens && yaml.Unmarshal([]byte(p.value), new(yaml.Node)) != nil
 }
 
 // lintNeighbour judges a key that shares its dash with p. Salt takes it for one more parameter of the call.

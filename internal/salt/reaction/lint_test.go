@@ -13,6 +13,8 @@ func TestLintOfWhatWouldWidenAJob(t *testing.T) {
 		"- kwarg:\n        mods: a\n      test: True": "r.sls:6:7: test stands beside kwarg",
 		"- args:\n      test: {{ data.dry }}":         "r.sls:5:7: test stands beside args",
 		"- arg: [a]\n    - ret: b\n      test: True":  "r.sls:6:7: test does nothing here",
+		"- kwarg: {mods: a}\n      test: True":        "r.sls:5:7: test does nothing here",
+		"- arg: ['{{ data.x }}']\n      test: True":   "r.sls:5:7: test does nothing here",
 		"  tgt_type: list":                            "",
 		"- args:\n      - test: True":                 "",
 		"- kwarg: {mods: a,\n      test: True}":       "",
