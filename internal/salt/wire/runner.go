@@ -21,8 +21,8 @@ const (
 	// A runner that takes longer than this is waiting rather than working, and no
 	// longer counts, so that orchestrations do not hold up other calls.
 	runnerHold = 10 * time.Second
-	// On Salt 3008 a runner that does not exist dies without an event, so one that
-	// has fired none after RunnerStart is taken for that.
+	// RunnerStart is how long a runner has to fire its first event. On Salt 3008
+	// one that does not exist dies without any.
 	RunnerStart = 20 * time.Second
 )
 
