@@ -6,6 +6,8 @@ import (
 	"context"
 	"encoding/json"
 	"time"
+
+	"github.com/natron/natron/internal/glob"
 )
 
 // A Sink carries out one kind of step.
@@ -56,7 +58,7 @@ type Call struct {
 	Deadline time.Time
 
 	// Held has the minions that must be left alone just now.
-	Held []Hold
+	Held Holds
 	// Earlier and EarlierLinks are the result that a salt step had failed with, when its
 	// run is retried. The minions that had succeeded are then left out.
 	Earlier      json.RawMessage
@@ -67,6 +69,19 @@ type Call struct {
 type Hold struct {
 	Minions string // a glob
 	Reason  string
+}
+
+// Holds are those that are in force for a call.
+type Holds []Hold
+
+// Reason returns why a minion must be left out, or "" if it need not be.
+func (holds Holds) Reason(minion string) string {
+	for _, h := range holds {
+		if glob.Match(h.Minions, minion) {
+			return h.Reason
+		}
+	}
+	return ""
 }
 
 // A Run identifies the run that a step belongs to.

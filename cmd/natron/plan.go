@@ -28,7 +28,7 @@ salt-run state.event. A dash is standard input.`,
 		RunE:    c.run,
 	}
 	jsonFlag(cmd, &c.asJSON)
-	cmd.Flags().BoolVar(&c.connect, "connect", false, "let the master fetch and render the reactor files that need it")
+	cmd.Flags().BoolVar(&c.connect, "connect", false, "let the master list a rollout's minions, and render the reactor files that need it")
 	return cmd
 }
 
@@ -46,14 +46,14 @@ func (c *planCommand) run(cmd *cobra.Command, args []string) error {
 	}
 
 	out := display.New(cmd.OutOrStdout())
-	scrubber := project.Scrubber()
+	options := plan.Options{Scrubber: project.Scrubber(), ListsMinions: c.connect}
 	var failure error
 	for e, err := range readEvents(cmd, args[0]) {
 		if err != nil {
 			failure = reportError(cmd, err)
 			continue
 		}
-		result := plan.Make(cmd.Context(), set, scrubber, e)
+		result := plan.Make(cmd.Context(), set, e, options)
 		if result.Fails() {
 			failure = errReported
 		}

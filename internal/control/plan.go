@@ -3,22 +3,23 @@ package control
 import (
 	"context"
 
+	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
-	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/offline/plan"
 )
 
 // Plan says what the rules in use would do with an event, and masks the
 // credentials in their steps. It stores nothing and carries out no step, though
-// it may have the master render a reactor file.
+// it may have the master render a reactor file, or list minions.
 func (c *Caller) Plan(ctx context.Context, e event.Event) plan.Plan {
-	made := plan.Make(ctx, c.ruleSet(), c.scrubber(), e)
-	for _, rule := range made.Rules {
-		for i, step := range rule.Steps {
-			rule.Steps[i].With = mask.JSON(step.With)
-		}
+	options := plan.Options{Scrubber: c.scrubber(), ListsMinions: true}
+	silences, _ := c.Silences(ctx) // a plan is of use while no instance is in charge, too
+	for _, silence := range silences {
+		options.Silences = append(options.Silences, engine.Silence(silence))
 	}
+	made := plan.Make(ctx, c.ruleSet(), e, options)
+	made.Mask()
 	return made
 }
 

@@ -122,7 +122,7 @@ func (e *Engine) startPart(parent *openRun) (missing RunID, isBlocked bool) {
 		return id, true
 	}
 	r.starting = r.starting[1:]
-	if reason := e.heldMinions(parent).reasonForItem(r.def, &r.Parts[index]); reason != "" {
+	if reason := r.Parts[index].WhyHeld(e.heldMinions(parent)); reason != "" {
 		e.changePart(parent, index).Error = reason
 		e.endPart(parent, index, Skipped, "")
 		e.advanceRollout(parent)

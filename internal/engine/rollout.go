@@ -141,7 +141,7 @@ func (e *Engine) beginWave(run *openRun) {
 	r.wave = nil
 	for len(r.wave) < size && r.hasMore() {
 		part := e.changePart(run, r.next)
-		if reason := held.reasonForItem(r.def, part); reason != "" {
+		if reason := part.WhyHeld(held); reason != "" {
 			part.Status = Skipped
 			part.Error = reason
 		} else {
@@ -161,25 +161,33 @@ func (e *Engine) beginWave(run *openRun) {
 	e.offerParts(run)
 }
 
-func (e *Engine) beginGate(run *openRun) {
-	r := run.rollout
-	items := make([]json.RawMessage, len(r.wave))
-	for i, index := range r.wave {
-		items[i] = r.Parts[index].Value
+// GateAfter returns the part that follows a wave, which is counted from 1.
+func GateAfter(wave int, parts []Part) Part {
+	items := make([]json.RawMessage, len(parts))
+	for i := range parts {
+		items[i] = parts[i].Value
 	}
-	wave, _ := json.Marshal(map[string]any{"number": r.Waves, "items": items}) // the items are JSON already
-	r.Gated = r.Waves
-	r.Parts = append(r.Parts, Part{
-		Name:   ruleset.GatePart(r.Waves),
-		Title:  fmt.Sprintf("between waves %d and %d", r.Waves, r.Waves+1),
-		Value:  wave,
+	given, _ := json.Marshal(map[string]any{"number": wave, "items": items}) // the items are JSON already
+	return Part{
+		Name:   ruleset.GatePart(wave),
+		Title:  fmt.Sprintf("between waves %d and %d", wave, wave+1),
+		Value:  given,
 		IsGate: true,
 		Status: Queued,
-		Wave:   r.Waves,
-	})
+		Wave:   wave,
+	}
+}
+
+func (e *Engine) beginGate(run *openRun) {
+	r := run.rollout
+	wave := make([]Part, len(r.wave))
+	for i, index := range r.wave {
+		wave[i] = r.Parts[index]
+	}
+	r.Gated = r.Waves
+	r.Parts = append(r.Parts, GateAfter(r.Waves, wave))
 	index := len(r.Parts) - 1
-	e.changePart(run, index)
-	e.changes.size += len(wave)
+	e.changes.size += len(e.changePart(run, index).Value)
 	r.release(index)
 	e.offerParts(run)
 }

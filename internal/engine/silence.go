@@ -3,11 +3,12 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"iter"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/natron/natron/internal/glob"
-	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/sinks"
 )
 
@@ -90,8 +91,12 @@ func (e *Engine) setSilence(s Silence) {
 
 // silencesOf returns those that are in force for a rule and a key at a time, the last to end first.
 func (e *Engine) silencesOf(rule, key string, at time.Time) []Silence {
+	return inForce(maps.Values(e.silences), rule, key, at)
+}
+
+func inForce(silences iter.Seq[Silence], rule, key string, at time.Time) []Silence {
 	var found []Silence
-	for _, s := range e.silences {
+	for s := range silences {
 		isInForce := !s.From.After(at) && s.Until.After(at)
 		if isInForce && glob.Match(s.Rule, rule) && glob.Match(s.Key, key) {
 			found = append(found, s)
@@ -122,12 +127,10 @@ func (e *Engine) freeze(rule, key string) hold {
 	return hold{}
 }
 
-// heldMinions are those that a run must leave alone.
-type heldMinions []sinks.Hold
-
-func (e *Engine) heldMinions(run *openRun) heldMinions {
-	var held heldMinions
-	for _, s := range e.silencesOf(run.Rule, run.Key, e.now()) {
+// HeldMinions returns those that silences keep from the runs of a rule and a key at a time.
+func HeldMinions(silences iter.Seq[Silence], rule, key string, at time.Time) sinks.Holds {
+	var held sinks.Holds
+	for _, s := range inForce(silences, rule, key, at) {
 		if s.Minion != "" {
 			held = append(held, sinks.Hold{Minions: s.Minion, Reason: s.reason()})
 		}
@@ -135,17 +138,19 @@ func (e *Engine) heldMinions(run *openRun) heldMinions {
 	return held
 }
 
-// reasonForItem returns why an item of an each is left out, or "". Any item that is
-// text counts as a minion's id, since a list of hosts is often given as items.
-func (held heldMinions) reasonForItem(def *ruleset.Step, part *Part) string {
-	if len(held) == 0 || def.Each == nil || part.IsGate {
+func (e *Engine) heldMinions(run *openRun) sinks.Holds {
+	return HeldMinions(maps.Values(e.silences), run.Rule, run.Key, e.now())
+}
+
+// WhyHeld returns why a part is left out, or "". Any item of an each
+// that is text counts as a minion's id, since a list of hosts is often given as items.
+func (p *Part) WhyHeld(held sinks.Holds) string {
+	if len(held) == 0 {
 		return ""
 	}
-	minion, isText := part.text()
-	for _, h := range held {
-		if isText && glob.Match(h.Minions, minion) {
-			return h.Reason
-		}
+	minion, isText := p.text()
+	if !isText {
+		return ""
 	}
-	return ""
+	return held.Reason(minion)
 }

@@ -27,7 +27,7 @@ type Task struct {
 	Corrections Corrections
 	// Outer is empty unless the run is a child.
 	Outer *Outer
-	Held  []sinks.Hold
+	Held  sinks.Holds
 }
 
 // Step returns the step that the task calls, or nil if the run has ended.

@@ -77,7 +77,9 @@ func (p *Project) slackConfig() slack.Config {
 // succeed. It holds for rules that are loaded from now on.
 func (p *Project) Rehearse() {
 	for i, sink := range p.sinks {
-		p.sinks[i] = standin.For(sink, standin.Unknown)
+		if sink.Kind().Name != ruleset.KindTargets { // which only asks
+			p.sinks[i] = standin.For(sink, standin.Unknown)
+		}
 	}
 	p.relay = standin.For(p.relay, standin.Unknown)
 }

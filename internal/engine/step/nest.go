@@ -8,6 +8,7 @@ import (
 
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/internal/waves"
 	"github.com/natron/natron/sinks"
@@ -133,22 +134,27 @@ var unknownItem = engine.Part{Name: ruleset.ItemPart(0), Title: "each item", Sta
 func (x *execution) listItems(ctx context.Context, call sinks.Call) ([]engine.Part, error) {
 	listed := call.Args["items"]
 	if x.def.Each.Targets != nil {
-		var err error
-		listed, err = x.listMinions(ctx, call)
+		outcome, err := x.callSink(ctx, x.env.Sinks[ruleset.KindTargets], call, nil)
+		if err != nil {
+			return nil, err
+		}
+		listed, err = MinionsIn(outcome, call.Args)
 		if err != nil {
 			return nil, err
 		}
 	}
-	items, isList := listed.([]any)
-	if !isList {
-		return []engine.Part{unknownItem}, nil
-	}
-	parts, err := x.partsOf(items)
+	parts, err := ItemParts(listed, x.env.Scrubber)
 	x.report.Final = err != nil
 	return parts, err
 }
 
-func (x *execution) partsOf(items []any) ([]engine.Part, error) {
+// ItemParts returns the parts of an each with these items. What is no list stands
+// for items that a rehearsal cannot know.
+func ItemParts(listed any, scrubber *mask.Scrubber) ([]engine.Part, error) {
+	items, isList := listed.([]any)
+	if !isList {
+		return []engine.Part{unknownItem}, nil
+	}
 	if len(items) > ruleset.MaxEachItems {
 		return nil, fmt.Errorf("there are %d items, past the limit of %d", len(items), ruleset.MaxEachItems)
 	}
@@ -163,20 +169,20 @@ func (x *execution) partsOf(items []any) ([]engine.Part, error) {
 		if size > maxGiven {
 			return nil, errors.New("the items are larger than the limit of 2 MiB together: take only the fields that the steps need")
 		}
-		parts[i] = engine.Part{Name: ruleset.ItemPart(i), Value: x.env.Scrubber.JSON(text), Status: engine.Queued}
+		parts[i] = engine.Part{Name: ruleset.ItemPart(i), Value: scrubber.JSON(text), Status: engine.Queued}
 	}
 	return parts, nil
 }
 
-// listMinions returns their ids in order, or nil if a rehearsal cannot know them.
-func (x *execution) listMinions(ctx context.Context, call sinks.Call) (any, error) {
-	outcome, err := x.callSink(ctx, x.env.Sinks[ruleset.KindTargets], call, nil)
-	if err != nil || outcome.Result == engine.Unknown {
-		return nil, err
+// MinionsIn returns, in order, the ids that the sink which lists minions gave for a
+// target. It returns nil if a rehearsal cannot know them.
+func MinionsIn(outcome sinks.Outcome, target sinks.Args) (any, error) {
+	if outcome.Result == engine.Unknown {
+		return nil, nil
 	}
 	ids, _ := outcome.Result.([]string)
 	if len(ids) == 0 {
-		return nil, fmt.Errorf("no minion matches %v", call.Args["tgt"])
+		return nil, fmt.Errorf("no minion matches %v", target["tgt"])
 	}
 	var items []any
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {

@@ -33,7 +33,7 @@ func TestReservedTagsMatchAsInProduction(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			entries = plan.Make(t.Context(), set, nil, e).Rules
+			entries = plan.Make(t.Context(), set, e, plan.Options{}).Rules
 		}
 		if len(entries) != 1 || entries[0].Matched != want {
 			t.Errorf("%s: got %+v, want matched to be %t", line, entries, want)
