@@ -69,7 +69,7 @@ func (x *execution) planCall() (*engine.Nest, error) {
 	}
 	return x.atOnce([]engine.Part{{
 		Name:   ruleset.ItemPart(0),
-		Title:  "flow " + flow.Name,
+		Title:  ruleset.FlowPrefix + flow.Name,
 		Value:  x.env.Scrubber.JSON(text),
 		Minion: flow.Inputs.Minion(inputs),
 		Status: engine.Queued,

@@ -77,3 +77,18 @@ func (s *Step) Part(name string) *Body {
 	}
 	return nil
 }
+
+// Bodies returns those of the step's parts, less that of a flow.
+func (s *Step) Bodies() []*Body {
+	var bodies []*Body
+	for _, branch := range s.Branches {
+		bodies = append(bodies, branch.Body)
+	}
+	if s.Each != nil {
+		bodies = append(bodies, s.Each.Item)
+	}
+	if s.Each != nil && s.Each.Between != nil {
+		bodies = append(bodies, s.Each.Between)
+	}
+	return bodies
+}

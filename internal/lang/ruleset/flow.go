@@ -75,7 +75,7 @@ func (l *loader) readFlow(flow *Flow) {
 	}
 	caller := l.reading
 	defer func() { l.reading = caller }()
-	l.reading = newReading("flow " + flow.Name + "/")
+	l.reading = newReading(FlowPrefix + flow.Name + "/")
 	l.calling = append(slices.Clip(caller.calling), flow.Name)
 
 	f := flow.source.Fields(flowKeys...)
@@ -124,4 +124,27 @@ func (l *loader) findFlow(n yamlfile.Node) *Flow {
 	l.facts.flows[name] = flow
 	maps.Copy(l.facts.flows, flow.facts.flows)
 	return flow
+}
+
+// FlowPrefix and a flow's name name a run of it.
+const FlowPrefix = "flow "
+
+// WithFlowRules returns a set that can also run each flow by hand, as a rule of its
+// own. It is for tests: such a rule cannot be saved.
+func (s *Set) WithFlowRules() *Set {
+	wider := *s
+	wider.byName = maps.Clone(s.byName)
+	for name, flow := range s.flows {
+		rule := &Rule{
+			Inputs:     flow.Inputs,
+			Overlap:    OverlapQueue,
+			Body:       Body{Steps: flow.Steps, OnFailure: flow.OnFailure},
+			keyedWaits: flow.facts.allKeyedWaits(),
+			vars:       s.opts.Vars,
+			secrets:    s.secrets,
+		}
+		rule.identify(saved{Name: FlowPrefix + name, YAML: flow.yaml, File: flow.File, Line: flow.Line})
+		wider.byName[rule.Name] = rule
+	}
+	return &wider
 }

@@ -3,7 +3,11 @@ package schema
 import "github.com/natron/natron/internal/offline/ruletest"
 
 // Tests describes a file of rule tests.
-func Tests() Schema { return section("file").file("Natron rule tests") }
+func Tests() Schema {
+	s := section("file").file("Natron rule tests")
+	s.Definitions = Properties{"part": section("part")}
+	return s
+}
 
 func section(name ruletest.Section) Schema {
 	keys := Properties{}
@@ -22,9 +26,12 @@ func section(name ruletest.Section) Schema {
 
 func testValue(key ruletest.Key) Schema {
 	s, plain := Properties{"string": text, "integer": count, "duration": duration, "boolean": boolean, "object": of("object"), "any": {}}[key.Type]
-	if key.OneOf != nil {
+	switch {
+	case key.OneOf != nil:
 		s = oneOf(key.OneOf...)
-	} else if !plain {
+	case key.Type == "part": // which has steps, which have parts
+		s = Schema{Ref: "#/definitions/part"}
+	case !plain:
 		s = section(key.Type)
 	}
 	switch {

@@ -64,6 +64,7 @@ type side struct {
 	until time.Time
 
 	args      map[engine.RunID]map[string]sinks.Args // of open runs, by step
+	families  map[engine.RunID]*family               // likewise
 	unmatched map[identity]*outcome                  // ended here, and not yet on the other side
 	// own has the ids of Natron's own events here: true if made here, false if replayed.
 	own map[string]bool
@@ -104,6 +105,7 @@ func (b *backtest) begin(start time.Time) {
 			ended:     b.ended,
 			until:     b.Until,
 			args:      map[engine.RunID]map[string]sinks.Args{},
+			families:  map[engine.RunID]*family{},
 			unmatched: map[identity]*outcome{},
 			own:       map[string]bool{},
 			lineage:   map[string]string{},
@@ -169,10 +171,7 @@ func (s *side) called(report engine.Report) {
 	if report.Args == nil {
 		return
 	}
-	if s.args[run.ID] == nil {
-		s.args[run.ID] = map[string]sinks.Args{}
-	}
-	s.args[run.ID][step.ID] = report.Args
+	s.noteArgs(report)
 	if step.Kind == ruleset.KindApprove && step.Attempt.State == nil {
 		_ = s.Engine.Approve(run.ID, "backtest") // it is refused if the step has not parked, and then nothing waits
 	}
@@ -180,14 +179,36 @@ func (s *side) called(report engine.Report) {
 		s.blind[run.Rule] = true
 	}
 	for _, e := range report.Emitted {
+		part, steps := s.stepsOf(run)
 		nth := 0
-		for _, earlier := range run.Steps {
-			if earlier.Kind == ruleset.KindEmit && s.args[run.ID][earlier.ID].String("tag") == e.Tag {
+		for _, earlier := range steps {
+			if earlier.kind == ruleset.KindEmit && earlier.args.String("tag") == e.Tag {
 				nth++
 			}
 		}
-		s.lineage[e.ID] = event.DeriveID(fmt.Sprint(s.identify(run), e.Tag, nth))
+		s.lineage[e.ID] = event.DeriveID(fmt.Sprint(s.identify(run), part, e.Tag, nth))
 	}
+}
+
+func (s *side) noteArgs(report engine.Report) {
+	id := report.Task.Run.ID
+	if id.IsChild() {
+		s.childCalled(report)
+		return
+	}
+	if s.args[id] == nil {
+		s.args[id] = map[string]sinks.Args{}
+	}
+	s.args[id][report.Task.Step().ID] = report.Args
+}
+
+// stepsOf returns the steps that a run has reached and, for a child, its name.
+func (s *side) stepsOf(run *engine.Run) (part string, steps []step) {
+	if !run.ID.IsChild() {
+		return "", s.outcome(run).steps
+	}
+	f := s.familyOf(run.ID)
+	return f.name(run), f.steps[f.name(run)]
 }
 
 func (s *side) identify(run *engine.Run) identity {

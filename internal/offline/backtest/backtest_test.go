@@ -71,6 +71,9 @@ func TestDifferences(t *testing.T) {
 		blind = `{id: d, do: {}}, {emit: {tag: next, data: {v: "${{ steps.d }}"}}}`
 		tick  = `{name: r, schedule: {cron: "@every 1s"}, steps: [{do: {}}]}`
 	)
+	each := func(items, steps string) string {
+		return r("", "{each: {items: "+items+", steps: ["+steps+"]}}")
+	}
 	// The counts are added, dropped, changed and same, for each rule.
 	for name, c := range map[string]struct{ before, after, counts, detail string }{
 		"nothing":        {r("", plain), r("", plain), "r{0 0 0 3}", ""},
@@ -91,6 +94,12 @@ func TestDifferences(t *testing.T) {
 		"emit of result": {r("", blind), r("", blind) + on("next"), "r{0 0 0 3}s{3 0 0 0}", ""},
 		"schedule once":  {tick, tick, "r{0 0 0 3}", ""},
 		"real failure":   {r("", "{do: {what: fail}}"), r("", "{do: {what: fail}}") + on("natron/run/*"), "r{0 0 0 3}s{3 0 0 0}", ""},
+		"same items":     {each("[a, b]", plain), each("[a, b]", plain), "r{0 0 0 3}", ""},
+		"nested step":    {each("[a]", "{approve: {}}, "+plain), each("[a]", "{approve: {}}, {do: {what: b}}"), "r{0 0 3 0}", `[{a, step do_2, what "a" "b"}]`},
+		"item dropped":   {each("[a, b]", plain), each("[a]", plain), "r{0 0 3 0}", `{b, step do_1 do {"what":"a"} }`},
+		"many items":     {each(`"${{ 1..50 }}"`, plain), each(`"${{ 1..50 }}"`, "{do: {}}"), "r{0 0 3 0}", "{other parts that differ  47}"},
+		"nested emit":    {each("[a, b]", emit) + on("next"), each("[b]", emit) + on("next"), "r{0 0 3 0}s{0 3 0 3}", ""},
+		"nested wait":    {each("[a]", plain), each("[a]", "{wait: {on: later}}"), "r{0 0 3 0}", "waiting: at a, step wait_1"},
 		"mended failure": {r("", `{do: {what: "${{ data.absent }}"}}`) + on("natron/run/*"), r("", plain) + on("natron/run/*"), "r{0 0 3 0}s{0 3 0 0}", ""},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -53,6 +53,7 @@ type outcome struct {
 	status, why     string
 	events          int
 	steps           []step
+	family          family
 }
 
 type step struct {
@@ -66,6 +67,13 @@ func (s *side) outcome(run *engine.Run) *outcome {
 	o := &outcome{
 		id: run.ID, event: run.Events[0].ID, key: run.Key, tag: run.Tag, time: run.Created,
 		status: string(run.Status), why: run.Reason, events: len(run.Events),
+	}
+	if f := s.families[run.ID]; f != nil {
+		o.family = *f
+	}
+	if o.family.waitsAt != "" {
+		o.status = string(engine.Waiting)
+		o.why = "at " + o.family.waitsAt
 	}
 	for _, reached := range run.Steps {
 		if reached.Status != engine.Skipped {
@@ -82,6 +90,7 @@ func (s *side) outcome(run *engine.Run) *outcome {
 func (b *backtest) ended(s *side, run *engine.Run) {
 	who, o := s.identify(run), s.outcome(run)
 	delete(s.args, run.ID)
+	delete(s.families, run.ID)
 	if run.Status == engine.Failed {
 		_ = s.Engine.Dismiss(run.ID, nil, "") // or it would hold on to its events
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/value"
 )
@@ -31,27 +32,36 @@ func (b *backtest) details(before, after *outcome) (details []Detail) {
 		note("key", b.Scrubber.Text(before.key), b.Scrubber.Text(after.key))
 		note("events", fmt.Sprint(before.events), fmt.Sprint(after.events))
 	}
-	// A run's own id is no difference.
-	alike := func(x, y any) bool {
-		return reflect.DeepEqual(x, y) || reflect.DeepEqual(y, value.Rewrite(x, func(leaf any) any {
-			if text, ok := leaf.(string); ok {
-				return strings.ReplaceAll(text, before.id.String(), after.id.String())
-			}
-			return leaf
-		}))
+	details = append(details, b.stepDetails(before.steps, after.steps, sameBut(before.id, after.id))...)
+	return append(details, b.partDetails(before, after)...)
+}
+
+// sameBut returns a test for equal values, to which a run's own id is no difference.
+func sameBut(before, after engine.RunID) func(x, y any) bool {
+	rename := func(leaf any) any {
+		if text, ok := leaf.(string); ok {
+			return strings.ReplaceAll(text, before.String(), after.String())
+		}
+		return leaf
 	}
-	twins := pairSteps(before.steps, after.steps, alike)
-	for i, old := range before.steps {
+	return func(x, y any) bool {
+		return reflect.DeepEqual(x, y) || reflect.DeepEqual(y, value.Rewrite(x, rename))
+	}
+}
+
+func (b *backtest) stepDetails(before, after []step, alike func(x, y any) bool) (details []Detail) {
+	twins := pairSteps(before, after, alike)
+	for i, old := range before {
 		if !slices.Contains(twins, i) {
-			note("step "+old.id, old.kind+" "+b.show("", map[string]any(old.args)), "")
+			details = append(details, Detail{What: "step " + old.id, Before: b.showStep(old)})
 		}
 	}
-	for j, s := range after.steps {
+	for j, s := range after {
 		if twins[j] < 0 {
-			note("step "+s.id, "", s.kind+" "+b.show("", map[string]any(s.args)))
+			details = append(details, Detail{What: "step " + s.id, After: b.showStep(s)})
 			continue
 		}
-		old := before.steps[twins[j]]
+		old := before[twins[j]]
 		keys := slices.AppendSeq(slices.Collect(maps.Keys(old.args)), maps.Keys(s.args))
 		for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
 			if !alike(old.args[key], s.args[key]) { // even if masking then makes them look the same
@@ -60,7 +70,7 @@ func (b *backtest) details(before, after *outcome) (details []Detail) {
 		}
 	}
 	if !slices.IsSorted(slices.DeleteFunc(twins, func(i int) bool { return i < 0 })) {
-		details = append(details, Detail{"order of steps", before.order(), after.order()})
+		details = append(details, Detail{"order of steps", order(before), order(after)})
 	}
 	return details
 }
@@ -86,13 +96,15 @@ func pairSteps(before, after []step, alike func(x, y any) bool) []int {
 
 func (o *outcome) describe() string { return strings.TrimSuffix(o.status+": "+o.why, ": ") }
 
-func (o *outcome) order() string {
+func order(steps []step) string {
 	var ids []string
-	for _, s := range o.steps {
+	for _, s := range steps {
 		ids = append(ids, s.id)
 	}
 	return strings.Join(ids, ", ")
 }
+
+func (b *backtest) showStep(s step) string { return s.kind + " " + b.show("", map[string]any(s.args)) }
 
 // show masks the value under a key, and writes it as JSON.
 func (b *backtest) show(key string, v any) string {

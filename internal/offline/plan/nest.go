@@ -61,7 +61,7 @@ func (p planner) call(ctx context.Context, s filledStep) error {
 	}
 	s.scope.Given = nil
 	s.scope.Done = nil
-	return p.part(ctx, s, &s.def.Flow.Body, engine.Part{Title: "flow " + s.def.Flow.Name, Value: given})
+	return p.part(ctx, s, &s.def.Flow.Body, engine.Part{Title: ruleset.FlowPrefix + s.def.Flow.Name, Value: given})
 }
 
 // part plans one child run of s.

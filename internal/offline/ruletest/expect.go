@@ -2,186 +2,79 @@ package ruletest
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/lang/diagnostic"
-	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/lang/yamlfile"
-	"github.com/natron/natron/internal/value"
 )
 
 // Expectations stay as nodes, so that each failure names its own line.
 type wantRun struct {
 	at diagnostic.Pos
 	yamlfile.Fields
+	rule  string // empty for a part
 	steps []wantStep
 }
 
 type wantStep struct {
 	at diagnostic.Pos
 	yamlfile.Fields
+	parts, between []wantRun
 }
 
 func (r *reader) run(n yamlfile.Node) wantRun {
-	run := wantRun{at: n.Pos(), Fields: fields(n, "run")}
-	r.ruleName(run.Fields["rule"])
-	run.Fields["key"].Text()
-	run.Fields["reason"].Text()
-	for _, item := range run.Fields["steps"].Items() {
-		f := yamlfile.Fields{"id": item}
-		if !item.IsScalar() {
-			f = fields(item, "step")
-		}
-		// Reading each value now reports its mistakes before any test runs.
-		f["id"].Text()
-		f["kind"].Text()
-		f["error"].Text()
-		f["attempts"].Count()
-		f["with"].Value()
-		f["contains"].Value()
-		run.steps = append(run.steps, wantStep{item.Pos(), f})
+	run := readWanted(n, "run")
+	f := run.Fields
+	f["key"].Text()
+	f["result"].Value()
+	switch {
+	case f["flow"].Present() && f["rule"].Present():
+		f["flow"].Errorf("a run is of a rule or of a flow, not both")
+	case f["flow"].Present():
+		run.rule = r.flowRule(f["flow"])
+	case f["result"].Present():
+		f["result"].Errorf("only a flow has a result")
+	default:
+		n.Require(f, "rule")
+		run.rule = r.ruleName(f["rule"])
 	}
 	return run
 }
 
+// readWanted reads what a run and a part have in common. Reading each value now
+// reports its mistakes before any test runs.
+func readWanted(n yamlfile.Node, section Section) wantRun {
+	run := wantRun{at: n.Pos(), Fields: fields(n, section)}
+	run.Fields["reason"].Text()
+	for _, item := range run.Fields["steps"].Items() {
+		run.steps = append(run.steps, readStep(item))
+	}
+	return run
+}
+
+func readStep(n yamlfile.Node) wantStep {
+	f := yamlfile.Fields{"id": n}
+	if !n.IsScalar() {
+		f = fields(n, "step")
+	}
+	f["id"].Text()
+	f["kind"].Text()
+	f["error"].Text()
+	f["attempts"].Count()
+	f["with"].Value()
+	f["contains"].Value()
+	return wantStep{at: n.Pos(), Fields: f, parts: readParts(f["parts"]), between: readParts(f["between"])}
+}
+
+func readParts(n yamlfile.Node) []wantRun {
+	var parts []wantRun
+	for _, item := range n.Items() {
+		part := readWanted(item, "part")
+		part.Fields["item"].Value()
+		part.Fields["wave"].Count()
+		parts = append(parts, part)
+	}
+	return parts
+}
+
 func (w wantRun) status() string { return cmp.Or(w.Fields["status"].Text(), string(engine.Succeeded)) }
-
-func (x *trial) compareRuns(runs []*engine.Run) {
-	if !slices.EqualFunc(x.runs, runs, func(want wantRun, got *engine.Run) bool { return want.Fields["rule"].Text() == got.Rule }) {
-		x.fail(x.runsAt, "runs",
-			list(x.runs, "\n", func(w wantRun) string {
-				return describeRun(w.Fields["rule"].Text(), w.Fields["key"].Text(), w.status(), "")
-			}),
-			list(runs, "\n", func(r *engine.Run) string { return describeRun(r.Rule, r.Key, string(r.Status), r.Reason) }))
-		return
-	}
-	for i, run := range runs {
-		want, what := x.runs[i], fmt.Sprintf("run %d (%s)", i+1, run.Rule)
-		x.compareText(want.Fields["key"], what+", key", run.Key, equal)
-		if want.status() != string(run.Status) {
-			at := want.at
-			if n := want.Fields["status"]; n.Present() {
-				at = n.Pos()
-			}
-			x.fail(at, what+", status", want.status(), withReason(string(run.Status), run.Reason))
-			continue // the rest would only follow from this
-		}
-		x.compareText(want.Fields["reason"], what+", reason", run.Reason, strings.Contains)
-		if want.Fields["steps"].Present() {
-			x.compareSteps(want, run, what)
-		}
-	}
-}
-
-func (x *trial) compareSteps(want wantRun, run *engine.Run, what string) {
-	steps := slices.DeleteFunc(slices.Clone(run.Steps), func(s engine.Step) bool { return s.Status == engine.Skipped || s.Kind == ruleset.KindRender })
-	is := func(w wantStep, s engine.Step) bool {
-		return cmp.Or(w.Fields["id"].Text(), s.ID) == s.ID && cmp.Or(w.Fields["kind"].Text(), s.Kind) == s.Kind
-	}
-	if !slices.EqualFunc(want.steps, steps, is) {
-		x.fail(want.Fields["steps"].Pos(), what+", steps",
-			list(want.steps, ", ", func(w wantStep) string { return describeStep(w.Fields["id"].Text(), w.Fields["kind"].Text()) }),
-			list(steps, ", ", func(s engine.Step) string { return describeStep(s.ID, s.Kind) }))
-		return
-	}
-	for i, step := range steps {
-		f, what := want.steps[i].Fields, what+", step "+step.ID+", "
-		if n := f["status"]; n.Present() && n.Text() != string(step.Status) {
-			x.fail(n.Pos(), what+"status", n.Text(), withReason(string(step.Status), step.Error))
-		}
-		if n := f["attempts"]; n.Present() && n.Count() != step.Attempts {
-			x.fail(n.Pos(), what+"attempts", n.Text(), strconv.Itoa(step.Attempts))
-		}
-		x.compareText(f["error"], what+"error", step.Error, strings.Contains)
-		args := x.plainArgs(stepKey{run.ID, step.ID})
-		x.compareValue(f["with"], what+"with", args, equal)
-		x.compareValue(f["contains"], what+"contains", args, strings.Contains)
-	}
-}
-
-func (x *trial) plainArgs(key stepKey) any {
-	text, _ := value.Encode(x.scrubber.Value(map[string]any(x.args[key]))) // what does not encode is then missing
-	args, _ := value.Decode(text)
-	return args
-}
-
-func equal(got, want string) bool { return got == want }
-
-func (x *trial) compareText(want yamlfile.Node, what, got string, fits func(got, want string) bool) {
-	if want.Present() && !fits(got, want.Text()) {
-		x.fail(want.Pos(), what, strconv.Quote(want.Text()), strconv.Quote(got))
-	}
-}
-
-// compareValue wants the keys that a mapping names, and all the items of a list.
-// An empty mapping wants no keys, and null one that is null or absent.
-func (x *trial) compareValue(want yamlfile.Node, what string, got any, fits func(got, want string) bool) {
-	if !want.Present() {
-		return
-	}
-	switch got := got.(type) {
-	case map[string]any:
-		if wanted, _ := want.Value().(map[string]any); len(wanted) > 0 {
-			for key, n := range want.Pairs() {
-				if v, has := got[key.Text()]; has || n.IsNull() {
-					x.compareValue(n, what+"."+key.Text(), v, fits)
-				} else {
-					x.fail(key.Pos(), what+"."+key.Text(), show(n.Value()), "no such key in "+show(got))
-				}
-			}
-			return
-		}
-	case []any:
-		if items := want.OneOrMany(); want.IsList() && len(items) == len(got) {
-			for i, n := range items {
-				x.compareValue(n, fmt.Sprintf("%s[%d]", what, i), got[i], fits)
-			}
-			return
-		}
-	case string:
-		if text, isText := want.Value().(string); isText && fits(got, text) {
-			return
-		}
-	}
-	if show(want.Value()) != show(got) {
-		x.fail(want.Pos(), what, show(want.Value()), show(got))
-	}
-}
-
-func show(v any) string {
-	text, _ := value.Encode(v) // it is plain data
-	return string(text)
-}
-
-func list[T any](items []T, between string, describe func(T) string) string {
-	var texts []string
-	for _, item := range items {
-		texts = append(texts, describe(item))
-	}
-	return cmp.Or(strings.Join(texts, between), "none")
-}
-
-func describeRun(rule, key, status, reason string) string {
-	if key != "" {
-		rule += " [" + key + "]"
-	}
-	return rule + " " + withReason(status, reason)
-}
-
-func describeStep(id, kind string) string {
-	if id != "" && kind != "" {
-		return id + " (" + kind + ")"
-	}
-	return cmp.Or(id, kind, "any step")
-}
-
-func withReason(status, reason string) string {
-	if reason == "" {
-		return status
-	}
-	return status + ": " + reason
-}

@@ -2,8 +2,6 @@ package ruletest
 
 import (
 	"cmp"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -13,13 +11,12 @@ import (
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/lang/suggest"
 	"github.com/natron/natron/internal/lang/yamlfile"
-	"github.com/natron/natron/internal/offline/eventfile"
-	"github.com/natron/natron/internal/value"
 )
 
 const (
 	defaultStart = "2026-01-05T12:00:00Z" // a Monday
 	maxTimes     = 10_000
+	tester       = "test" // who starts runs and adds silences
 )
 
 // A Test is one test of a set of rules.
@@ -42,9 +39,13 @@ type input struct {
 	events        []event.Event
 	advance       time.Duration
 	approve, deny string
+	retry         string // a rule
+	silence       *engine.Silence
+	silenceFor    time.Duration
 }
 
 type canned struct {
+	item                 string // the only one that it answers for, if set
 	result               any
 	failure, unreachable string
 	takes                time.Duration
@@ -56,7 +57,7 @@ type canned struct {
 func Read(files []string, set *ruleset.Set) ([]*Test, diagnostic.List) {
 	var tests []*Test
 	var problems diagnostic.List
-	r := newReader(set)
+	r := newReader(set.WithFlowRules())
 	for _, file := range files {
 		for _, doc := range yamlfile.Read(file, &problems) {
 			for _, n := range fields(doc, "file")["tests"].Items() {
@@ -70,27 +71,42 @@ func Read(files []string, set *ruleset.Set) ([]*Test, diagnostic.List) {
 type reader struct {
 	set   *ruleset.Set
 	rules []string
-	steps []string // those that take results, as ID and as RULE/ID
+	flows []string
+	acts  map[string]bool // the kinds of step that take results
+	steps []string        // those that take results, as ID and as RULE/ID or FLOW/ID
 	// generated says that a reactor file may add steps of any id.
 	generated bool
 }
 
 func newReader(set *ruleset.Set) *reader {
-	r, acts := &reader{set: set}, map[string]bool{ruleset.KindEmit: true}
+	r := &reader{set: set, acts: map[string]bool{ruleset.KindEmit: true}}
 	for _, sink := range set.Sinks() {
-		acts[sink.Kind().Name] = true
+		r.acts[sink.Kind().Name] = true
 	}
 	for _, rule := range set.Rules() {
 		r.rules = append(r.rules, rule.Name)
-		for _, step := range slices.Concat(rule.Steps, rule.OnFailure) {
-			if step.Kind == ruleset.KindRender {
-				r.generated = true
-			} else if acts[step.Kind] {
-				r.steps = append(r.steps, step.ID, rule.Name+"/"+step.ID)
-			}
-		}
+		r.addSteps(rule.Name, &rule.Body)
+	}
+	for _, flow := range set.Flows() {
+		r.flows = append(r.flows, flow.Name)
+		r.addSteps(flow.Name, &flow.Body)
 	}
 	return r
+}
+
+func (r *reader) addSteps(owner string, body *ruleset.Body) {
+	for _, step := range slices.Concat(body.Steps, body.OnFailure) {
+		listsMinions := step.Each != nil && step.Each.Targets != nil
+		switch {
+		case step.Kind == ruleset.KindRender:
+			r.generated = true
+		case r.acts[step.Kind] || listsMinions:
+			r.steps = append(r.steps, step.ID, owner+"/"+step.ID)
+		}
+		for _, inner := range step.Bodies() {
+			r.addSteps(owner, inner)
+		}
+	}
 }
 
 func (r *reader) test(n yamlfile.Node) *Test {
@@ -110,7 +126,7 @@ func (r *reader) test(n yamlfile.Node) *Test {
 		}
 	}
 	for _, item := range f["events"].Items() {
-		t.inputs = append(t.inputs, readInput(item))
+		t.inputs = append(t.inputs, r.input(item))
 	}
 	for _, name := range f["rules"].OneOrMany() {
 		t.only = append(t.only, r.ruleName(name))
@@ -132,77 +148,44 @@ func (r *reader) ruleName(n yamlfile.Node) string {
 	return name
 }
 
+// flowRule returns the name of the rule that runs a flow by itself.
+func (r *reader) flowRule(n yamlfile.Node) string {
+	name := n.Text()
+	if !slices.Contains(r.flows, name) {
+		n.Errorf("no flow is named %q: %s", name, suggest.Instead(name, r.flows))
+	}
+	return ruleset.FlowPrefix + name
+}
+
 func readCanned(n yamlfile.Node) canned {
 	f := fields(n, "result")
-	c := canned{f["result"].Value(), f["error"].Text(), f["unreachable"].Text(), f["takes"].Duration()}
+	c := canned{
+		item:        f["for"].Text(),
+		result:      f["result"].Value(),
+		failure:     f["error"].Text(),
+		unreachable: f["unreachable"].Text(),
+		takes:       f["takes"].Duration(),
+	}
+	delete(f, "for")
 	if c.unreachable != "" && len(f) > 1 {
 		f["unreachable"].Errorf("unreachable gives no answer, so it stands alone: make a list for what comes after")
 	}
-	if !f["result"].Present() && c.failure == "" {
+	switch {
+	case f["minions"].Present():
+		c.result = readMinions(f)
+	case !f["result"].Present() && c.failure == "":
 		c.result = engine.Unknown
 	}
 	return c
 }
 
-func readInput(n yamlfile.Node) input {
-	f := fields(n, "event")
-	in := input{at: n.Pos(), advance: f["advance"].Duration(), approve: f["approve"].Text(), deny: f["deny"].Text()}
-	given := slices.DeleteFunc([]string{"tag", "file", "advance", "approve", "deny"}, func(key string) bool { return !f[key].Present() })
-	switch {
-	case len(given) != 1:
-		if n.IsMap() || n.IsNull() {
-			n.Errorf(`want exactly one of tag, file, advance, approve and deny: start each with "- "`)
-		}
-	case f["data"].Present() && given[0] != "tag":
-		f["data"].Errorf("data goes only with tag")
-	case given[0] == "tag" || given[0] == "file":
-		times := max(f["times"].Count(), 1)
-		if times > maxTimes {
-			f["times"].Errorf("times is past the limit of %d", maxTimes)
-		}
-		in.events = slices.Repeat(readEvents(f), min(times, maxTimes))
-	case len(f) > 1:
-		n.Errorf("source and times go only with tag and file")
+func readMinions(f yamlfile.Fields) []string {
+	if len(f) > 1 {
+		f["minions"].Errorf("minions goes with no other key but for")
 	}
-	return in
-}
-
-func readEvents(f yamlfile.Fields) (events []event.Event) {
-	source := event.Source(cmp.Or(f["source"].Text(), string(event.SourceAPI)))
-	add := func(at yamlfile.Node, tag string, data []byte) {
-		e, err := event.New(source, tag, data)
-		if err != nil {
-			at.Errorf("%v", err)
-		}
-		events = append(events, e)
+	minions := []string{}
+	for _, minion := range f["minions"].OneOrMany() {
+		minions = append(minions, minion.Text())
 	}
-	if f["tag"].Present() {
-		var data []byte
-		if f["data"].IsMap() {
-			data, _ = value.Encode(f["data"].Ordered()) // what YAML gives always encodes
-		}
-		add(f["tag"], f["tag"].Text(), data)
-		return events
-	}
-	path := f["file"].Text()
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(filepath.Dir(f["file"].Pos().File), path)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		f["file"].Errorf("%v", err)
-		return nil
-	}
-	defer file.Close()
-	for e, err := range eventfile.Read(file, path) {
-		if err != nil {
-			f["file"].Errorf("%v", err)
-			return nil
-		}
-		add(f["file"], e.Tag, e.Data)
-	}
-	if events == nil {
-		f["file"].Errorf("%s holds no events", path)
-	}
-	return events
+	return minions
 }

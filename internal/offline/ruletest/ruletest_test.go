@@ -31,6 +31,23 @@ rules:
   - name: hooked
     on: [webhook*, natron, ci/*]
     steps: [{sleep: 1s}]
+  - name: roll
+    inputs: {hosts: {type: list}}
+    steps:
+      - id: roll
+        each:
+          items: ${{ inputs.hosts }}
+          batch: [1, 2]
+          steps: [call: {flow: drain, with: {host: "${{ item }}"}}]
+          between: [{id: health, http: {url: "http://x.test/"}}]
+  - name: both
+    on: both
+    steps: [parallel: {a: [approve: {}], b: [approve: {}]}]
+flows:
+  - name: drain
+    inputs: {host: {type: minion}}
+    steps: [{id: get, http: {url: "http://x.test/${{ inputs.host }}"}}]
+    result: ${{ steps.get.status }}
 `
 
 // outcome gives the mistakes in a file of tests, or else their failures and notes.
@@ -145,6 +162,44 @@ func TestReservedTagsMatchAsInProduction(t *testing.T) {
 		got := outcome(t, "tests: [{name: t, events: ["+event+", {advance: 1s}], runs: [{rule: hooked}]}]")
 		if !strings.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q", event, got, want)
+		}
+	}
+}
+
+func TestFlowsAndRollouts(t *testing.T) {
+	const (
+		roll   = "{run: roll, inputs: {hosts: [a, b, c, d]}}"
+		call   = "{call: drain, inputs: {host: a}}"
+		bFails = "drain/get: [{for: b, error: busy}, {for: b}]"
+	)
+	rolled := func(status, keys string) string {
+		return "[{rule: roll, status: " + status + ", steps: [{" + keys + "}]}]"
+	}
+	for _, c := range []struct{ results, events, runs, want string }{
+		{"get: {result: {status: 200}}", call, "[{flow: drain, result: 200, steps: [with: {url: 'http://x.test/a'}]}]", "passed"},
+		{"", roll, rolled("succeeded", "parts: [{item: a, wave: 1}, {wave: 2}, {wave: 2}, {wave: 3}], between: [{}, {steps: [health]}]"), "passed"},
+		{bFails, roll, rolled("failed", "parts: [{}, {status: failed, reason: busy}, {}, {status: skipped, reason: not started}]"), "passed"},
+		{bFails, roll + ", {retry: roll}", rolled("succeeded", "parts: [{wave: 1}, {wave: 3}, {wave: 2}, {wave: 4}]"), "passed"},
+		{"", "{silence: {minion: c, for: 1h}}, " + roll, rolled("succeeded", "parts: [{}, {}, {status: skipped, reason: held}, {}]"), "passed"},
+		{"", "{silence: {defer: true, for: 1h}}, " + roll, "[{rule: roll, status: queued, reason: deferred}]", "passed"},
+		{"", "{tag: both}, {approve: ann}, {deny: bob}", "[{rule: both, status: failed, reason: 'branch b: step approve_1: denied'}]", "passed"},
+
+		{"get: {result: {status: 200}}", call, "[{flow: drain, result: 201}]", "run 1 (flow drain), result: want 201, got 200"},
+		{"", roll, rolled("succeeded", "parts: [{}]"), "parts: want 1 of them, got a succeeded\nb succeeded"},
+		{"", roll, rolled("succeeded", "parts: [{item: b}, {}, {}, {}]"), `parts, a, item: want "b", got "a"`},
+		{"", roll, rolled("succeeded", "parts: [{}, {wave: 1}, {}, {}]"), "parts, b, wave: want 1, got 2"},
+		{"", roll, rolled("succeeded", "parts: [{steps: [parts: [steps: [put]]]}, {}, {}, {}]"), "flow drain, steps: want put, got get (http)"},
+		{"", "{retry: roll}", "[]", "want a failed run of roll, got none"},
+
+		{"", "{run: roll}", "[]", "a_test.yaml:4:12: input hosts is missing"},
+		{"", "{call: drian}", "[]", `no flow is named "drian": did you mean "drain"?`},
+		{"", "{tag: go, inputs: {}}", "[]", "inputs can go only with run and call"},
+		{"", roll, "[{rule: roll, result: 1}]", "only a flow has a result"},
+	} {
+		text := fmt.Sprintf("tests:\n- name: t\n  results: {%s}\n  events: [%s]\n  runs: %s\n", c.results, c.events, c.runs)
+		got := outcome(t, text)
+		if !strings.Contains(got, c.want) || c.want != "passed" && strings.HasSuffix(got, "passed") {
+			t.Errorf("%sgot %s\nwant %s", text, got, c.want)
 		}
 	}
 }

@@ -2,13 +2,10 @@ package ruletest
 
 import (
 	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 
-	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/engine/sim"
 	"github.com/natron/natron/internal/event"
@@ -43,7 +40,7 @@ type trial struct {
 	sim      *sim.Sim
 	scrubber *mask.Scrubber
 	result   Result
-	answered map[string]int         // calls so far, by key of results
+	answered map[answerKey]int      // calls so far
 	args     map[stepKey]sinks.Args // as last filled in
 }
 
@@ -55,7 +52,7 @@ type stepKey struct {
 // Run carries the test out. It acts on nothing.
 func (t *Test) Run(scrubber *mask.Scrubber) Result {
 	x := &trial{
-		Test: t, scrubber: scrubber, answered: map[string]int{}, args: map[stepKey]sinks.Args{},
+		Test: t, scrubber: scrubber, answered: map[answerKey]int{}, args: map[stepKey]sinks.Args{},
 		result: Result{Name: t.Name, File: t.At.File, Line: t.At.Line, Failures: []Failure{}},
 	}
 	x.sim = sim.New(sim.Config{Rules: t.set, Start: t.start, Answer: x.answer, Scrubber: scrubber, Called: x.called})
@@ -79,57 +76,49 @@ func (x *trial) apply(in input) {
 		e.ID = event.DeriveID(strconv.Itoa(len(x.sim.Events()))) // the same every time
 		x.sim.Send(e)
 	}
-	if in.approve != "" {
+	switch {
+	case in.approve != "":
 		x.decide(in.at, func(id engine.RunID) error { return x.sim.Engine.Approve(id, in.approve) })
-	} else if in.deny != "" {
+	case in.deny != "":
 		x.decide(in.at, func(id engine.RunID) error { return x.sim.Engine.Deny(id, in.deny) })
+	case in.retry != "":
+		x.retry(in.at, in.retry)
+	case in.silence != nil:
+		silence := *in.silence
+		silence.ID = in.at.String()
+		silence.Until = x.sim.Now().Add(in.silenceFor)
+		x.sim.Engine.AddSilence(silence)
 	}
 	x.sim.Advance(in.advance)
 }
 
 func (x *trial) decide(at diagnostic.Pos, answer func(engine.RunID) error) {
-	for _, run := range x.sim.Runs() {
-		if answer(run.ID) == nil {
-			return
-		}
+	if !x.answerFirst(engine.RunID{}, answer) {
+		x.fail(at, "approval", "a run that waits at an approve step", "none")
 	}
-	x.fail(at, "approval", "a run that waits at an approve step", "none")
+}
+
+// answerFirst reports whether a run below parent, or any run if that is zero, took the answer.
+func (x *trial) answerFirst(parent engine.RunID, answer func(engine.RunID) error) bool {
+	return slices.ContainsFunc(x.sim.Picked(engine.Filter{Parent: parent, Status: engine.Waiting}), func(run *engine.Run) bool {
+		return answer(run.ID) == nil || x.answerFirst(run.ID, answer)
+	})
+}
+
+func (x *trial) retry(at diagnostic.Pos, rule string) {
+	failed := x.sim.Picked(engine.Filter{Rule: rule, Status: engine.Failed})
+	if len(failed) == 0 {
+		x.fail(at, "retry", "a failed run of "+rule, "none")
+		return
+	}
+	if err := x.sim.Retry(failed[0].ID, engine.RetryOptions{}); err != nil {
+		x.fail(at, "retry", "a run that can be retried", err.Error())
+	}
 }
 
 func (x *trial) called(report engine.Report) {
 	if report.Args != nil {
 		x.args[stepKey{report.Task.Run.ID, report.Task.Step().ID}] = report.Args
-	}
-}
-
-// answer gives a call its canned result. One that takes time parks, with its place in the list.
-func (x *trial) answer(_ string, call sinks.Call) (sinks.Outcome, error) {
-	key := call.Run.Rule + "/" + call.Step
-	if x.results[key] == nil {
-		key = call.Step
-	}
-	list := x.results[key]
-	if list == nil {
-		return sinks.Outcome{Result: engine.Unknown}, nil
-	}
-	var i int
-	if call.State == nil {
-		i = min(x.answered[key], len(list)-1)
-		x.answered[key]++
-	} else if err := json.Unmarshal(call.State, &i); err != nil {
-		return sinks.Outcome{}, err
-	}
-	switch c := list[i]; {
-	case c.unreachable != "":
-		return sinks.Outcome{}, sinks.Unreachable(errors.New(c.unreachable))
-	case c.takes > 0 && call.State == nil:
-		return sinks.Outcome{Park: &sinks.Park{State: []byte(strconv.Itoa(i)), Wake: call.Now.Add(c.takes)}}, nil
-	case c.takes > call.Timeout:
-		return sinks.Outcome{}, fmt.Errorf("timed out after %s", duration.Format(call.Timeout))
-	case c.failure != "":
-		return sinks.Outcome{Result: c.result}, errors.New(c.failure)
-	default:
-		return sinks.Outcome{Result: c.result}, nil
 	}
 }
 
@@ -145,7 +134,9 @@ func (x *trial) explain(runs []*engine.Run) {
 			note("a run of %s is still %s: time passes only with advance, as in `- advance: 10m`", run.Rule, run.Status)
 		}
 		for _, step := range run.Steps {
-			if step.Unresolved && x.isUsed(run.Rule, step.ID) {
+			if step.Unresolved && step.Kind == ruleset.KindEach {
+				note("step %s of %s has unknown items: for a tgt, give its minions under results", step.ID, run.Rule)
+			} else if step.Unresolved && x.isUsed(run.Rule, step.ID) {
 				note("step %s of %s has nothing under results, so what depends on it is not filled in or tested", step.ID, run.Rule)
 			}
 		}
@@ -170,7 +161,5 @@ func (x *trial) explain(runs []*engine.Run) {
 
 // isUsed guesses whether a rule refers to a step's result.
 func (x *trial) isUsed(rule, step string) bool {
-	return slices.ContainsFunc(x.set.Rules(), func(r *ruleset.Rule) bool {
-		return r.Name == rule && bytes.Contains(r.Save(), []byte("steps."+step))
-	})
+	return bytes.Contains(x.set.Named(rule).Save(), []byte("steps."+step))
 }
