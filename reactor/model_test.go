@@ -153,12 +153,12 @@ type site struct {
 
 const modelStoreSize = 2 << 20
 
-func newSite(t *testing.T, seed uint64) *site {
+func newSite(t *testing.T, seed uint64, text string, more ...sinks.Sink) *site {
 	server, err := embedded.Start(embedded.Config{Dir: t.TempDir(), Logger: quiet})
 	must(t, err)
 	t.Cleanup(server.Close)
 	s := &site{
-		rig:     &rig{t: t},
+		rig:     &rig{t: t, text: text, sinks: more},
 		server:  server,
 		witness: &witness{t: t, calls: map[int][]string{}, last: map[int]string{}},
 		random:  rand.New(rand.NewPCG(seed, 0)),
@@ -183,7 +183,7 @@ func (s *site) connect() {
 
 // launch does not wait for the reactor, so that the next move may hit its recovery.
 func (s *site) launch() {
-	set, err := rules.Parse("rules.yaml", []byte(modelRules), rules.Options{Sinks: []sinks.Sink{s.witness}})
+	set, err := rules.Parse("rules.yaml", []byte(s.text), rules.Options{Sinks: append([]sinks.Sink{s.witness}, s.sinks...)})
 	must(s.t, err)
 	reactor := New(Config{Bus: s.bus, Rules: set, Logger: quiet})
 	ctx, cancel := context.WithCancel(context.Background())
@@ -252,7 +252,8 @@ func (s *site) jump(d time.Duration) {
 	store.Of(s.bus).Clock.Jump(d)
 }
 
-func (s *site) move() {
+// move upsets the site in one way or another, or else calls work.
+func (s *site) move(work func()) {
 	by := []time.Duration{2 * time.Hour, 24 * time.Hour, 400 * 24 * time.Hour}[s.random.IntN(3)]
 	switch s.random.IntN(12) {
 	case 0, 1:
@@ -279,7 +280,7 @@ func (s *site) move() {
 		s.stop()
 		s.launch()
 	default:
-		s.sendJobs()
+		work()
 	}
 }
 
@@ -289,12 +290,12 @@ func TestRealDriverAgainstModel(t *testing.T) {
 	for seed := range *modelSeeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, seed)
+			s := newSite(t, seed, modelRules)
 			defer s.describeIfFailed()
 			s.publish("guard", "{}")
 			s.sendJobs()
 			for range 40 {
-				s.move()
+				s.move(s.sendJobs)
 			}
 			s.eventually("each job is tallied, or a run has failed", func() bool {
 				status := s.status()

@@ -1,59 +1,38 @@
 package engine_test
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/testrig/hosts"
 	"github.com/natron/natron/sinks"
 )
 
-// A fleet is the hosts of a rollout, as they see it. It takes two calls with one key for one.
+// A fleet is a rig with the hosts of a rollout.
 type fleet struct {
 	*rig
+	*hosts.Fleet
 	seed     uint64
-	maxWave  int
 	isFrozen bool
-	breaksAt map[string]int // how often a host's last step is yet to fail
-	answered map[string]error
-	begun    map[string]int
-	done     map[string]int
-	busy     map[string]bool
 }
 
 func (f *fleet) answer(call sinks.Call) (sinks.Outcome, error) {
-	err, isRepeat := f.answered[call.Key]
-	if !isRepeat {
-		action, host, _ := strings.Cut(call.Args.String("what"), " ")
-		err = f.act(action, host)
-		f.answered[call.Key] = err
-	}
+	what := call.Args.String("what")
 	if f.isFrozen {
-		f.t.Fatalf("seed %d: %s during a freeze", f.seed, call.Args.String("what"))
+		f.t.Fatalf("seed %d: %s during a freeze", f.seed, what)
 	}
-	return sinks.Outcome{}, err
-}
-
-func (f *fleet) act(action, host string) error {
+	action, number, _ := strings.Cut(what, " ")
+	host, _ := strconv.Atoi(number)
 	if action == "drain" {
-		f.begun[host]++
-		f.busy[host] = true
-		if len(f.busy) > f.maxWave {
-			f.t.Fatalf("seed %d: %v are under way, and a wave has %d", f.seed, f.busy, f.maxWave)
-		}
-		return nil
+		f.Begin(host, call.Key)
+		return sinks.Outcome{}, nil
 	}
-	delete(f.busy, host)
-	if f.breaksAt[host] > 0 {
-		f.breaksAt[host]--
-		return errors.New("broken")
-	}
-	f.done[host]++
-	return nil
+	return sinks.Outcome{}, f.Finish(host, call.Key)
 }
 
 // Between any two of the engine's smallest steps it may crash. With freezes, a
@@ -61,29 +40,17 @@ func (f *fleet) act(action, host string) error {
 func TestARolloutLosesNoItemAndStartsNoneTwice(t *testing.T) {
 	for seed := range *seeds / 4 {
 		random := rand.New(rand.NewPCG(seed, 3))
-		hosts := 1 + random.IntN(12)
-		f := &fleet{
-			seed:     seed,
-			maxWave:  1 + random.IntN(4),
-			breaksAt: map[string]int{},
-			answered: map[string]error{},
-			begun:    map[string]int{},
-			done:     map[string]int{},
-			busy:     map[string]bool{},
-		}
-		f.rig = newRig(t, randomRollout(random, hosts, f.maxWave))
-		for i := range hosts {
-			host := fmt.Sprint(i + 1)
-			f.breaksAt[host] = max(random.IntN(8)-5, 0)
-			f.on["drain "+host] = f.answer
-			f.on["check "+host] = f.answer
+		count := 1 + random.IntN(12)
+		maxWave := 1 + random.IntN(4)
+		f := &fleet{rig: newRig(t, randomRollout(random, count, maxWave)), Fleet: hosts.New(t, seed, count, maxWave), seed: seed}
+		for i := range count {
+			f.on[fmt.Sprint("drain ", i+1)] = f.answer
+			f.on[fmt.Sprint("check ", i+1)] = f.answer
 		}
 		f.Store(f.event("go", "m"))
 		f.driveToSuccess(random)
-		for i := range hosts {
-			if host := fmt.Sprint(i + 1); f.begun[host] != 1 || f.done[host] != 1 {
-				t.Fatalf("seed %d: host %s was begun %d times, and done %d", seed, host, f.begun[host], f.done[host])
-			}
+		if !f.IsDone() || t.Failed() {
+			t.Fatalf("seed %d: not every host was begun once, and finished once", seed)
 		}
 		if needs := f.Engine.Needs(); len(needs.Runs)+len(needs.Events) > 0 {
 			t.Fatalf("seed %d: the engine still needs %+v", seed, needs)
@@ -91,11 +58,11 @@ func TestARolloutLosesNoItemAndStartsNoneTwice(t *testing.T) {
 	}
 }
 
-func randomRollout(random *rand.Rand, hosts, wave int) string {
+func randomRollout(random *rand.Rand, count, wave int) string {
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	const call = `{call: {flow: patch, with: {host: "${{ item }}"}}}`
 	each := fmt.Sprintf(`{each: {items: "${{ 1..%d }}", batch: [1, %d], %s steps: [%s]}}`,
-		hosts, wave, pick("", "between: [{sleep: 20s}],"), pick(call, "{parallel: {idle: [{sleep: 1s}], work: ["+call+"]}}"))
+		count, wave, pick("", "between: [{sleep: 20s}],"), pick(call, "{parallel: {idle: [{sleep: 1s}], work: ["+call+"]}}"))
 	return rule(pick("", `window: {cron: "*/5 * * * *", for: 1m}, `), "steps: ["+pick(each, "{parallel: {all: ["+each+"]}}")+"]") + `
 flows:
   - name: patch
