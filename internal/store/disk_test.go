@@ -148,7 +148,8 @@ func TestUnreadableMessageOfATopicIsDamage(t *testing.T) {
 	f := foldersWith(t, 3)["stopped"]
 	f.harm(t, "kept", "message 2", flip)
 	f.use(t, func(s *Store) {
-		for range s.Kept.Topic(t.Context(), "2") {
+		for _, err := range s.Kept.Topic(t.Context(), "2") {
+			wantError(t, err, "kept log")
 		}
 		wantError(t, s.Damage(), "kept log")
 	})
