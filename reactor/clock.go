@@ -46,6 +46,9 @@ func (c *clock) follow(ctx context.Context, e *engine.Engine) {
 		return
 	}
 	c.warnOfJump(jump)
+	if err := store.Of(c.bus).ClockJumped(); err != nil {
+		c.log.Warn("cannot note the clock's jump beside the store", "error", err)
+	}
 	c.horizon = nil
 	last, _ := c.bus.Last(ctx) // without it, unread events are judged one by one
 	e.ClockJumped(jump, last)

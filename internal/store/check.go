@@ -102,3 +102,10 @@ func (l *Log) mayHaveExpired(record watermarkRecord) bool {
 	age := time.Since(time.Unix(record.At, 0))
 	return l.cfg.MaxAge > 0 && (age < 0 || age > l.cfg.MaxAge-expiryMargin)
 }
+
+// ClockJumped excuses the loss of the webhook deliveries' ids so far. JetStream may
+// drop them for their age while the clock is ahead, and they would look young again
+// once it has been set right.
+func (s *Store) ClockJumped() error {
+	return s.Deliveries.watermark.change(func(r *watermarkRecord) { r.At = 0 })
+}

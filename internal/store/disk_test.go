@@ -203,6 +203,17 @@ func TestExpiredDeliveriesAreNoDamage(t *testing.T) {
 	f.use(t, func(s *Store) { must(t, s.Damage()) })
 }
 
+func TestDeliveriesThatExpiredInAJumpOfTheClockAreNoDamage(t *testing.T) {
+	t.Parallel()
+	f := folder(t.TempDir())
+	f.use(t, func(s *Store) {
+		must(t, s.Deliveries.Append(t.Context(), labelled(2)))
+		must(t, s.ClockJumped())
+		must(t, s.Deliveries.stream.Purge(t.Context()))
+	})
+	f.use(t, func(s *Store) { must(t, s.Damage()) })
+}
+
 // `natron repair` notes watermarks in a store of format 1, which its own release may then go on with.
 func TestDropsOfAnEarlierReleaseAreNoDamage(t *testing.T) {
 	t.Parallel()
