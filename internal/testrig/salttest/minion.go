@@ -38,15 +38,19 @@ func (m *Master) newMinion(id, config, extra string, daemon ...string) *Minion {
 	m.must(err)
 	minion := &Minion{node: node{Dir: dir, Line: m.Line, t: m.t}, ID: id, master: m, daemon: daemon}
 	m.t.Cleanup(minion.cleanUp)
-	minion.writeConfig(config, map[string]any{
+	minion.writeConfig(config, m.minionOptions(id, dir), extra)
+	return minion
+}
+
+func (m *Master) minionOptions(id, dir string) map[string]any {
+	return map[string]any{
 		"id": id, "root_dir": dir, "user": m.user, "transport": m.transport,
 		"master": "127.0.0.1", "master_port": m.retPort, "publish_port": m.publishPort,
 		"enable_fqdns_grains": false, "enable_gpu_grains": false, "mine_enabled": false,
 		// Come back quickly once the key is accepted or the master has restarted.
 		"acceptance_wait_time": 1, "random_reauth_delay": 1, "master_tries": -1,
 		"recon_default": 200, "recon_max": 500, "recon_randomize": false,
-	}, extra)
-	return minion
+	}
 }
 
 // StartMinion is NewMinion and Start.
@@ -71,6 +75,12 @@ func (m *Master) StartMinions(ids ...string) []*Minion {
 // StartAll launches minions, and waits for the start event of each.
 func (m *Master) StartAll(minions ...*Minion) {
 	m.t.Helper()
+	m.launchAndAwait("minion", minions...)
+}
+
+// launchAndAwait waits for start events under salt/<kind>/.
+func (m *Master) launchAndAwait(kind string, minions ...*Minion) {
+	m.t.Helper()
 	events, err := net.Dial("unix", m.socket("pub"))
 	m.must(err)
 	defer events.Close()
@@ -82,7 +92,7 @@ func (m *Master) StartAll(minions ...*Minion) {
 	var seen []byte
 	chunk := make([]byte, 64<<10)
 	for _, minion := range minions {
-		for !bytes.Contains(seen, []byte("salt/minion/"+minion.ID+"/start\n\n")) {
+		for !bytes.Contains(seen, []byte("salt/"+kind+"/"+minion.ID+"/start\n\n")) {
 			n, err := events.Read(chunk)
 			if err != nil {
 				m.t.Fatalf("waiting for minion %s to start: %v", minion.ID, err)

@@ -65,6 +65,12 @@ func (n *node) Stop() {
 	n.Kill()
 }
 
+// Pause freezes the daemon, which keeps its memory but hears nothing until Resume.
+func (n *node) Pause() { n.must(syscall.Kill(-n.group, syscall.SIGSTOP)) }
+
+// Resume undoes Pause.
+func (n *node) Resume() { n.must(syscall.Kill(-n.group, syscall.SIGCONT)) }
+
 // Kill ends the daemon and its children at once.
 func (n *node) Kill() {
 	if n.group == 0 {
