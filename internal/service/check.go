@@ -38,7 +38,7 @@ func (p *Project) CheckConnected(ctx context.Context, progress func(Connection))
 	unreached := p.tryConnections(ctx, progress)
 	book := p.loadRules()
 	if p.masterClient != nil && len(unreached) == 0 {
-		unreached = diagnosticsOf(book.fetchReactorFiles(ctx))
+		unreached = slices.Concat(p.saltWeaknesses(ctx), diagnosticsOf(book.fetchReactorFiles(ctx)))
 	}
 	return p.report(book, unreached)
 }

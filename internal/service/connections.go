@@ -99,6 +99,17 @@ func (p *Project) tryRequestPort(ctx context.Context) error {
 	return err
 }
 
+// saltWeaknesses warns of what the master's set-up takes away from Natron's promises.
+func (p *Project) saltWeaknesses(ctx context.Context) diagnostic.List {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	var warnings diagnostic.List
+	for _, weakness := range p.masterClient.Weaknesses(ctx) {
+		warnings.Warnf(p.config.At("salt.config"), "%s", weakness)
+	}
+	return warnings
+}
+
 func (p *Project) trySlack(ctx context.Context) error {
 	if !p.config.Slack.Token.IsSet() {
 		return notTried("an incoming webhook can only post")

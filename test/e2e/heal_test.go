@@ -15,7 +15,7 @@ import (
 // One minion joins, has a service that keeps dying, and reboots.
 func TestSelfHeal(t *testing.T) {
 	t.Parallel()
-	master := salttest.StartMaster(t, salttest.Newest(t), "auto_accept: false")
+	master := salttest.StartMaster(t, salttest.Newest(t), "auto_accept: false\njob_cache: false")
 	s := example(t, "self-heal")
 	// The test's minion shares this machine, which must not reboot, and whose services are not ours.
 	s.edit("rules/reboot.yaml", "system.reboot", "test.true")
@@ -28,6 +28,7 @@ func TestSelfHeal(t *testing.T) {
 	up := minion.WriteFile("up", "")
 	s.attach(master)
 	s.Start()
+	wantText(t, s.MustRun("check", "--connect"), "warning: job_cache is off")
 
 	t.Log("a pending key is accepted after one approval, which outlasts kill -9")
 	minion.Launch()
