@@ -29,7 +29,7 @@ func (f *Feed) restored(e wire.Event, arrived time.Time) json.RawMessage {
 		return e.Data
 	}
 	whole := awaitCache(read, arrived.Add(cacheDelay))
-	if len(whole) <= len(e.Field(field)) { // it was trimmed on its way to the master, as by a syndic
+	if len(whole) <= len(e.Field(field)) { // it was trimmed on its way to the master, by the minion or a syndic
 		return e.Data
 	}
 	return e.DataWith(field, whole)

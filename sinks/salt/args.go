@@ -43,15 +43,21 @@ func asList(v any) []any {
 	return []any{v}
 }
 
-// jobArgs are the keys of a salt step. A follow step has only maxFailures and silentAfter.
+// jobArgs are the keys of a salt or follow step.
 type jobArgs struct {
 	callArgs
-	target      wire.Target
-	returners   string
-	batch       *batch // nil if all minions run at once
-	maxTargets  int    // 0 if there is no limit
+	target     wire.Target
+	returners  string
+	batch      *batch // nil if all minions run at once
+	maxTargets int    // 0 if there is no limit
+
+	// Both kinds of step have these.
 	maxFailures int
 	silentAfter time.Duration
+
+	// Only follow has these.
+	followedJID     string
+	followedMinions []string // sorted
 }
 
 func decodeJobArgs(args sinks.Args) (jobArgs, error) {
@@ -70,6 +76,9 @@ func decodeJobArgs(args sinks.Args) (jobArgs, error) {
 		maxTargets:  args.Int("max_targets"),
 		maxFailures: args.Int("max_failures"),
 		silentAfter: cmp.Or(args.Duration("silent_after"), defaultSilentAfter),
+
+		followedJID:     args.String("jid"),
+		followedMinions: union(listTarget(args["minions"]).Named()),
 	}, nil
 }
 

@@ -52,6 +52,21 @@ func reportOf(e sinks.Event) (verdict.Report, error) {
 	return report, nil
 }
 
+// genuineReturnIn returns the jid and the verdict of a minion's return. For any other
+// event, the jid is empty.
+func genuineReturnIn(e sinks.Event) (jid string, report verdict.Report, err error) {
+	if !strings.HasPrefix(e.Tag, "salt/job/") {
+		return "", verdict.Report{}, nil
+	}
+	jid, minion := splitJobReturnTag(e.Tag)
+	report, err = reportOf(e)
+	isGenuine := hasTrustedSource(e) && !report.SentByMinion && report.Minion == minion
+	if err != nil || !isGenuine {
+		return "", verdict.Report{}, err
+	}
+	return jid, report, nil
+}
+
 // isGap reports whether e says that some of Salt's events were missed.
 func isGap(e sinks.Event) bool {
 	return e.Tag == wire.GapTag && event.Source(e.Source) == event.SourceNatron

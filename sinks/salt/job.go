@@ -23,6 +23,10 @@ type job struct {
 	// to send it to; see hasWholeTarget.
 	Minions []string `json:"minions,omitempty"`
 	Sent    bool     `json:"sent,omitempty"`
+	// SentAt is when the job was sent or, if that is not known, when the run's event came.
+	SentAt time.Time `json:"sent_at,omitzero"`
+	// Held says that the job has waited for minions to find a restarted master.
+	Held bool `json:"held,omitempty"`
 	// Due is when to act next: to send the job, or to plan, send or judge its probe.
 	Due time.Time `json:"at,omitzero"`
 	// Tries counts the earlier jobs that found these minions busy.
@@ -31,10 +35,17 @@ type job struct {
 	SendError string `json:"trouble,omitempty"`
 	// Stale says that returns may have been missed, so the job cache is to be read.
 	Stale bool `json:"stale,omitempty"`
+	// HadGap says that it has been Stale, at any time.
+	HadGap bool `json:"had_gap,omitempty"`
+	// Syndics is set if syndics may add to Minions.
+	Syndics *syndicWatch `json:"syndics,omitempty"`
 
 	Probe  *probe   `json:"probe,omitempty"`
 	Probes int      `json:"probes,omitempty"` // how many have found minions running
 	Idle   []string `json:"idle,omitempty"`   // those that the last probe found not running the job
+	// Reached holds, sorted, the minions that are never to be sent the job again. It is
+	// kept only while they else might be.
+	Reached []string `json:"reached,omitempty"`
 
 	busy []string // those found busy in this call
 }
@@ -45,12 +56,15 @@ func (j *job) hasWholeTarget() bool { return j.Minions == nil }
 // isRetry reports whether the job is a new try for minions that were busy.
 func (j *job) isRetry() bool { return j.Tries > 0 }
 
-func (j *job) isFinished() bool { return j.Sent && len(j.Minions) == 0 }
+func (j *job) isFinished() bool { return j.Sent && len(j.Minions) == 0 && !j.Syndics.isOpen() }
 
-func (j *job) awaits(minion string) bool {
-	_, found := slices.BinarySearch(j.Minions, minion)
-	return found
+// markStale notes that the bus may not have brought some of the job's events.
+func (j *job) markStale() {
+	j.Stale = true
+	j.HadGap = true
 }
+
+func (j *job) awaits(minion string) bool { return has(j.Minions, minion) }
 
 func (j *job) stopAwaiting(minion string) {
 	if i, found := slices.BinarySearch(j.Minions, minion); found {
@@ -63,6 +77,7 @@ func (j *job) close() {
 	j.Sent = true
 	j.Minions = nil
 	j.Probe = nil
+	j.Syndics = nil
 }
 
 // abandon finishes a job, with one status for all the minions that it still awaits.
@@ -94,33 +109,46 @@ func (r *rollout) reconcile(ctx context.Context, j *job) error {
 	if j.Sent || !mayHaveBeenSent {
 		return nil
 	}
-	noReturns := func(string) bool { return false }
-	cached, err := r.master.client.LookUp(ctx, j.JID, noReturns)
+	cached, err := r.findJob(ctx, j)
 	switch {
 	case err != nil && r.isFirst(j):
 		return err
 	case err != nil:
 		r.postponeSend(j, err)
-	case len(cached.Minions) > 0:
-		r.markSent(j, cached.Minions)
-		j.Stale = true
+	case cached.Published:
+		r.markSent(j, cached.Minions, r.call.Trigger.Time)
+		j.markStale()
 	}
 	return nil
+}
+
+// findJob looks j up in the job cache. If that has it but lists no minions, it works
+// out again whom the job went to.
+func (r *rollout) findJob(ctx context.Context, j *job) (wire.CachedJob, error) {
+	cached, err := r.master.client.FindJob(ctx, j.JID)
+	switch {
+	case err != nil || !cached.Published || cached.Minions != nil:
+	case j.hasWholeTarget():
+		cached.Minions, err = r.master.client.Resolve(ctx, r.args.target)
+	default:
+		cached.Minions = j.Minions
+	}
+	return cached, err
 }
 
 func (r *rollout) sendIfDue(ctx context.Context, j *job) error {
 	if r.now.Before(j.Due) {
 		return nil
 	}
-	published, err := r.publish(ctx, wire.Job{
-		Call:   r.args.function,
-		Target: r.targetOf(j),
-		JID:    j.JID,
-		Ret:    r.args.returners,
-	})
+	if until, isHeld := r.heldUntil(); isHeld {
+		r.hold(j, until)
+		return nil
+	}
+	sentAt := r.now
+	published, err := r.send(ctx, j, r.targetOf(j))
 	switch {
 	case err == nil:
-		r.markSent(j, published.Minions)
+		r.markSent(j, published.Minions, sentAt)
 	case r.isFirst(j):
 		return err
 	case isUnreachable(err):
@@ -130,6 +158,16 @@ func (r *rollout) sendIfDue(ctx context.Context, j *job) error {
 		r.abandon(j, verdict.Skipped, "")
 	}
 	return nil
+}
+
+// send publishes the step's function under j's jid.
+func (r *rollout) send(ctx context.Context, j *job, target wire.Target) (wire.Published, error) {
+	return r.publish(ctx, wire.Job{
+		Call:   r.args.function,
+		Target: target,
+		JID:    j.JID,
+		Ret:    r.args.returners,
+	})
 }
 
 func (r *rollout) targetOf(j *job) wire.Target {
@@ -150,8 +188,10 @@ func (r *rollout) postponeSend(j *job, err error) {
 
 // markSent has j await the minions that the master has matched, except any whose
 // return from it is already in.
-func (r *rollout) markSent(j *job, matched []string) {
+func (r *rollout) markSent(j *job, matched []string, sentAt time.Time) {
 	switch {
+	case r.master.config.HasSyndics():
+		matched = r.expectBehindSyndics(j, matched)
 	case !j.hasWholeTarget():
 		for _, minion := range without(j.Minions, matched) {
 			r.record(minion, verdict.Verdict{Status: verdict.Skipped}, "no longer matches the target")
@@ -162,6 +202,7 @@ func (r *rollout) markSent(j *job, matched []string) {
 	hasReturned := func(minion string) bool { return r.Verdicts[minion].JID == j.JID }
 	j.Minions = slices.DeleteFunc(sorted(matched), hasReturned)
 	j.Sent = true
+	j.SentAt = sentAt
 	j.SendError = ""
 	j.Due = r.now.Add(r.args.silentAfter)
 }
@@ -198,12 +239,21 @@ func (r *rollout) planRetriesOfBusy() {
 // sorted returns a sorted copy of minions.
 func sorted(minions []string) []string { return slices.Sorted(slices.Values(minions)) }
 
+// union returns the minions that are in any of lists, sorted, once each.
+func union(lists ...[]string) []string { return slices.Compact(sorted(slices.Concat(lists...))) }
+
+// has reports whether a sorted list holds minion.
+func has(minions []string, minion string) bool {
+	_, found := slices.BinarySearch(minions, minion)
+	return found
+}
+
 // without returns the minions that are not in others.
 func without(minions, others []string) []string {
 	others = sorted(others)
 	var rest []string
 	for _, minion := range minions {
-		if _, found := slices.BinarySearch(others, minion); !found {
+		if !has(others, minion) {
 			rest = append(rest, minion)
 		}
 	}

@@ -20,13 +20,13 @@ func saltKind() sinks.Kind {
 
 func followKind() sinks.Kind {
 	own := []sinks.Key{
-		{Name: "jid", Doc: "The job's id.", Type: sinks.String, Default: "${{ data.jid }}"},
-		{Name: "minions", Doc: "The minions to wait for.", Type: sinks.List, Default: "${{ data.minions }}"},
+		{Name: "jid", Doc: "The id of the job or runner.", Type: sinks.String, Default: "${{ data.jid }}"},
+		{Name: "minions", Doc: "The minions to wait for. With none, those that the job was sent to.", Type: sinks.List, Default: "${{ data.minions ?? [] }}"},
 	}
 	return sinks.Kind{
 		Name:     "follow",
-		Doc:      "Waits for a job that someone else started, and gives a verdict for each minion.",
-		Result:   []string{"jid", "ok", "minions"},
+		Doc:      "Waits for a job or runner that someone else started, and gives a verdict for each minion.",
+		Result:   []string{"jid", "ok", "minions", "return", "trimmed"},
 		Verdicts: true,
 		Keys:     slices.Concat(own, verdictKeys()),
 		Check:    checkLimits,

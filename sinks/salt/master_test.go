@@ -24,7 +24,10 @@ type lab struct {
 }
 
 func newLab(t *testing.T, line salttest.Line, config string) lab {
-	master := salttest.NewMaster(t, line, config+"\nnodegroups: {webs: 'N@first or web2', first: [web1]}")
+	return startLab(t, salttest.NewMaster(t, line, config+"\nnodegroups: {webs: 'N@first or web2', first: [web1]}"))
+}
+
+func startLab(t *testing.T, master *salttest.Master) lab {
 	l := lab{newDriver(t, master.Config), master}
 	l.feedFrom(t, master.Config) // before the master is up
 	master.Start()
@@ -37,8 +40,9 @@ func TestZeroMQ(t *testing.T) {
 	salttest.EachLine(t, func(t *testing.T, line salttest.Line) {
 		t.Parallel()
 		l := newLab(t, line, "")
-		web1 := l.salt.NewMinion("web1", "grains: {role: 'a:b'}")
-		l.salt.StartAll(web1, l.salt.NewMinion("web2", ""))
+		web1 := l.salt.NewMinion("web1", "grains: {role: 'a:b'}\n"+largeEvents)
+		web2 := l.salt.NewMinion("web2", "")
+		l.salt.StartAll(web1, web2)
 		key, err := os.ReadFile(web1.Dir + "/etc/salt/pki/minion/minion.pub")
 		if err != nil {
 			t.Fatal(err)
@@ -57,17 +61,26 @@ func TestZeroMQ(t *testing.T) {
 		t.Run("orchestration", l.orchestration)
 		t.Run("hung, silent and busy", l.hungSilentAndBusy)
 		t.Run("lost returns", l.lostReturns)
+		t.Run("queued", l.queued)
+		t.Run("nothing ran", l.nothingRan)
+		t.Run("past max_event_size", l.pastMaxEventSize)
+		t.Run("following the master", l.followingTheMaster)
+		t.Run("deleted keys", l.deletedKeys)
+		t.Run("minions come back", func(t *testing.T) { l.minionsComeBack(t, web1, web2) })
 		t.Run("restart", l.restart)
 	})
 }
 
+// This master also has sudo_acl, under which all must work as ever, and keeps no returns.
 func TestTCP(t *testing.T) {
 	salttest.EachLine(t, func(t *testing.T, line salttest.Line) {
 		t.Parallel()
-		l := newLab(t, line, "transport: tcp")
-		l.salt.StartMinions("web1")
+		l := newLab(t, line, "transport: tcp\nsudo_acl: true\npublisher_acl: {ann: [test.ping]}\njob_cache: false")
+		l.salt.StartMinion("web1", largeEvents)
 		t.Run("text stays text", l.textStaysText)
 		t.Run("master calls", l.masterCalls)
+		t.Run("once across a crash", l.onceWithoutReturns)
+		t.Run("no job cache", l.noJobCache)
 		t.Run("restart", l.restart)
 	})
 }
@@ -288,6 +301,17 @@ quick: test.nop
 	}
 }
 
+// awaitCached waits until the job cache has a return from a job.
+func (l lab) awaitCached(t *testing.T, jid string) {
+	t.Helper()
+	salttest.Eventually(t, func() error {
+		if job, err := l.master.client.LookUp(t.Context(), jid, func(string) bool { return true }); len(job.Returns) == 0 {
+			return errors.Join(errors.New("no return in the job cache"), err)
+		}
+		return nil
+	})
+}
+
 func (l lab) lostReturns(t *testing.T) {
 	l.losing("salt/*/ret*")
 	defer l.losing("")
@@ -297,12 +321,7 @@ func (l lab) lostReturns(t *testing.T) {
 	} {
 		s := l.step(kind, args, salttest.Patience).once(t).once(t)
 		s.from = l.head()
-		salttest.Eventually(t, func() error {
-			if job, err := l.master.client.LookUp(t.Context(), s.jobs[len(s.jobs)-1], func(string) bool { return true }); len(job.Returns) == 0 {
-				return errors.Join(errors.New("no return in the job cache"), err)
-			}
-			return nil
-		})
+		l.awaitCached(t, s.jobs[len(s.jobs)-1])
 		l.add(bus.SourceNatron, wire.GapTag, "{}")
 		if s.finish(t); s.err != nil || s.calls != 3 || !strings.Contains(s.get(), `"return":"hi"`) {
 			t.Errorf("%s: %s, %v, after %d calls", kind, s.get(), s.err, s.calls)

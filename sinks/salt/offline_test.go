@@ -83,6 +83,23 @@ func TestDeadlineWithTheMasterAway(t *testing.T) {
 	})
 }
 
+// One call for the start and one for the return leave none in which to ask the job cache.
+func TestFollowedRunnerIsAwaitedOnTheBus(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := stoppedMaster(t)
+		s := d.step("follow", sinks.Args{"jid": "1"}, time.Hour)
+		s.call.Trigger.Tag = "salt/run/1/new"
+		go s.finish(t)
+		synctest.Wait()
+		d.add(bus.SourceSalt, "salt/run/1/ret", `{"fun": "runner.test.arg", "success": true, "return": 7}`)
+		synctest.Wait()
+		s.want(t, "master=ok").wantAt(t, "7", "return")
+		if s.calls != 2 {
+			t.Errorf("%d calls", s.calls)
+		}
+	})
+}
+
 func TestFitKeepsFailures(t *testing.T) {
 	states, _ := value.Encode(map[string]any{
 		"a_|-big_|-c_|-d": map[string]any{"result": true, "comment": strings.Repeat("x", 5000)},

@@ -1,12 +1,12 @@
 package salt
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
-	"slices"
+	"strings"
 	"time"
 
-	"github.com/natron/natron/internal/retry"
 	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/salt/wire"
 )
@@ -14,16 +14,43 @@ import (
 // recheckAfter is the pause before a minion whose answer left doubt is asked again.
 const recheckAfter = 3 * time.Second
 
-// A probe is a saltutil.find_job, which asks minions whether they are running a job.
+const whyNotProbed = "has not returned, and could not be probed: "
+
+// A probe asks minions whether they have a job.
 type probe struct {
-	JID     string          `json:"jid"`
-	Sent    time.Time       `json:"sent,omitzero"`
-	Running map[string]bool `json:"running"` // by the minions that have answered
+	JID  string    `json:"jid"`
+	Sent time.Time `json:"sent,omitzero"`
+	// IsSearch says that it is a wire.SearchCall, and not a find_job.
+	IsSearch bool            `json:"search,omitempty"`
+	Running  map[string]bool `json:"running"` // by the minions that have answered
+	// Errors holds why an answer says nothing, as from a minion in blackout.
+	Errors map[string]string `json:"errors,omitempty"`
+	// UpSince holds, for the minions that have told a search, when their process began at the latest.
+	UpSince map[string]time.Time `json:"up_since,omitempty"`
 }
 
-// noteAnswer goes by find_job's return, which is empty unless the job is running.
-func (p *probe) noteAnswer(minion string, answer verdict.Judgement) {
-	p.Running[minion] = answer.HasMembers
+func (p *probe) noteAnswer(minion string, answer verdict.Judgement, at time.Time) {
+	p.Running[minion] = false
+	switch search := answer.Search; {
+	case search != nil:
+		p.Running[minion] = search.HasJob
+		if search.Uptime > 0 {
+			p.UpSince = with(p.UpSince, minion, upSince(at, *search))
+		}
+	case p.IsSearch || !answer.Status.Good():
+		p.Errors = with(p.Errors, minion, cmp.Or(answer.Why(), "its answer is not understood"))
+	default:
+		p.Running[minion] = answer.HasMembers
+	}
+}
+
+// with sets a key in a map that may be nil.
+func with[V any](m map[string]V, key string, v V) map[string]V {
+	if m == nil {
+		m = map[string]V{}
+	}
+	m[key] = v
+	return m
 }
 
 // unanswered returns the awaited minions that have not answered j's probe.
@@ -46,8 +73,10 @@ func (j *job) scheduleProbe(at time.Time) {
 // watch takes the next step in finding out what became of a job's minions.
 func (r *rollout) watch(ctx context.Context, j *job) {
 	if j.Stale {
+		r.readCachedAnnouncements(j)
 		_ = r.readJobCache(ctx, j) // every probe ends with another look
 	}
+	r.watchSyndics(j)
 	if len(j.Minions) == 0 || !r.args.wait {
 		return
 	}
@@ -57,7 +86,7 @@ func (r *rollout) watch(ctx context.Context, j *job) {
 	}
 	// Trouble with the master says nothing about a minion.
 	if r.Overtime {
-		r.abandon(j, verdict.Running, "has not returned, and could not be probed: "+err.Error())
+		r.abandon(j, verdict.Running, whyNotProbed+err.Error())
 	} else {
 		j.scheduleProbe(r.now.Add(r.args.silentAfter))
 	}
@@ -85,124 +114,27 @@ func (r *rollout) planProbe(j *job) {
 		j.Due = r.now.Add(rand.N(r.args.silentAfter))
 		return
 	}
-	j.Probe = &probe{JID: wire.NewJID(), Running: map[string]bool{}}
+	j.Probe = &probe{JID: wire.NewJID(), IsSearch: r.needsSearch(j), Running: map[string]bool{}}
 	r.planned = append(r.planned, j.Probe.JID)
 }
 
+// needsSearch reports whether find_job has left a doubt that it cannot clear up: a
+// minion that is not running j may have it in a queue, or may never have got it.
+func (r *rollout) needsSearch(j *job) bool {
+	mayBeStateRun := r.following || strings.HasPrefix(r.args.function.Fun, "state.")
+	return len(j.Idle) > 0 && (mayBeStateRun || r.mayHaveMissedMinions(j))
+}
+
 func (r *rollout) sendProbe(ctx context.Context, j *job) error {
-	_, err := r.publish(ctx, wire.Job{
-		Call:   wire.Call{Fun: "saltutil.find_job", Arg: []any{j.JID}},
-		Target: listTarget(j.Minions),
-		JID:    j.Probe.JID,
-	})
+	call := wire.FindJobCall(j.JID)
+	if j.Probe.IsSearch {
+		call = wire.SearchCall(j.JID)
+	}
+	_, err := r.publish(ctx, wire.Job{Call: call, Target: listTarget(j.Minions), JID: j.Probe.JID})
 	if err != nil {
 		return err
 	}
 	j.Probe.Sent = r.now
 	j.Due = r.now.Add(r.master.probeWait)
 	return nil
-}
-
-// judgeProbe gives a verdict to each minion that the probe leaves no hope of, and
-// schedules the next probe for the rest.
-func (r *rollout) judgeProbe(ctx context.Context, j *job) error {
-	if err := r.readMissedAnswers(ctx, j); err != nil {
-		return err
-	}
-	// A job cache that refuses is taken as empty, or nobody would ever be found silent.
-	if err := r.readJobCache(ctx, j); isUnreachable(err) {
-		return err
-	}
-
-	silent := verdict.Verdict{Status: verdict.Silent, JID: j.JID}
-	var awaited, idle []string
-	inDoubt := false
-	for _, minion := range j.Minions {
-		switch r.findingOf(j, minion) {
-		case foundRunning:
-			if r.Overtime {
-				r.record(minion, verdict.Verdict{Status: verdict.Running, JID: j.JID}, "")
-			} else {
-				awaited = append(awaited, minion)
-			}
-		case foundIdleOnce:
-			awaited = append(awaited, minion)
-			idle = append(idle, minion)
-			inDoubt = true
-		case foundIdleTwice:
-			r.record(minion, silent, "is up but is not running the job: it restarted, or was offline when the job was sent")
-		case foundBacklogged:
-			awaited = append(awaited, minion)
-			inDoubt = true
-		case foundSilent:
-			r.record(minion, silent, "")
-		}
-	}
-	j.Minions = awaited
-	j.Idle = idle
-
-	if inDoubt {
-		j.scheduleProbe(r.now.Add(min(recheckAfter, r.args.silentAfter)))
-		return nil
-	}
-	j.Probes++
-	backoff := retry.Policy{Pause: r.args.silentAfter, MaxPause: 4 * r.args.silentAfter}
-	j.scheduleProbe(r.now.Add(backoff.After(j.Probes)))
-	return nil
-}
-
-// readMissedAnswers reads the job cache for answers to the probe that the bus did not
-// bring. It fails if the master is away, since no minion could then have answered.
-func (r *rollout) readMissedAnswers(ctx context.Context, j *job) error {
-	if len(j.unanswered()) == 0 {
-		return nil
-	}
-	if err := r.master.client.Ping(ctx); err != nil {
-		return err
-	}
-	answers, _ := r.master.client.LookUp(ctx, j.Probe.JID, j.awaits) // readJobCache meets the same error
-	for minion, text := range answers.Returns {
-		answer, _ := verdict.Judge(text)
-		j.Probe.noteAnswer(minion, answer)
-	}
-	return nil
-}
-
-// A finding is what a probe says of a minion that has not returned.
-type finding int
-
-const (
-	foundRunning    finding = iota
-	foundIdleOnce           // it is not running the job
-	foundIdleTwice          // nor was it at the probe before
-	foundBacklogged         // it did not answer, but has returned from other jobs meanwhile
-	foundSilent             // it gave no sign at all
-)
-
-// findingOf tells a minion that is lost from two that only look it. One that is idle is
-// asked twice:
-//
-//  1. The minion finishes the job, and sends its return.
-//  2. It answers the probe: it is not running the job.
-//  3. Another of the master's workers handles the answer, which overtakes the return.
-//
-// One that does not answer is asked again if any step has heard from it:
-//
-//  1. Many steps send the minion jobs, and the probe queues behind them.
-//  2. The time for an answer runs out.
-//  3. Its returns from those jobs show that it is up.
-func (r *rollout) findingOf(j *job, minion string) finding {
-	running, answered := j.Probe.Running[minion]
-	switch {
-	case running:
-		return foundRunning
-	case answered && slices.Contains(j.Idle, minion):
-		return foundIdleTwice
-	case answered:
-		return foundIdleOnce
-	case r.master.activity.hasReturnedSince(minion, j.Probe.Sent):
-		return foundBacklogged
-	default:
-		return foundSilent
-	}
 }

@@ -46,9 +46,8 @@ func (r *rollout) finish() (sinks.Outcome, error) {
 		r.record(minion, verdict.Verdict{Status: verdict.Skipped}, "")
 	}
 	isFilter := r.call.Reaction && r.Stopped == "" // under Salt, a target that matches nobody is no error
-	if len(r.Verdicts) == 0 && !isFilter {
-		why := cmp.Or(r.Stopped, "no minion matches "+r.args.describeTarget())
-		return r.failWithoutVerdicts(errors.New(why))
+	if len(r.Verdicts) == 0 && !isFilter && !r.isLeftToSyndics() {
+		return r.failWithoutVerdicts(errors.New(r.explainNoMinions()))
 	}
 
 	minions := map[string]any{}
@@ -71,6 +70,25 @@ func (r *rollout) finish() (sinks.Outcome, error) {
 		return outcome, errors.New(r.explainFailure())
 	}
 	return outcome, nil
+}
+
+// isLeftToSyndics reports whether the job is out, and the step does not wait to hear whom it has matched.
+func (r *rollout) isLeftToSyndics() bool {
+	return r.master.config.HasSyndics() && !r.args.wait && r.hasStarted() && r.Stopped == ""
+}
+
+func (r *rollout) explainNoMinions() string {
+	if r.Stopped != "" {
+		return r.Stopped
+	}
+	why := "no minion matches " + r.args.describeTarget()
+	if r.following {
+		why = "job " + r.JID + " has no minions to follow"
+	}
+	if r.master.config.HasSyndics() {
+		why += ", and no syndic has announced one within syndic_wait"
+	}
+	return why
 }
 
 // explainFailure names the minions behind a failed step, with the first reason for each status.

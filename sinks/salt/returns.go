@@ -14,45 +14,58 @@ func (r *rollout) readEvents() error {
 	for _, e := range r.call.Events {
 		if isGap(e) {
 			r.noteGap()
-		} else if err := r.readReturnEvent(e); err != nil {
+			continue
+		}
+		r.readAnnouncement(e)
+		if err := r.readReturnEvent(e); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+func (r *rollout) readAnnouncement(e sinks.Event) {
+	for _, j := range r.Jobs {
+		if j.Syndics == nil {
+			continue
+		}
+		if a, ok := announcementIn(e, j.JID); ok {
+			r.acceptAnnouncement(j, a)
+		}
+	}
+}
+
 func (r *rollout) readReturnEvent(e sinks.Event) error {
-	jid, minion := splitJobReturnTag(e.Tag)
-	report, err := reportOf(e)
-	if err != nil {
+	jid, report, err := genuineReturnIn(e)
+	if jid == "" {
 		return err
 	}
-	isGenuine := hasTrustedSource(e) && !report.SentByMinion && report.Minion == minion
-	if !isGenuine {
-		return nil
-	}
-	r.master.activity.noteReturn(minion, e.Time)
+	r.master.activity.noteReturn(report.Minion, e.Time)
 	for _, j := range r.Jobs {
 		switch {
-		case jid == j.JID && r.wantsReturn(j, minion):
+		case jid == j.JID && r.wantsReturn(j, report.Minion) && isOutcome(report.Judgement):
 			r.acceptStored(j, report, e.Seq)
 		case j.Probe != nil && jid == j.Probe.JID:
-			j.Probe.noteAnswer(minion, report.Judgement)
+			j.Probe.noteAnswer(report.Minion, report.Judgement, e.Time)
 		}
 	}
 	return nil
 }
 
-// noteGap has the job cache read for returns that were missed. It also puts probes off:
-//
-//  1. The master restarts, which makes a gap.
-//  2. A probe goes out before the minions have found the master again.
-//  3. None of them answers, and all would be found silent.
+// isOutcome reports whether a return is more than a notice that the job is queued.
+func isOutcome(returned verdict.Judgement) bool { return returned.Status != verdict.Running }
+
+// noteGap has the job cache read for returns that were missed. It also drops any probe
+// that is out, since its answers may be among them.
 func (r *rollout) noteGap() {
+	pause := r.args.silentAfter
+	if r.Overtime {
+		pause = 0
+	}
 	for _, j := range r.Jobs {
-		j.Stale = j.Sent
-		if j.Sent && !r.Overtime {
-			j.scheduleProbe(r.now.Add(r.args.silentAfter))
+		if j.Sent {
+			j.markStale()
+			j.scheduleProbe(r.now.Add(pause))
 		}
 	}
 }
@@ -74,11 +87,11 @@ func (r *rollout) wantsReturn(j *job, minion string) bool {
 		return true
 	}
 	if earlier, judged := r.Verdicts[minion]; judged {
-		return earlier.Status == verdict.Silent // it has answered after all
+		return earlier.Status == verdict.Silent || earlier.Status == verdict.Unknown // it has answered after all
 	}
 	// A minion that the master did not expect has run the job all the same. But a
 	// follow step names whom it waits for.
-	return !r.following
+	return !r.following || j.Syndics != nil
 }
 
 // acceptStored records the verdict of the return in event seq, and links to what is large in it.
@@ -94,14 +107,26 @@ func (r *rollout) acceptStored(j *job, report verdict.Report, seq uint64) {
 // acceptCached records the verdict of an entry of the job cache, with a shortened copy of its return.
 func (r *rollout) acceptCached(j *job, minion string, entry json.RawMessage) {
 	judgement, ids := verdict.Judge(entry)
+	if !isOutcome(judgement) {
+		return
+	}
 	j.noteReturn(minion, judgement.Status)
 	v := judgement.Verdict(ids)
 	v.JID = j.JID
-	returned := value.Member(entry, "return")
-	share := r.inlineShare(j)
-	v.Return = fit(returned, share)
-	v.Trimmed = v.Trimmed || len(returned) > share
-	r.record(minion, v, judgement.Why())
+	why := judgement.Why()
+	if mayHideFailure(entry, judgement) {
+		v.Status = verdict.Unknown
+		why = "has returned, but the job cache keeps no return code"
+	}
+	r.recordCopy(minion, v, why, value.Member(entry, "return"), r.inlineShare(j))
+}
+
+// mayHideFailure reports whether an entry of the job cache is ok only since it holds
+// nothing to go by. Some caches keep a return alone, which tells only of a state run.
+func mayHideFailure(entry json.RawMessage, judgement verdict.Judgement) bool {
+	isStateRun := judgement.Head != ""
+	hasCode := value.Member(entry, "retcode") != nil || value.Member(entry, "success") != nil
+	return judgement.Status == verdict.OK && !isStateRun && !hasCode
 }
 
 func (j *job) noteReturn(minion string, status verdict.Status) {

@@ -21,6 +21,10 @@ type progress struct {
 	Overtime bool `json:"overtime,omitempty"`
 	// Stopped is why no more could be published.
 	Stopped string `json:"stopped,omitempty"`
+	// Census is set while the minions behind syndics are listed, before the first job.
+	Census *census `json:"census,omitempty"`
+	// OnMaster says that what is followed is a runner or a wheel call.
+	OnMaster bool `json:"on_master,omitempty"`
 	verdictTable
 }
 
@@ -28,13 +32,14 @@ type progress struct {
 // can. A job or probe that one call plans is sent by the next, once it is on record.
 type rollout struct {
 	progress
-	master    *Master
-	call      sinks.Call
-	args      jobArgs
-	following bool      // the job is someone else's
-	now       time.Time // the reactor's clock, moved on by the time this call has waited
-	deadline  time.Time // if set, replaces the step's
-	planned   []string  // names for Outcome.Jobs
+	master      *Master
+	call        sinks.Call
+	args        jobArgs
+	following   bool      // the job is someone else's
+	now         time.Time // the reactor's clock, moved on by the time this call has waited
+	masterStart time.Time // when the master last started, by that clock; zero if it never has
+	deadline    time.Time // if set, replaces the step's
+	planned     []string  // names for Outcome.Jobs
 }
 
 func (m *Master) newRollout(call sinks.Call) (*rollout, error) {
@@ -42,7 +47,7 @@ func (m *Master) newRollout(call sinks.Call) (*rollout, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &rollout{master: m, call: call, args: args, now: call.Now}
+	r := &rollout{master: m, call: call, args: args, now: call.Now, masterStart: m.startTime(call.Now)}
 	r.Verdicts = map[string]savedVerdict{}
 	if err := restore(call, &r.progress); err != nil {
 		return nil, err
@@ -122,7 +127,10 @@ func (r *rollout) park() (sinks.Outcome, error) {
 		Deadline: r.deadline,
 	}
 	for i, j := range r.Jobs {
-		p.Await = append(p.Await, awaitJobReturns(j.JID, len(j.Minions)))
+		p.Await = append(p.Await, awaitJobReturns(j.JID, j.countExpected()))
+		if j.Syndics != nil {
+			p.Await = append(p.Await, awaitAnnouncements(j.JID, 1)...)
+		}
 		if j.Probe != nil {
 			p.Await = append(p.Await, awaitJobReturns(j.Probe.JID, len(j.unanswered())))
 		}
@@ -136,10 +144,14 @@ func (r *rollout) park() (sinks.Outcome, error) {
 
 // wakeTime returns when j next needs a call, if no event brings one sooner.
 func (r *rollout) wakeTime(j *job) time.Time {
-	if j.Stale || j.Due.Before(r.now) {
+	wake := j.Due
+	if j.Syndics.isOpen() && (len(j.Minions) == 0 || j.Syndics.Until.Before(wake)) {
+		wake = j.Syndics.Until
+	}
+	if j.Stale || wake.Before(r.now) {
 		return r.call.Now
 	}
-	return j.Due
+	return wake
 }
 
 // publish moves the clock on by the time that it takes. Otherwise:

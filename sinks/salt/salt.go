@@ -21,17 +21,22 @@ const (
 	probesPerSecond = 200
 	// defaultProbeWait is Salt's default for gather_job_timeout.
 	defaultProbeWait = 10 * time.Second
+	// defaultSyndicWait is Salt's default for syndic_wait.
+	defaultSyndicWait = 5 * time.Second
 )
 
 // A Master is the Salt master on this host.
 type Master struct {
-	configHandle //nolint:unused // package wire calls its methods
-	client       *wire.Client
-	unavailable  string
-	probeWait    time.Duration // how long a minion has to answer a probe
-	probes       *rate.Limiter
-	turns        turns
-	activity     activity
+	configHandle  //nolint:unused // package wire calls its methods
+	config        *wire.Config
+	client        *wire.Client
+	unavailable   string
+	probeWait     time.Duration // how long a minion has to answer a probe
+	syndicWait    time.Duration // how long a syndic has to announce its minions; 0 if there are none
+	reconnectTime time.Duration // see defaultReconnectTime
+	probes        *rate.Limiter
+	turns         turns
+	activity      activity
 }
 
 type configHandle = wire.Handle //nolint:unused // package wire calls its methods
@@ -50,23 +55,20 @@ func Open(masterConfig string) (*Master, error) {
 		return nil, err
 	}
 	m := &Master{
-		client:    wire.NewClient(config),
-		probeWait: probeWaitOf(config),
-		probes:    rate.NewLimiter(probesPerSecond, probesPerSecond),
-		turns:     newTurns(),
-		activity:  activity{lastReturn: map[string]time.Time{}},
+		config:        config,
+		client:        wire.NewClient(config),
+		probeWait:     config.Seconds("gather_job_timeout", defaultProbeWait),
+		reconnectTime: defaultReconnectTime,
+		probes:        rate.NewLimiter(probesPerSecond, probesPerSecond),
+		turns:         newTurns(),
+		activity:      activity{lastReturn: map[string]time.Time{}},
+	}
+	if config.HasSyndics() {
+		m.syndicWait = config.Seconds("syndic_wait", defaultSyndicWait)
+		m.probeWait += m.syndicWait // as the salt command does
 	}
 	wire.Attach(m, config)
 	return m, nil
-}
-
-// probeWaitOf returns how long the salt command gives its own probes.
-func probeWaitOf(config *wire.Config) time.Duration {
-	seconds, _ := config.Options["gather_job_timeout"].(int)
-	if seconds <= 0 {
-		return defaultProbeWait
-	}
-	return time.Duration(seconds) * time.Second
 }
 
 // Close ends the connections to the master.

@@ -3,7 +3,6 @@ package salt
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/natron/natron/sinks"
 )
@@ -20,6 +19,10 @@ func (m *Master) doSalt(ctx context.Context, call sinks.Call) (sinks.Outcome, er
 	case !r.args.needsMinionList():
 		r.planJob(&job{})
 		return r.park()
+	case r.Census != nil:
+		return r.advanceCensus(ctx)
+	case r.needsCensus():
+		return r.planCensus()
 	case isFirstCall(call):
 		// Resolving the target calls a wheel or a runner, whose events are the run's own.
 		return checkpoint(call, r.progress, m.client.ResolveName(r.args.target))
@@ -30,7 +33,7 @@ func (m *Master) doSalt(ctx context.Context, call sinks.Call) (sinks.Outcome, er
 
 // startBatches asks the master whom the target matches, and plans the first batch of them.
 func (r *rollout) startBatches(ctx context.Context) (sinks.Outcome, error) {
-	minions, err := r.master.client.Resolve(ctx, r.args.target)
+	minions, err := r.listMinions(ctx)
 	if err != nil {
 		return r.failWithoutVerdicts(err)
 	}
@@ -45,47 +48,19 @@ func (r *rollout) startBatches(ctx context.Context) (sinks.Outcome, error) {
 	r.Queue = minions
 	r.BatchSize = r.args.batchSize(len(minions))
 	r.recordUnknownMinions(minions)
+	r.Census = nil
 	r.planNextBatch()
 	return r.park()
 }
 
-// doFollow is the follow step.
-func (m *Master) doFollow(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
-	r, err := m.newRollout(call)
-	if err != nil {
-		return sinks.Outcome{}, err
+// listMinions returns the minions that the target matches, sorted.
+func (r *rollout) listMinions(ctx context.Context) ([]string, error) {
+	if r.master.config.HasSyndics() && r.args.target.Type == "list" {
+		return union(r.args.target.Named()), nil // any of them may be behind a syndic
 	}
-	r.following = true
-	if isFirstCall(call) {
-		minions := listTarget(call.Args["minions"]).Named()
-		return r.startFollowing(call.Args.String("jid"), minions)
+	minions, err := r.master.client.Resolve(ctx, r.args.target)
+	if err != nil || r.Census == nil {
+		return minions, err
 	}
-	return r.advance(ctx)
-}
-
-// startFollowing awaits the returns that come after the run's own event. Unless that
-// event is the start of the job, the job cache is read too:
-//
-//  1. The job starts, and a quick minion returns.
-//  2. A later event, such as another minion's return, starts this run.
-//  3. Looking back to that event does not find the first return.
-func (r *rollout) startFollowing(jid string, minions []string) (sinks.Outcome, error) {
-	r.JID = jid
-	if len(minions) == 0 {
-		return r.failWithoutVerdicts(fmt.Errorf("job %s has no minions to follow", jid))
-	}
-	triggeredByStart := r.call.Trigger.Tag == "salt/job/"+jid+"/new"
-	r.Jobs = []*job{{
-		JID:     jid,
-		Minions: slices.Compact(sorted(minions)),
-		Sent:    true,
-		Due:     r.now.Add(r.args.silentAfter),
-		Stale:   !triggeredByStart,
-	}}
-	outcome, err := r.park()
-	if err != nil {
-		return outcome, err
-	}
-	outcome.Park.FromTrigger = true
-	return outcome, nil
+	return r.withCensus(minions), nil
 }

@@ -67,6 +67,13 @@ func (t *verdictTable) record(minion string, v verdict.Verdict, why string) {
 	t.Verdicts[minion] = saved
 }
 
+// recordCopy saves a verdict whose return is in no stored event, with about limit bytes of that.
+func (t *verdictTable) recordCopy(minion string, v verdict.Verdict, why string, returned []byte, limit int) {
+	v.Return = fit(returned, limit)
+	v.Trimmed = v.Trimmed || len(returned) > limit
+	t.record(minion, v, why)
+}
+
 // recordLinked saves the verdict of the return in event seq.
 func (t *verdictTable) recordLinked(report verdict.Report, seq uint64) {
 	var ids verdict.StateIDs

@@ -125,7 +125,8 @@ file.append:
 	for name := range lines {
 		must(t, os.WriteFile(filepath.Join(out, name), nil, 0o644))
 	}
-	master := salttest.NewMaster(t, line, fmt.Sprintf("fileserver_backend: [gitfs]\ngitfs_base: main\ngitfs_remotes: ['file://%s']", repo))
+	const acl = "sudo_acl: true\npublisher_acl: {ann: [test.ping]}\n" // which does not bind Salt's reactor
+	master := salttest.NewMaster(t, line, acl+fmt.Sprintf("fileserver_backend: [gitfs]\ngitfs_base: main\ngitfs_remotes: ['file://%s']", repo))
 	inMaster := master.WriteFile("etc/master.d/reactor.conf", "reactor:\n  - app/built: [salt://git.sls, salt://py.sls, salt://orchestrate.sls]\n")
 	master.Start()
 	minion := master.StartMinion("web01", "")

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"encoding/json"
 	"errors"
 	"math"
 	"slices"
@@ -32,6 +33,8 @@ type Judgement struct {
 	// HasReturn says that the return is not null, and HasMembers that it is a mapping that is not empty.
 	HasReturn  bool `json:"has_return,omitempty"`
 	HasMembers bool `json:"has_members,omitempty"`
+	// Search is set if the return is the answer to one.
+	Search *Search `json:"search,omitempty"`
 }
 
 // StateIDs are the lists of a verdict. They grow with the return, so they are stored apart from its Judgement.
@@ -86,6 +89,7 @@ func Judge(text []byte) (Judgement, StateIDs) {
 	}
 	judgement.SentByMinion = SentByMinion(data["cmd"])
 	judgement.HasMembers = value.HasMembers(returned)
+	judgement.Search = searchIn(data["return"])
 	return judgement, StateIDs{Changed: v.Changed, Failed: v.Failed}
 }
 
@@ -117,6 +121,8 @@ func scanReturn(text []byte) (ret any, states []state) {
 			return ret, statesOf(ret)
 		case "retcode", "result", "success", "comment", "queued", "__no_return__":
 			fields[string(key)] = value.Part(entry)
+		case SearchKey:
+			fields[SearchKey] = json.RawMessage(entry)
 		}
 		if s, isState := scanState(key, entry); isState {
 			states = append(states, s)

@@ -7,11 +7,15 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"os"
 	"os/user"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/natron/natron/internal/duration"
 )
 
 // A Config is what a master's config files say, with Salt's defaults filled in
@@ -106,6 +110,27 @@ func (c *Config) resolve() error {
 		c.FileserverBackend = []string{"roots"}
 	}
 	return nil
+}
+
+// Seconds returns an option that is a number of seconds, or fallback if it is not above 0.
+func (c *Config) Seconds(name string, fallback time.Duration) time.Duration {
+	seconds, err := time.ParseDuration(c.option(name, "") + "s")
+	if err != nil || seconds <= 0 {
+		return fallback
+	}
+	return seconds
+}
+
+// StartTime returns when the master last started, or the zero time if it never has.
+// It goes by the files that each start makes anew.
+func (c *Config) StartTime() time.Time {
+	var start time.Time
+	for _, path := range []string{c.KeyFile, c.Pub.Address} {
+		if info, err := os.Stat(path); err == nil {
+			start = duration.Later(start, info.ModTime())
+		}
+	}
+	return start
 }
 
 // option returns a scalar option as text.
