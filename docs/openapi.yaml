@@ -335,7 +335,7 @@ components:
       required: [id, status, detail]
       properties:
         id: {type: string}
-        status: {type: string, enum: [failed, silent, running, busy, skipped, changed, ok]}
+        status: {type: string, enum: [failed, silent, unknown, running, busy, skipped, changed, ok]}
         detail: {type: string, description: "What failed, what changed, or the start of the return. It is empty far down a long list."}
 
     Wait:
