@@ -47,6 +47,8 @@ type Key struct {
 	// Default is used if the key is absent, written as in a rule: true, "30s",
 	// "${{ minion }}".
 	Default any
+	// DefaultMayBeNil leaves the key out if Default is filled in as nil, which else fails the step.
+	DefaultMayBeNil bool
 	// OneOf, if set, lists the values that a String may have.
 	OneOf []string
 	// FromEvent says that the value mostly comes from the event. A bare name such

@@ -21,7 +21,13 @@ func saltKind() sinks.Kind {
 func followKind() sinks.Kind {
 	own := []sinks.Key{
 		{Name: "jid", Doc: "The id of the job or runner.", Type: sinks.String, Default: "${{ data.jid }}"},
-		{Name: "minions", Doc: "The minions to wait for. With none, those that the job was sent to.", Type: sinks.List, Default: "${{ data.minions ?? [] }}"},
+		{
+			Name:            "minions",
+			Doc:             "The minions to wait for. With none, those that the job was sent to.",
+			Type:            sinks.List,
+			Default:         "${{ data.minions }}",
+			DefaultMayBeNil: true,
+		},
 	}
 	return sinks.Kind{
 		Name:     "follow",

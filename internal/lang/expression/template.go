@@ -145,6 +145,9 @@ func wholeCall(source string) (name string, arg ast.Node) {
 	return "", nil
 }
 
+// ErrNil reports an expression in a template that has nothing to fill in.
+var ErrNil = errors.New("is nil")
+
 // Fill evaluates the template. One that is a single expression keeps that
 // value's type, and may give Omit. Every string in the result is a sinks.Text.
 //
@@ -161,7 +164,7 @@ func (t *Template) Fill(scope Scope, secrets map[string]string) (any, error) {
 		case err != nil:
 			return nil, err
 		case v == nil:
-			return nil, fmt.Errorf(`%s is nil: give a default with ?? "text", or leave the key out with ?? omit`, p.text)
+			return nil, fmt.Errorf(`%s %w: give a default with ?? "text", or leave the key out with ?? omit`, p.text, ErrNil)
 		case len(t.parts) == 1 && Describe(v) != "text" || len(t.parts) == 1 && (v == Omit || v == Null):
 			return mark(v, filled), nil
 		}

@@ -63,15 +63,19 @@ func (s *Step) fillWithDefaults(f *filler) (sinks.Args, error) {
 	if err != nil {
 		return nil, err
 	}
-	for name, fallback := range s.defaults {
-		if _, given := args[name]; given {
+	for _, key := range s.kind.Keys {
+		fallback, hasDefault := s.defaults[key.Name]
+		if _, given := args[key.Name]; given || !hasDefault {
 			continue
 		}
 		v, err := fallback.fill(f)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
+		if key.DefaultMayBeNil && errors.Is(err, expression.ErrNil) {
+			continue
 		}
-		args[name] = v
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", key.Name, err)
+		}
+		args[key.Name] = v
 	}
 	return args, nil
 }
