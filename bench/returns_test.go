@@ -52,6 +52,7 @@ const highstateRules = `rules:
 var (
 	steady   = highstate.Mix{States: 600, Changed: 0.002}
 	upheaval = highstate.Mix{States: 600, Changed: 0.5, Failed: 0.2}
+	drift    = highstate.Mix{States: 600, Changed: 0.5, IsTest: true}
 )
 
 // BenchmarkReturns has a fleet return from a highstate through a real master, as
@@ -66,6 +67,7 @@ func BenchmarkReturns(b *testing.B) {
 		{name: "follow", begin: (*lab).announceJob, mix: steady, minions: []int{200, 1000, 2000, 10_000}},
 		{name: "salt", begin: (*lab).awaitOwnJob, mix: steady, minions: []int{200, 2000}},
 		{name: "upheaval", begin: (*lab).announceJob, mix: upheaval, minions: []int{200, 2000}},
+		{name: "drift", begin: (*lab).announceJob, mix: drift, minions: []int{2000}},
 	} {
 		for _, minions := range load.minions {
 			b.Run(fmt.Sprintf("%s/%d", load.name, minions), func(b *testing.B) {
@@ -146,7 +148,8 @@ func checkReport(b *testing.B, n *natrontest.Natron, minions int, mix highstate.
 		failed = minions
 	}
 	countsAll := strings.Contains(report.Summary, fmt.Sprintf("(of %d minions)", minions))
-	if report.OK != (failed == 0) || report.Failed != failed || report.States != mix.States || !countsAll {
+	tellsOfDrift := strings.Contains(report.Summary, "would change most often")
+	if report.OK != (failed == 0) || report.Failed != failed || report.States != mix.States || !countsAll || tellsOfDrift != mix.IsTest {
 		b.Fatalf("the report is %+v", report)
 	}
 }

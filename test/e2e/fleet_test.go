@@ -29,6 +29,7 @@ func TestFleet(t *testing.T) {
 	minions := master.StartMinions("web01", "web02", "db01")
 	f := fleet{master, minions[0], minions[1], minions[2]}
 	t.Run("alerts", f.alerts)
+	t.Run("drift", f.drift)
 	t.Run("hostile text", f.hostileText)
 	t.Run("loop", f.loop)
 	t.Run("nightly", f.nightly)

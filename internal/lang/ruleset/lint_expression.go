@@ -50,7 +50,9 @@ func (l *loader) lintExpression(n yamlfile.Node, source string) {
 		}
 	}
 	for _, status := range outline.Summarized {
-		lintStatus(n, status)
+		if verdict.Status(status) != verdict.Succeeded {
+			lintStatus(n, status)
+		}
 	}
 }
 

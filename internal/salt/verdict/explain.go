@@ -20,6 +20,8 @@ const (
 type Explanation struct {
 	Head   string   `json:"head,omitempty"`
 	Causes []string `json:"causes,omitempty"` // of a failure
+	// WouldChange says that the states which Head lists were only tested.
+	WouldChange bool `json:"would_change,omitempty"`
 }
 
 // Why says in one masked line what is wrong, or "" if the status is good.
@@ -56,7 +58,7 @@ func (v Verdict) explainStates(states []state) Explanation {
 	case Busy:
 		return Explanation{Head: "another state run holds the minion", Causes: errorsOf(v.Return)}
 	case Changed:
-		return Explanation{Head: count(len(v.Changed), "state") + " (" + Names(v.Changed, maxLine) + ")"}
+		return v.explainChanges(states)
 	}
 	switch {
 	case v.Status == OK && len(states) > 0:

@@ -75,7 +75,7 @@ func Judge(text []byte) (Judgement, StateIDs) {
 		switch string(key) {
 		case "return":
 			returned = field
-		case "retcode", "jid", "fun", "success", "id", "cmd":
+		case "retcode", "jid", "fun", "fun_args", "success", "id", "cmd":
 			data[string(key)] = value.Part(field)
 		}
 	}

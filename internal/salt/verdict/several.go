@@ -64,12 +64,16 @@ func judgeFunctions(data map[string]any) (Verdict, Explanation) {
 	whole.JID, _ = data["jid"].(string)
 	functions := functionsOf(data)
 	var causes []string
+	var states []state
 	for _, function := range functions {
 		v, explanation := judgeDecoded(function)
 		whole.Status = worse(whole.Status, v.Status)
 		whole.Changed = append(whole.Changed, v.Changed...)
 		whole.Failed = append(whole.Failed, v.Failed...)
 		whole.Duration += v.Duration
+		if v.Status == Changed {
+			states = append(states, statesOf(v.Return)...)
+		}
 		if !v.Status.Good() {
 			causes = append(causes, short(function["fun"], 80)+": "+explanation.why(0))
 		}
@@ -79,7 +83,7 @@ func judgeFunctions(data map[string]any) (Verdict, Explanation) {
 	whole.Duration = math.Round(whole.Duration*1000) / 1000
 
 	if whole.Status.Good() {
-		return whole, whole.explainStates(nil)
+		return whole, whole.explainStates(states)
 	}
 	return whole, Explanation{
 		Head:   fmt.Sprintf("%d of %s", len(causes), count(len(functions), "function")),

@@ -16,6 +16,7 @@ type state struct {
 	key, id         string
 	order           int
 	failed, changed bool
+	pending         bool // it would change, and was only tested
 	millis          float64
 	// comment and changes are set only if the state failed.
 	comment string
@@ -35,7 +36,8 @@ func (e stateEntry) state(key string) (s state, isState bool) {
 	s = state{
 		key:     key,
 		failed:  e.result == false,
-		changed: e.hasChanges || e.result == nil, // nil: it would change, under test=True
+		changed: e.hasChanges || e.result == nil,
+		pending: e.result == nil,
 	}
 	s.order, _ = e.order.(int)
 	s.id, _ = e.id.(string)

@@ -17,11 +17,11 @@ const (
 	maxTrimmedNames = 100
 )
 
-// IsOutcome reports whether x is the result of a job, or one verdict. Summary
-// reads as little of those as it can.
+// IsOutcome reports whether x is the result of a job or of a parallel, or one
+// verdict. Summary reads as little of those as it can.
 func IsOutcome(x any) bool {
 	fields, _ := x.(map[string]any)
-	return isJob(fields) || isVerdict(fields)
+	return isJob(fields) || isVerdict(fields) || isParallel(fields)
 }
 
 func isJob(fields map[string]any) bool {
@@ -48,54 +48,82 @@ func statusOf(fields map[string]any) Status {
 
 // Summary is the rule function summary(). x is the result of a step, one verdict,
 // or anything else, which is shown as short JSON. It may hold a value.Lazy only if
-// IsOutcome says so. If statuses are given, other verdicts are left out. The text is masked.
+// IsOutcome says so. If statuses are given, other verdicts and items are left out. The text is masked.
 func Summary(x any, statuses []string) (string, error) {
 	for _, s := range statuses {
-		if !slices.Contains(Statuses, Status(s)) {
-			return "", fmt.Errorf("%q is not a status: use ok, changed, failed, busy, running, silent, unknown or skipped", s)
+		if !slices.Contains(Statuses, Status(s)) && Status(s) != Succeeded {
+			return "", fmt.Errorf("%q is not a status: use ok, changed, failed, busy, running, silent, unknown, skipped or succeeded", s)
 		}
 	}
+	return summarizer{statuses: statuses, room: maxSummary}.summarize(x)
+}
+
+// A summarizer writes about room bytes at most.
+type summarizer struct {
+	statuses []string
+	room     int
+}
+
+func (s summarizer) summarize(x any) (string, error) {
 	fields, _ := x.(map[string]any)
 	switch {
 	case x == nil:
 		return "no result", nil
 	case isJob(fields):
-		return summarizeJob(fields, statuses)
+		return s.job(fields)
 	case isVerdict(fields):
-		return summarizeVerdict(fields, statuses)
+		return s.verdict(fields)
 	case isRunnerResult(fields):
 		v := FromReturn(fields)
 		if fields["ok"] == false {
 			v.Status = Failed
 		}
-		return summarizeVerdict(v.Value(), statuses)
+		return s.verdict(v.Value())
+	case isEach(fields):
+		return s.each(fields), nil
+	case isParallel(fields):
+		return s.parallel(fields)
 	}
 	return short(x, 1000), nil
 }
 
-func summarizeJob(fields map[string]any, statuses []string) (string, error) {
+func (s summarizer) job(fields map[string]any) (string, error) {
 	minions, _ := fields["minions"].(map[string]any)
 	switch {
 	case len(minions) > 0:
-		return fleet(minions, statuses)
+		return s.fleet(minions)
 	case fields["ok"] == true:
 		return "no minions", nil
 	}
 	return "failed: no minions", nil
 }
 
-func summarizeVerdict(fields map[string]any, statuses []string) (string, error) {
-	if !wanted(statuses, statusOf(fields)) {
-		return "not " + strings.Join(statuses, " or "), nil
+func (s summarizer) verdict(fields map[string]any) (string, error) {
+	if !s.wants(statusOf(fields)) {
+		return "not " + strings.Join(s.statuses, " or "), nil
 	}
-	return single(fields, "")
+	return s.single(fields, "")
 }
 
-func wanted(statuses []string, s Status) bool {
-	return len(statuses) == 0 || slices.Contains(statuses, string(s))
+func (s summarizer) wants(status Status) bool {
+	isGiven := func(status Status) bool { return slices.Contains(s.statuses, string(status)) }
+	switch {
+	case len(s.statuses) == 0:
+		return true
+	case status == OK || status == Succeeded:
+		return isGiven(OK) || isGiven(Succeeded)
+	}
+	return isGiven(status)
 }
 
-func single(fields map[string]any, minion string) (string, error) {
+// onlyCounts reports whether n minions or items, with which nothing is wrong, go unnamed.
+func (s summarizer) onlyCounts(n int) bool { return n > maxNamed && len(s.statuses) == 0 }
+
+func (s summarizer) none(total string) string {
+	return fmt.Sprintf("none %s (of %s)", cmp.Or(strings.Join(s.statuses, " or "), "judged"), total)
+}
+
+func (s summarizer) single(fields map[string]any, minion string) (string, error) {
 	e, err := OfValue(fields)
 	if err != nil {
 		return "", err
@@ -110,7 +138,10 @@ func single(fields map[string]any, minion string) (string, error) {
 			e.Head = short(returned, maxLine)
 		}
 	}
-	text := cut(block(status, line(minion, 100), e.Explanation), maxSummary)
+	if status == Changed && e.WouldChange {
+		status = wouldChange
+	}
+	text := cut(block(status, line(minion, 100), e.Explanation), s.room)
 	if fields["trimmed"] == true {
 		text += "\n  the return is trimmed"
 	}
@@ -128,119 +159,125 @@ func block(status Status, who string, e Explanation) string {
 	return strings.Join(append([]string{text}, e.Causes...), "\n  ")
 }
 
-// A group is the minions that have the same thing to say.
-type group struct {
-	minions []string
-	Explanation
+// heading counts the members of each status, in the given order.
+func heading[T any](order []Status, byStatus map[Status][]T, total string) string {
+	var counts []string
+	for _, status := range order {
+		if n := len(byStatus[status]); n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", n, status))
+		}
+	}
+	return fmt.Sprintf("%s (of %s)", strings.Join(counts, ", "), total)
 }
 
-func fleet(minions map[string]any, statuses []string) (string, error) {
-	byStatus := map[Status][]string{}
-	var trimmed []string
+// namedSection is for a status of which there is only one thing to say.
+func namedSection(status Status, names []string, head string, room int) string {
+	if room <= 200 {
+		return ""
+	}
+	return "\n" + block(status, Names(names, room/5), Explanation{Head: head})
+}
+
+// A fleet is the minions of a job that a summary shows.
+type fleet struct {
+	byStatus map[Status][]string
+	failures grouping
+	changes  grouping
+	drift    drift
+	trimmed  []string
+}
+
+// shownStatuses is the order of a fleet's counts and sections.
+var shownStatuses = slices.Insert(slices.Clone(Statuses), slices.Index(Statuses, OK), wouldChange)
+
+func (s summarizer) fleet(minions map[string]any) (string, error) {
+	f := &fleet{byStatus: map[Status][]string{}}
 	for _, id := range slices.Sorted(maps.Keys(minions)) {
 		fields, _ := minions[id].(map[string]any)
 		status := statusOf(fields)
-		if !slices.Contains(Statuses, status) || !wanted(statuses, status) {
+		if !slices.Contains(Statuses, status) || !s.wants(status) {
 			continue
 		}
 		if len(minions) == 1 {
-			return single(fields, id)
+			return s.single(fields, id)
 		}
-		byStatus[status] = append(byStatus[status], id)
-		if fields["trimmed"] == true {
-			trimmed = append(trimmed, id)
+		if err := f.add(id, fields); err != nil {
+			return "", err
 		}
 	}
 	total := count(len(minions), "minion")
-	if len(byStatus) == 0 {
-		return fmt.Sprintf("none %s (of %s)", cmp.Or(strings.Join(statuses, " or "), "judged"), total), nil
+	if len(f.byStatus) == 0 {
+		return s.none(total), nil
 	}
-	var counts []string
-	for _, s := range Statuses {
-		if n := len(byStatus[s]); n > 0 {
-			counts = append(counts, fmt.Sprintf("%d %s", n, s))
-		}
-	}
-	text := fmt.Sprintf("%s (of %s)", strings.Join(counts, ", "), total)
+	text := heading(shownStatuses, f.byStatus, total)
 
 	// The hung and the silent are written first, so that no failure crowds them out.
-	room := maxSummary - len(text)
+	room := s.room - len(text)
 	sections := map[Status]string{}
-	for _, s := range []Status{Silent, Unknown, Running, Busy, Skipped, Failed, Changed, OK} {
-		ids := byStatus[s]
-		isOnlyCounted := len(ids) > maxNamed && len(statuses) == 0 && (s.Good() || s == Skipped)
-		switch {
-		case len(ids) == 0 || isOnlyCounted:
-			continue
-		case s == Failed || s == Changed:
-			groups, err := groupsOf(ids, minions)
-			if err != nil {
-				return "", err
-			}
-			sections[s] = groupedSection(s, groups, room)
-		case room > 200:
-			head := Verdict{Status: s}.explain().Head
-			sections[s] = "\n" + block(s, Names(ids, room/5), Explanation{Head: head})
-		}
-		room -= len(sections[s])
+	for _, status := range []Status{Silent, Unknown, Running, Busy, Skipped, Failed, Changed, wouldChange, OK} {
+		sections[status] = s.section(f, status, room)
+		room -= len(sections[status])
 	}
-	for _, s := range Statuses {
-		text += sections[s]
+	for _, status := range shownStatuses {
+		text += sections[status]
 	}
-	if len(trimmed) > 0 {
-		text += "\nthe return is trimmed on " + Names(trimmed, maxTrimmedNames)
+	if len(f.trimmed) > 0 {
+		text += "\nthe return is trimmed on " + Names(f.trimmed, maxTrimmedNames)
 	}
 	return text, nil
 }
 
-// groupsOf sorts minions by what they report, the largest group first.
-func groupsOf(ids []string, minions map[string]any) ([]*group, error) {
-	var groups []*group
-	byText := map[string]*group{}
-	for _, id := range ids {
-		fields, _ := minions[id].(map[string]any)
-		e, err := OfValue(fields)
-		if err != nil {
-			return nil, err
-		}
-		// A comment that names its own minion is still the same failure.
-		key := strings.ReplaceAll(strings.Join(e.Causes, "\n"), id, "")
-		if len(e.Causes) == 0 {
-			key = e.Head
-		}
-		g := byText[key]
-		if g == nil {
-			g = &group{Explanation: e.Explanation}
-			byText[key] = g
-			groups = append(groups, g)
-		}
-		if g.Head != e.Head {
-			g.Head = ""
-		}
-		g.minions = append(g.minions, id)
-	}
-	slices.SortStableFunc(groups, func(a, b *group) int { return len(b.minions) - len(a.minions) })
-	return groups, nil
-}
-
-// groupedSection explains groups while there is room, and names the minions of the rest.
-func groupedSection(status Status, groups []*group, room int) string {
-	const forTheRest = 300
-	var text string
-	for i, g := range groups {
-		next := "\n" + cut(block(status, Names(g.minions, 200), g.Explanation), max(room/2, 400))
-		if len(text)+len(next) <= room-forTheRest {
-			text += next
-			continue
-		}
-		var rest []string
-		for _, g := range groups[i:] {
-			rest = append(rest, g.minions...)
-		}
-		if room-len(text) >= forTheRest {
-			text += "\n" + block(status, Names(rest, forTheRest/2), Explanation{Head: "no room for details"})
-		}
-		break
+func (s summarizer) section(f *fleet, status Status, room int) (text string) {
+	ids := f.byStatus[status]
+	isWell := status.Good() || status == Skipped
+	switch {
+	case len(ids) == 0 || isWell && s.onlyCounts(len(ids)):
+	case status == Failed:
+		text, _ = groupedSection(status, f.failures.sorted(), room)
+	case status == Changed:
+		text, _ = groupedSection(status, f.changes.sorted(), room)
+	case status == wouldChange:
+		text = f.drift.section(room)
+	default:
+		text = namedSection(status, ids, Verdict{Status: status}.explain().Head, room)
 	}
 	return text
+}
+
+func (f *fleet) add(id string, fields map[string]any) (err error) {
+	status := statusOf(fields)
+	var judged Judgement
+	if status == Failed || status == Changed {
+		judged, err = OfValue(fields)
+		if err != nil {
+			return err
+		}
+	}
+	switch {
+	case status == Failed:
+		f.failures.putMinion(id, judged.Explanation)
+	case status == Changed && judged.WouldChange:
+		status = wouldChange
+		err = f.drift.add(id, fields, judged.Explanation)
+	case status == Changed:
+		f.changes.putMinion(id, judged.Explanation)
+	}
+	f.byStatus[status] = append(f.byStatus[status], id)
+	if fields["trimmed"] == true {
+		f.trimmed = append(f.trimmed, id)
+	}
+	return err
+}
+
+// putMinion groups a minion by what it reports.
+func (all *grouping) putMinion(id string, e Explanation) {
+	// A comment that names its own minion is still the same failure.
+	key := strings.ReplaceAll(strings.Join(e.Causes, "\n"), id, "")
+	if len(e.Causes) == 0 {
+		key = e.Head
+	}
+	g := all.put(key, id, e)
+	if g.Head != e.Head {
+		g.Head = ""
+	}
 }

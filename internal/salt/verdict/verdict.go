@@ -46,6 +46,8 @@ type Verdict struct {
 	Return any
 	// Trimmed says that parts of the return are missing, and so perhaps of Changed and Failed.
 	Trimmed bool
+
+	isTestRun bool // going by the job's arguments
 }
 
 // Value returns the verdict as rules see it. A minion that did not return has
@@ -109,6 +111,7 @@ func fromStates(data map[string]any, states []state) Verdict {
 		v.Status = Failed
 	case len(v.Changed) > 0:
 		v.Status = Changed
+		v.isTestRun = asksForTest(data["fun_args"])
 	}
 	return v
 }

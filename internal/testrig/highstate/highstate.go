@@ -14,6 +14,8 @@ import (
 type Mix struct {
 	States          int
 	Changed, Failed float64
+	// IsTest has the states that would change return as they do under test=True.
+	IsTest bool
 }
 
 // Return returns the data of a minion's return event. A state takes about 340
@@ -32,6 +34,9 @@ func (m Mix) Return(jid, minion string, seed uint64) value.Map {
 			retcode = 2
 		case chance < m.Failed+m.Changed:
 			s.change(random)
+			if m.IsTest {
+				s.result = nil
+			}
 		}
 		millis := math.Round(random.ExpFloat64()*20_000) / 1000
 		states[i] = s.entry(i, clock, millis)
@@ -52,7 +57,7 @@ func (m Mix) Return(jid, minion string, seed uint64) value.Map {
 
 type state struct {
 	module, function, id, name, sls, comment string
-	result                                   bool
+	result                                   any // true, false or nil
 	changes                                  value.Map
 }
 
