@@ -81,6 +81,8 @@ func consult(e *engine.Engine, q question, found lookups) answer {
 	a := answer{Stats: e.Stats()}
 	switch q.Op {
 	case opStats:
+	case opLoad:
+		a.Load = e.Load()
 	case opRuns:
 		a.Runs = e.Runs(q.Filter, q.Limit)
 	case opFailed:

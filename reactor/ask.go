@@ -23,6 +23,7 @@ const (
 	opRuns          operation = "runs"
 	opFailed        operation = "failed"
 	opStats         operation = "stats"
+	opLoad          operation = "load"
 	opSilences      operation = "silences"
 	opAddSilence    operation = "add-silence"
 	opRemoveSilence operation = "remove-silence"
@@ -34,7 +35,7 @@ const (
 )
 
 func (op operation) onlyReads() bool {
-	return op == opRuns || op == opFailed || op == opStats || op == opSilences
+	return op == opRuns || op == opFailed || op == opStats || op == opLoad || op == opSilences
 }
 
 // A question is for the engine, on whichever instance that is.
@@ -52,6 +53,7 @@ type answer struct {
 	IDs      []engine.RunID   `json:"ids,omitempty"`
 	Silences []engine.Silence `json:"silences,omitempty"`
 	Stats    engine.Stats     `json:"stats"`
+	Load     engine.Load      `json:"load,omitzero"`
 	// FailedBytes and BacklogBytes go with Stats.
 	FailedBytes  int64  `json:"failed_bytes,omitempty"`
 	BacklogBytes int64  `json:"backlog_bytes,omitempty"`
@@ -105,8 +107,8 @@ func (r *Reactor) askOnce(ctx context.Context, q question) (answer, error) {
 }
 
 // findOpen returns a run that the engine holds, or nil.
-func (r *Reactor) findOpen(ctx context.Context, id engine.RunID) (*engine.Run, error) {
-	a, err := r.ask(ctx, question{Op: opRuns, Filter: engine.Filter{ID: id}, Limit: 1})
+func (r *Reactor) findOpen(ctx context.Context, filter engine.Filter) (*engine.Run, error) {
+	a, err := r.ask(ctx, question{Op: opRuns, Filter: filter, Limit: 1})
 	if err != nil || len(a.Runs) == 0 {
 		return nil, err
 	}

@@ -27,36 +27,51 @@ func (refusal) Unwrap() error   { return ErrRefused }
 
 // Retry queues a failed run again from its failed step, under its rule as that is now.
 func (r *Reactor) Retry(ctx context.Context, id, by string) error {
-	return r.change(ctx, opRetry, id, by)
+	return r.RetryWith(ctx, id, by, RetryOptions{})
+}
+
+// RetryOptions change what a retry does.
+type RetryOptions struct {
+	// All has a rollout repeat the items and minions that had succeeded, too.
+	All bool `json:"all,omitempty"`
+	// Now has the run go whether or not its rule's window is open.
+	Now bool `json:"now,omitempty"`
+}
+
+// RetryWith is Retry with options.
+func (r *Reactor) RetryWith(ctx context.Context, id, by string, opts RetryOptions) error {
+	return r.change(ctx, id, question{Op: opRetry, By: by, Retry: engine.RetryOptions(opts)})
 }
 
 // Cancel ends a run that is queued or under way. Work that a step has handed to
 // another system, such as a Salt job, goes on.
 func (r *Reactor) Cancel(ctx context.Context, id, by string) error {
-	return r.change(ctx, opCancel, id, by)
+	return r.change(ctx, id, question{Op: opCancel, By: by})
 }
 
 // Dismiss gives up on a failed run, which becomes cancelled.
 func (r *Reactor) Dismiss(ctx context.Context, id, by string) error {
-	return r.change(ctx, opDismiss, id, by)
+	return r.change(ctx, id, question{Op: opDismiss, By: by})
 }
 
 // Approve lets a run that waits at an approve step go on.
 func (r *Reactor) Approve(ctx context.Context, id, by string) error {
-	return r.change(ctx, opApprove, id, by)
+	return r.change(ctx, id, question{Op: opApprove, By: by})
 }
 
 // Deny fails the approve step that a run waits at.
 func (r *Reactor) Deny(ctx context.Context, id, by string) error {
-	return r.change(ctx, opDeny, id, by)
+	return r.change(ctx, id, question{Op: opDeny, By: by})
 }
 
-func (r *Reactor) change(ctx context.Context, op operation, text, by string) error {
+func (r *Reactor) change(ctx context.Context, text string, q question) error {
 	id, err := parseID(text)
 	if err != nil {
 		return err
 	}
-	a, err := r.ask(ctx, question{Op: op, Filter: engine.Filter{ID: id}, By: actor(by)})
+	q.Filter.ID = id
+	q.By = actor(q.By)
+	a, err := r.ask(ctx, q)
 	switch {
 	case err != nil:
 		return err
@@ -65,13 +80,13 @@ func (r *Reactor) change(ctx context.Context, op operation, text, by string) err
 	case a.Refusal != "":
 		return refusal(a.Refusal)
 	}
-	r.log.Info("asked to "+string(op)+" a run", "run", text, "by", actor(by))
+	r.log.Info("asked to "+string(q.Op)+" a run", "run", text, "by", q.By)
 	return nil
 }
 
 // whyNotOpen explains a run that has not begun and is not in history.
 func (r *Reactor) whyNotOpen(ctx context.Context, id engine.RunID) error {
-	queued, err := r.findOpen(ctx, id)
+	queued, err := r.findOpen(ctx, engine.Filter{ID: id})
 	if err != nil {
 		return err
 	}
@@ -139,7 +154,7 @@ func (r *Reactor) AddSilence(ctx context.Context, s Silence) (Silence, error) {
 	if _, err := r.ask(ctx, question{Op: opAddSilence, Silence: engine.Silence(s)}); err != nil {
 		return s, err
 	}
-	r.log.Info("silence added", "silence", s.ID, "rule", s.Rule, "key", s.Key, "until", s.Until, "by", s.By)
+	r.log.Info("silence added", "silence", s.ID, "rule", s.Rule, "key", s.Key, "minion", s.Minion, "defer", s.Defer, "until", s.Until, "by", s.By)
 	return s, nil
 }
 

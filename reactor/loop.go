@@ -274,4 +274,5 @@ func (l *loop) act(effects engine.Effects) {
 	for _, run := range effects.Ended {
 		l.observer.runEnded(l.ctx, run)
 	}
+	l.observer.filing(effects.File)
 }

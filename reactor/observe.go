@@ -70,6 +70,19 @@ func (o runObserver) runEnded(ctx context.Context, run *engine.Run) {
 	}
 }
 
+// A childObserver is an Observer that also wants to hear of child runs.
+type childObserver interface{ ChildEnded(Run) }
+
+// filing gets the runs that go to history, which is when a child counts as ended.
+func (o runObserver) filing(runs []*engine.Run) {
+	observer, wantsChildren := o.public.(childObserver)
+	for _, run := range runs {
+		if wantsChildren && run.ID.IsChild() {
+			observer.ChildEnded(outline(run))
+		}
+	}
+}
+
 func runAttrs(run *engine.Run) []slog.Attr {
 	return []slog.Attr{
 		slog.String("run", run.ID.String()),

@@ -13,7 +13,6 @@ import (
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/lang/suggest"
-	"github.com/natron/natron/internal/store/history"
 )
 
 // A Query picks runs. Its zero value picks all.
@@ -21,6 +20,9 @@ type Query struct {
 	Rule   string
 	Status string
 	Event  string // an event's id
+	// Child runs are picked only by the id of their Parent, or by their Minion.
+	Parent string
+	Minion string
 	// Results has the steps' results filled in, which may mean reading many events.
 	Results bool
 }
@@ -31,7 +33,8 @@ func Statuses() []string {
 }
 
 // Runs yields the runs that have not ended, newest first, and then the others,
-// the last to end first. It reads no further than its caller does.
+// the last to end first. The children of one run go by their order instead, from
+// the last. It reads no further than its caller does.
 func (r *Reactor) Runs(ctx context.Context, q Query) iter.Seq2[Run, error] {
 	return func(yield func(Run, error) bool) {
 		for o, err := range r.Outlines(ctx, q) {
@@ -73,13 +76,22 @@ var errEnough = errors.New("the caller wants no more")
 type listing struct {
 	reactor *Reactor
 	filter  engine.Filter
-	since   time.Time // no wanted run was filed before this
-	seen    map[engine.RunID]bool
-	visit   func(*engine.Run) error
+	// status takes the place of the filter's for a minion's runs. A child that is tried
+	// again may have any status on record, so its latest record must be seen to hide the others.
+	status engine.Status
+	viewer *viewer
+	since  time.Time // no wanted run was filed before this
+	seen   map[engine.RunID]bool
+	visit  func(*engine.Run) error
 }
 
 func (r *Reactor) newListing(visit func(*engine.Run) error) *listing {
-	return &listing{reactor: r, seen: map[engine.RunID]bool{}, visit: visit}
+	return &listing{
+		reactor: r,
+		viewer:  r.viewer(),
+		seen:    map[engine.RunID]bool{},
+		visit:   visit,
+	}
 }
 
 // clockSkew allows for the instances of a cluster to disagree on the time.
@@ -94,6 +106,13 @@ func (l *listing) onlyRunsOf(first, last bus.Event) {
 func (l *listing) list(ctx context.Context, q Query) error {
 	if err := l.setFilter(ctx, q); err != nil {
 		return err
+	}
+	if !l.filter.Parent.IsZero() {
+		return l.listChildren(ctx)
+	}
+	if l.filter.Minion != "" && l.filter.Status.Final() {
+		l.status = l.filter.Status
+		l.filter.Status = ""
 	}
 	if err := l.listOpen(ctx); err != nil {
 		return err
@@ -116,7 +135,14 @@ func (l *listing) setFilter(ctx context.Context, q Query) error {
 	if q.Status != "" && !slices.Contains(Statuses(), q.Status) {
 		return refusal(fmt.Sprintf("unknown status %q: %s", q.Status, suggest.Instead(q.Status, Statuses())))
 	}
-	l.filter = engine.Filter{Rule: q.Rule, Status: engine.Status(q.Status)}
+	l.filter = engine.Filter{Rule: q.Rule, Status: engine.Status(q.Status), Minion: q.Minion}
+	if q.Parent != "" {
+		var err error
+		l.filter.Parent, err = parseID(q.Parent)
+		if err != nil {
+			return err
+		}
+	}
 	if q.Event == "" {
 		return nil
 	}
@@ -129,11 +155,20 @@ func (l *listing) setFilter(ctx context.Context, q Query) error {
 	return l.reactor.awaitMatched(ctx, events[0].Seq)
 }
 
-func (l *listing) offer(run *engine.Run) error {
+func (l *listing) offer(ctx context.Context, run *engine.Run) error {
 	if l.seen[run.ID] || !l.filter.Picks(run) {
 		return nil
 	}
 	l.seen[run.ID] = true
+	if l.status != "" && l.status != run.Status {
+		return nil
+	}
+	if l.filter.Minion != "" && run.Created.IsZero() {
+		err := l.viewer.describeQueued(ctx, run)
+		if err != nil || run.Minion != l.filter.Minion {
+			return err
+		}
+	}
 	return l.visit(run)
 }
 
@@ -153,7 +188,7 @@ func (l *listing) listOpen(ctx context.Context) error {
 			return err
 		}
 		for _, run := range a.Runs {
-			if err := l.offer(run); err != nil {
+			if err := l.offer(ctx, run); err != nil {
 				return err
 			}
 			filter.Before = run.ID
@@ -167,7 +202,11 @@ func (l *listing) listOpen(ctx context.Context) error {
 
 func (l *listing) listFiled(ctx context.Context) error {
 	hints := l.hints()
-	for record, err := range l.reactor.history.Newest(ctx, l.since) {
+	newest := l.reactor.history.NewestTops
+	if l.filter.Minion != "" {
+		newest = l.reactor.history.Newest
+	}
+	for record, err := range newest(ctx, l.since) {
 		if err != nil {
 			return err
 		}
@@ -179,7 +218,7 @@ func (l *listing) listFiled(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := l.offer(run); err != nil {
+		if err := l.offer(ctx, run); err != nil {
 			return err
 		}
 	}
@@ -197,6 +236,10 @@ func (l *listing) hints() [][]byte {
 		name, _ := json.Marshal(l.filter.Rule) // a string always encodes
 		hints = append(hints, fmt.Appendf(nil, `"rule":%s`, name))
 	}
+	if l.filter.Minion != "" {
+		name, _ := json.Marshal(l.filter.Minion)
+		hints = append(hints, fmt.Appendf(nil, `"minion":%s`, name))
+	}
 	if span := l.filter.Events; !span.IsZero() && span.First == span.Last {
 		hints = append(hints, fmt.Appendf(nil, `"seq":%d`, span.First))
 	}
@@ -204,7 +247,6 @@ func (l *listing) hints() [][]byte {
 }
 
 func (l *listing) listFailed(ctx context.Context) error {
-	filed := l.reactor.history.Finder()
 	var filter engine.Filter
 	for limit := range pageSizes {
 		a, err := l.reactor.ask(ctx, question{Op: opFailed, Filter: filter, Limit: limit})
@@ -212,7 +254,7 @@ func (l *listing) listFailed(ctx context.Context) error {
 			return err
 		}
 		for _, id := range a.IDs {
-			if err := l.offerFailed(ctx, filed, id); err != nil {
+			if err := l.offerFiled(ctx, id); err != nil {
 				return err
 			}
 			filter.Before = id
@@ -224,17 +266,17 @@ func (l *listing) listFailed(ctx context.Context) error {
 	return nil
 }
 
-func (l *listing) offerFailed(ctx context.Context, filed *history.Finder, id engine.RunID) error {
+func (l *listing) offerFiled(ctx context.Context, id engine.RunID) error {
 	isTooNew := !l.filter.Events.IsZero() && id.Seq > l.filter.Events.Last
 	if l.seen[id] || isTooNew {
 		return nil
 	}
-	run, err := filed.Find(ctx, id)
+	run, err := l.viewer.filed.Find(ctx, id)
 	if errors.Is(err, ErrNoRun) {
-		return nil // it failed after the open runs were listed
+		return nil // it failed after the open runs were listed, or is a child that retention has dropped
 	}
 	if err != nil {
 		return err
 	}
-	return l.offer(run)
+	return l.offer(ctx, run)
 }

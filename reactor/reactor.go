@@ -47,7 +47,8 @@ type Config struct {
 // An Observer is told what this instance's runs do. Its methods are called from
 // many goroutines, and must not block.
 type Observer interface {
-	// RunEnded gets a run without its steps' results.
+	// RunEnded gets a run without its steps' results. Child runs go instead to a
+	// method ChildEnded(Run), if the Observer has one.
 	RunEnded(Run)
 	// SinkCalled gets each call of a step, with its error if it failed.
 	SinkCalled(kind string, took time.Duration, err error)

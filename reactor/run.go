@@ -21,6 +21,13 @@ type Run struct {
 	// Steps are those that have been reached.
 	Steps []Step `json:"steps"`
 
+	// A child run does one part of a call, each or parallel step of its Parent.
+	// Label names that part: the item, the flow or the branch.
+	Parent string `json:"parent,omitempty"`
+	Label  string `json:"label,omitempty"`
+	// HeldUntil is set while a window or a silence keeps it back, which Reason names.
+	HeldUntil time.Time `json:"held_until,omitzero"`
+
 	// Tag, Minion and Created are those of the last event.
 	Tag     string     `json:"tag"`
 	Minion  string     `json:"minion"`
@@ -29,7 +36,8 @@ type Run struct {
 	Started time.Time  `json:"started,omitzero"`
 	Ended   time.Time  `json:"ended,omitzero"`
 
-	// Triggers and Caused are set by Show only: the run's events, and the runs that it led to.
+	// Triggers and Caused are set by Show only: the run's events, and the runs that
+	// it or its children led to.
 	Triggers []bus.Event `json:"triggers,omitempty"`
 	Caused   []Run       `json:"caused,omitempty"`
 }
@@ -59,6 +67,9 @@ type Step struct {
 	Ended   time.Time `json:"ended,omitzero"`
 	// Wake is when a waiting step next resumes, if no event comes first.
 	Wake time.Time `json:"wake,omitzero"`
+
+	// Progress is set for a call, each or parallel step that has begun.
+	Progress *Progress `json:"progress,omitempty"`
 
 	// Events is set by Show only: those of the jobs that the step began.
 	Events []bus.Event `json:"events,omitempty"`

@@ -33,10 +33,29 @@ func (r *Reactor) Show(ctx context.Context, id string) (Run, error) {
 	return o.full(ctx)
 }
 
+// Brief returns a run as Runs lists it, without results. It reads none of the events
+// that followed, and so is cheap enough to ask again and again.
+func (r *Reactor) Brief(ctx context.Context, id string) (Run, error) {
+	parsed, err := parseID(id)
+	if err != nil {
+		return Run{}, err
+	}
+	v := r.viewer()
+	run, err := v.find(ctx, engine.Filter{ID: parsed, WithoutParts: true})
+	if err != nil {
+		return Run{}, err
+	}
+	return v.brief(ctx, run)
+}
+
 // Outline is Show, but reads no result.
 func (r *Reactor) Outline(ctx context.Context, id string) (Outline, error) {
+	parsed, err := parseID(id)
+	if err != nil {
+		return Outline{}, err
+	}
 	v := r.viewer()
-	run, err := r.find(ctx, v, id)
+	run, err := v.find(ctx, engine.Filter{ID: parsed})
 	if err != nil {
 		return Outline{}, err
 	}
@@ -44,28 +63,26 @@ func (r *Reactor) Outline(ctx context.Context, id string) (Outline, error) {
 	if err != nil {
 		return Outline{}, err
 	}
+	addParts(&o.Run, run)
 	o.Triggers, err = v.triggers(ctx, run)
 	if err != nil {
 		return Outline{}, err
 	}
 	caused, err := r.trace(ctx, run, &o.Run)
-	if err != nil || len(caused) == 0 {
+	if err != nil || len(caused.own)+len(caused.ofChildren) == 0 {
 		return o, err
 	}
-	o.Caused, err = r.causedRuns(ctx, o.ID, caused)
+	o.Caused, err = r.causedRuns(ctx, run.ID, caused)
 	return o, err
 }
 
-func (r *Reactor) find(ctx context.Context, v *viewer, text string) (*engine.Run, error) {
-	id, err := parseID(text)
-	if err != nil {
-		return nil, err
-	}
-	open, err := r.findOpen(ctx, id)
+// find returns the run with the filter's ID.
+func (v *viewer) find(ctx context.Context, filter engine.Filter) (*engine.Run, error) {
+	open, err := v.reactor.findOpen(ctx, filter)
 	if err != nil || open != nil {
 		return open, err
 	}
-	return v.filed.Find(ctx, id)
+	return v.filed.Find(ctx, filter.ID)
 }
 
 // triggers returns the newest of a run's events that are still stored.
@@ -84,9 +101,17 @@ func (v *viewer) triggers(ctx context.Context, run *engine.Run) ([]bus.Event, er
 	return events, nil
 }
 
+// causedEvents are sequence numbers, in order.
+type causedEvents struct {
+	own []uint64
+	// ofChildren may hold others too, since only a child's record names its jobs.
+	ofChildren []uint64
+}
+
 // trace puts the events of each step's jobs in view, without their data, and returns
-// the sequence numbers of all events that the run caused.
-func (r *Reactor) trace(ctx context.Context, run *engine.Run, view *Run) (caused []uint64, err error) {
+// all events that the run caused.
+func (r *Reactor) trace(ctx context.Context, run *engine.Run, view *Run) (caused causedEvents, err error) {
+	hasChildren := len(nestsOf(run)) > 0
 	stepOfJob := map[string]*Step{}
 	for i, s := range shownSteps(run) {
 		for _, job := range s.Jobs {
@@ -99,12 +124,12 @@ func (r *Reactor) trace(ctx context.Context, run *engine.Run, view *Run) (caused
 	}
 	last, err := r.cfg.Bus.Last(ctx)
 	if err != nil {
-		return nil, err
+		return caused, err
 	}
 	passedOver := 0
 	for stored, err := range eventlog.New(r.store).Range(ctx, first, min(last, first+maxTraced)) {
 		if err != nil {
-			return nil, err
+			return caused, err
 		}
 		event := stored.Envelope
 		isAfterEnd := !run.Ended.IsZero() && event.Time.After(run.Ended)
@@ -121,18 +146,23 @@ func (r *Reactor) trace(ctx context.Context, run *engine.Run, view *Run) (caused
 		}
 		namesRun := event.Cause != nil && event.Cause.Run == view.ID
 		if step != nil || namesRun {
-			caused = append(caused, event.Seq)
-		} else if isAfterEnd {
+			caused.own = append(caused.own, event.Seq)
+			continue
+		}
+		if hasChildren && (len(event.Jobs) > 0 || engine.IsCausedWithin(event.Cause, view.ID)) {
+			caused.ofChildren = append(caused.ofChildren, event.Seq)
+		}
+		if isAfterEnd {
 			passedOver += stored.Size()
 		}
 	}
 	return caused, nil
 }
 
-// causedRuns shows the runs of the events at seqs. It asks the engine before it
+// causedRuns shows the runs of the caused events. It asks the engine before it
 // reads history, so that a run which is filed in between is not missed.
-func (r *Reactor) causedRuns(ctx context.Context, cause string, seqs []uint64) ([]Run, error) {
-	open, err := r.ask(ctx, question{Op: opRuns, Filter: engine.Filter{Cause: cause}, Limit: maxShown})
+func (r *Reactor) causedRuns(ctx context.Context, cause engine.RunID, caused causedEvents) ([]Run, error) {
+	open, err := r.ask(ctx, question{Op: opRuns, Filter: engine.Filter{Cause: cause.String()}, Limit: maxShown})
 	if err != nil {
 		return nil, err
 	}
@@ -141,27 +171,35 @@ func (r *Reactor) causedRuns(ctx context.Context, cause string, seqs []uint64) (
 		runs[run.ID] = run
 	}
 	v := r.viewer()
-	for _, seq := range seqs {
-		if err := v.addFiledRuns(ctx, seq, runs); err != nil {
+	for _, seq := range caused.own {
+		ids, err := v.filed.RunsOf(ctx, seq)
+		if err != nil {
 			return nil, err
 		}
+		if err := v.addFiledRuns(ctx, ids, runs); err != nil {
+			return nil, err
+		}
+	}
+	ids, err := v.filed.CausedBelow(ctx, cause, caused.ofChildren)
+	if err != nil {
+		return nil, err
+	}
+	if err := v.addFiledRuns(ctx, ids, runs); err != nil {
+		return nil, err
 	}
 	return showInOrder(ctx, slices.Collect(maps.Values(runs)), v.brief)
 }
 
-func (v *viewer) addFiledRuns(ctx context.Context, seq uint64, runs map[engine.RunID]*engine.Run) error {
-	ids, err := v.filed.RunsOf(ctx, seq)
-	if err != nil {
-		return err
-	}
+func (v *viewer) addFiledRuns(ctx context.Context, ids []engine.RunID, runs map[engine.RunID]*engine.Run) error {
 	for _, id := range ids {
 		if runs[id] != nil || len(runs) >= maxShown {
 			continue
 		}
-		runs[id], err = v.filed.Find(ctx, id)
+		run, err := v.filed.Find(ctx, id)
 		if err != nil {
 			return err
 		}
+		runs[id] = run
 	}
 	return nil
 }

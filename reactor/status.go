@@ -16,6 +16,10 @@ type Status struct {
 	Queued int    `json:"queued"`
 	Active int    `json:"active"` // running or waiting
 	Failed int    `json:"failed"` // and neither retried nor dismissed
+	// Held counts those of the queued and active runs that a window or a silence keeps back.
+	Held int `json:"held"`
+	// Children counts the child runs under way, which are in no other count.
+	Children int `json:"children"`
 	// FailedBytes is what the failed runs take, with the events and results that
 	// they need. It follows Failed within a minute.
 	FailedBytes int64 `json:"failed_bytes"`
@@ -52,11 +56,13 @@ func (r *Reactor) Status(ctx context.Context) (Status, error) {
 			lastEvent = state.Last
 		}
 	}
-	a, err := r.ask(ctx, question{Op: opStats})
+	a, err := r.ask(ctx, question{Op: opLoad})
 	status.Lag = lastEvent - min(lastEvent, a.Stats.Cursor)
 	status.Queued = a.Stats.Queued
 	status.Active = a.Stats.Active
 	status.Failed = a.Stats.Failed
+	status.Held = a.Load.Held
+	status.Children = a.Load.Children
 	status.FailedBytes = a.FailedBytes
 	status.StorageWarning = storageWarning(r.store, a)
 	return status, err

@@ -11,6 +11,7 @@ import (
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/engine/step"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/value"
@@ -25,6 +26,7 @@ const (
 
 // Summary returns the run for a person to read. Its steps have Minions. The result
 // of a job with large returns says which events hold them, and Events have no Data.
+// An each has no result, since its parts say the same.
 func (o Outline) Summary(ctx context.Context) (Run, error) {
 	run := o.Run
 	run.Steps = slices.Clone(run.Steps)
@@ -32,17 +34,23 @@ func (o Outline) Summary(ctx context.Context) (Run, error) {
 		if err := o.viewer.summarize(ctx, &run.Steps[i], s); err != nil {
 			return Run{}, err
 		}
+		if err := o.viewer.describeParts(ctx, &run.Steps[i], o.record.ID); err != nil {
+			return Run{}, err
+		}
 	}
 	return run, nil
 }
 
 func (v *viewer) summarize(ctx context.Context, view *Step, s *engine.Step) error {
+	if s.Kind == ruleset.KindEach && s.Nest != nil && !s.Nest.PartsLost {
+		return nil
+	}
 	result, err := v.result(ctx, s)
 	if err != nil {
 		return err
 	}
 	verdicts := verdictsIn(result)
-	if len(verdicts) > 0 {
+	if len(verdicts) > 0 || s.Nest != nil {
 		result, err = withoutLargeReturns(result)
 		if err != nil {
 			return err

@@ -27,12 +27,19 @@ func outline(run *engine.Run) Run {
 		Created: run.Created,
 		Started: run.Started,
 		Ended:   run.Ended,
+		Label:   run.Label,
+	}
+	if run.ID.IsChild() {
+		view.Parent = run.ID.Parent().String()
+	}
+	if run.Live != nil {
+		view.HeldUntil = run.Live.HeldUntil
 	}
 	for _, ref := range run.Events {
 		view.Events = append(view.Events, ref.ID)
 	}
 	for _, s := range shownSteps(run) {
-		view.Steps = append(view.Steps, outlineStep(s))
+		view.Steps = append(view.Steps, outlineStep(run, s))
 	}
 	return view
 }
@@ -50,7 +57,7 @@ func shownSteps(run *engine.Run) []*engine.Step {
 	return shown
 }
 
-func outlineStep(s *engine.Step) Step {
+func outlineStep(run *engine.Run, s *engine.Step) Step {
 	view := Step{
 		ID:        s.ID,
 		Kind:      s.Kind,
@@ -67,18 +74,27 @@ func outlineStep(s *engine.Step) Step {
 		view.Delivery = string(s.Delivery.State)
 		view.DeliveryError = s.Delivery.Error
 	}
+	if s.Nest != nil {
+		view.Progress = progressOf(run, s)
+	}
 	return view
 }
 
 // A viewer completes runs from the bus and from history, for one query.
 type viewer struct {
-	events *eventCache
-	filed  *history.Finder
-	values *values.Values
+	reactor *Reactor
+	events  *eventCache
+	filed   *history.Finder
+	values  *values.Values
 }
 
 func (r *Reactor) viewer() *viewer {
-	return &viewer{events: &eventCache{bus: r.cfg.Bus}, filed: r.history.Finder(), values: r.values}
+	return &viewer{
+		reactor: r,
+		events:  &eventCache{bus: r.cfg.Bus},
+		filed:   r.history.Finder(),
+		values:  r.values,
+	}
 }
 
 // brief shows a run without its results.
@@ -94,13 +110,14 @@ func (v *viewer) brief(ctx context.Context, run *engine.Run) (Run, error) {
 // describeQueued fills in what a run learns from its event only when it starts.
 func (v *viewer) describeQueued(ctx context.Context, run *engine.Run) error {
 	last := run.LastEvent()
-	event, err := v.events.Get(ctx, last.Seq)
+	stored, err := v.events.Stored(ctx, last.Seq)
 	if errors.Is(err, bus.ErrGone) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
+	event := stored.Envelope
 	last.ID = event.ID
 	run.Tag = event.Tag
 	run.Minion = event.Minion

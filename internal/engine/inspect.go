@@ -6,8 +6,10 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/natron/natron/internal/duration"
+	"github.com/natron/natron/internal/event"
 )
 
 // A Filter picks runs. Its zero fields pick all.
@@ -16,11 +18,15 @@ type Filter struct {
 	Before RunID  `json:"before,omitzero"` // only older ids
 	Rule   string `json:"rule,omitempty"`
 	Status Status `json:"status,omitempty"`
-	Cause  string `json:"cause,omitempty"` // the id of the run that led to it
+	Cause  string `json:"cause,omitempty"` // the id of the run that led to it, or of one above that
 	Events Span   `json:"events,omitzero"` // in which one of the run's events must lie
 	// Children are picked only by their ID, by their Parent, or by their Minion.
-	Parent RunID  `json:"parent,omitzero"`
+	Parent RunID `json:"parent,omitzero"`
+	// Minion also picks the runs that have yet to learn theirs from their event.
 	Minion string `json:"minion,omitempty"`
+
+	// WithoutParts has the run with ID come as those of a list do.
+	WithoutParts bool `json:"without_parts,omitempty"`
 }
 
 // Picks reports whether run passes the filter.
@@ -30,7 +36,7 @@ func (f Filter) Picks(run *Run) bool {
 		return false
 	case !f.Parent.IsZero() && (!run.ID.IsChild() || run.ID.Parent() != f.Parent):
 		return false
-	case f.Minion != "" && f.Minion != run.Minion:
+	case f.Minion != "" && f.Minion != run.Minion && !run.Created.IsZero():
 		return false
 	case run.ID.IsChild() && f.ID.IsZero() && f.Parent.IsZero() && f.Minion == "":
 		return false
@@ -40,12 +46,17 @@ func (f Filter) Picks(run *Run) bool {
 		return false
 	case f.Status != "" && f.Status != run.Status:
 		return false
-	case f.Cause != "" && (run.Cause == nil || f.Cause != run.Cause.Run):
+	case f.Cause != "" && !IsCausedWithin(run.Cause, f.Cause):
 		return false
 	case f.Events.IsZero():
 		return true
 	}
 	return slices.ContainsFunc(run.Events, func(ref Ref) bool { return f.Events.Contains(ref.Seq) })
+}
+
+// IsCausedWithin reports whether cause names the run with this id, or a child at any depth below it.
+func IsCausedWithin(cause *event.Cause, id string) bool {
+	return cause != nil && (cause.Run == id || strings.HasPrefix(cause.Run, id+"-"))
 }
 
 // Runs returns copies of the newest runs that the engine holds, newest first.
@@ -70,7 +81,8 @@ func (e *Engine) Runs(f Filter, limit int) []*Run {
 func (e *Engine) copyOf(run *Run, f Filter) *Run {
 	copied := run.Clone()
 	copied.Events = slices.Clone(run.Events)
-	if f.ID.IsZero() {
+	e.enliven(copied)
+	if f.ID.IsZero() || f.WithoutParts {
 		copied.Earlier = nil
 		for i, s := range copied.Steps {
 			if s.Nest != nil {
@@ -78,18 +90,15 @@ func (e *Engine) copyOf(run *Run, f Filter) *Run {
 			}
 		}
 	}
-	if run.Status == Queued && run.Reason == "" {
-		copied.Reason = e.whyQueued(run)
-	}
 	return copied
 }
 
-func (e *Engine) whyQueued(run *Run) string {
+func (e *Engine) holdOfRecord(run *Run) hold {
 	return e.holdOfQueued(pending{
 		version: cmp.Or(e.versions[run.Hash], &version{name: run.Rule}),
 		key:     run.Key,
 		extra:   &pendingExtra{part: run.ID.Part, ignoresWindow: run.IgnoresWindow},
-	}).reason
+	})
 }
 
 // newestIDs comes first, so that a million queued runs are not each copied. It
@@ -118,12 +127,15 @@ func (e *Engine) picked(f Filter) iter.Seq[*Run] {
 			offer(run.Run)
 			return
 		}
+		if f.ID.IsChild() {
+			return // it never queues
+		}
 		for _, run := range e.runs {
 			if !offer(run.Run) {
 				return
 			}
 		}
-		if f.Status != "" && f.Status != Queued {
+		if f.Status != "" && f.Status != Queued || !f.Parent.IsZero() {
 			return
 		}
 		var scratch Run

@@ -82,6 +82,8 @@ type Run struct {
 	Since Position        `json:"since,omitzero"`
 	// Outer is stored only for a child's lost message, which outlasts the runs around it.
 	Outer *Outer `json:"outer,omitempty"`
+
+	Live *Live `json:"live,omitempty"` // never stored
 }
 
 // A Step is the record of one step of a run.

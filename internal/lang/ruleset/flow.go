@@ -13,10 +13,11 @@ import (
 
 // A Flow is a list of steps that rules and other flows call. Its fields are for reading only.
 type Flow struct {
-	Name   string
-	File   string
-	Line   int
-	Inputs Inputs
+	Name        string
+	File        string
+	Line        int
+	Description string
+	Inputs      Inputs
 	Body
 
 	source yamlfile.Node
@@ -34,6 +35,9 @@ func (s *Set) Flows() []*Flow {
 	return slices.SortedFunc(maps.Values(s.flows), func(a, b *Flow) int { return strings.Compare(a.Name, b.Name) })
 }
 
+// Source returns the flow's YAML.
+func (f *Flow) Source() string { return f.yaml }
+
 // declareFlow makes a flow known. Its steps are read later, as they may call one that is declared after it.
 func (l *loader) declareFlow(n yamlfile.Node) {
 	f := n.Fields(flowKeys...)
@@ -45,7 +49,7 @@ func (l *loader) declareFlow(n yamlfile.Node) {
 		source: n,
 		yaml:   marshal(n),
 	}
-	f["description"].Text() // it is for readers, and only has to be text
+	flow.Description = f["description"].Text()
 	flow.Inputs = readInputs(f["inputs"])
 	switch earlier := l.flows[flow.Name]; {
 	case !f["name"].IsScalar():

@@ -10,9 +10,16 @@ import (
 
 // openHours are a rule's window: it opens on a schedule, and stays open for a while.
 type openHours struct {
-	opens  cron.Schedule
-	length time.Duration // 0 if the rule has no window
+	opens   cron.Schedule
+	length  time.Duration // 0 if the rule has no window
+	written Hours
 }
+
+// Hours are a rule's window as it is written.
+type Hours struct{ Cron, For, TZ string }
+
+// Hours returns the rule's window. It is zero if there is none.
+func (r *Rule) Hours() Hours { return r.hours.written }
 
 func readHours(n yamlfile.Node) openHours {
 	f := n.Fields("cron", "for", "tz")
@@ -20,7 +27,11 @@ func readHours(n yamlfile.Node) openHours {
 	if strings.HasPrefix(strings.TrimSpace(f["cron"].Text()), "@every") {
 		f["cron"].Errorf(`a window opens at set times, as in "0 2 * * 6", and not @every so often`)
 	}
-	return openHours{opens: readCron(f), length: f["for"].Duration()}
+	return openHours{
+		opens:   readCron(f),
+		length:  f["for"].Duration(),
+		written: Hours{Cron: f["cron"].Text(), For: f["for"].Text(), TZ: f["tz"].Text()},
+	}
 }
 
 // HasWindow reports whether the rule's runs may start only at some times.

@@ -96,6 +96,8 @@ type Rule struct {
 	Inputs      Inputs
 	// RunBy names the users and groups who may start it by hand.
 	RunBy []string
+	// Flows names those that it calls, directly or not, in order.
+	Flows []string
 	// UsesMinion says that one of its expressions, or a default that it relies on, does.
 	UsesMinion bool
 

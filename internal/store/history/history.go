@@ -40,6 +40,7 @@ func New(s *store.Store) *History { return &History{log: s.History, kept: s.Kept
 func bucketTopic(seq uint64) string { return strconv.FormatUint(seq/BucketSize, 10) }
 
 const (
+	childPrefix     = "children."
 	childTopics     = 64 // of one bucket
 	itemsOfOneTopic = 64 // that follow one another
 )
@@ -52,7 +53,7 @@ func topicOf(id engine.RunID) string {
 	_, part := id.Place()
 	item, _ := strconv.Atoi(part) // 0 for a branch or a gate
 	spread := crc32.ChecksumIEEE([]byte(id.Parent().String())) + uint32(item/itemsOfOneTopic)
-	return fmt.Sprintf("children.%s.%d", bucketTopic(id.Seq), spread%childTopics)
+	return fmt.Sprintf("%s%s.%d", childPrefix, bucketTopic(id.Seq), spread%childTopics)
 }
 
 func largeTopic(seq uint64) string { return "large." + strconv.FormatUint(seq, 10) }

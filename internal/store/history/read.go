@@ -1,11 +1,13 @@
 package history
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/engine"
@@ -18,6 +20,21 @@ var ErrNoRun = errors.New("no such run")
 // Newest yields the runs that were filed since a time, the last to be filed first.
 func (h *History) Newest(ctx context.Context, since time.Time) iter.Seq2[Record, error] {
 	return records(h.log.Backward(ctx, 0), since)
+}
+
+// NewestTops is Newest without the child runs.
+func (h *History) NewestTops(ctx context.Context, since time.Time) iter.Seq2[Record, error] {
+	pages := func(yield func(store.Message, error) bool) {
+		for m, err := range h.log.Backward(ctx, 0) {
+			if strings.HasPrefix(m.Topic, childPrefix) {
+				m.Data, _, _ = bytes.Cut(m.Data, []byte{'\n'}) // the heading still says when to stop
+			}
+			if !yield(m, err) {
+				return
+			}
+		}
+	}
+	return records(pages, since)
 }
 
 // records yields the runs of pages, the last of each page first. It stops at a
@@ -124,6 +141,28 @@ func (f *Finder) RunsOf(ctx context.Context, seq uint64) ([]engine.RunID, error)
 	for id := range f.bucket {
 		if id.Seq == seq {
 			ids = append(ids, id)
+		}
+	}
+	slices.SortFunc(ids, engine.RunID.Compare)
+	return ids, nil
+}
+
+// CausedBelow returns the ids of the filed runs of the events at seqs, which are in
+// order, that a child of the run with this id led to. It decodes no record.
+func (f *Finder) CausedBelow(ctx context.Context, id engine.RunID, seqs []uint64) ([]engine.RunID, error) {
+	hint := fmt.Appendf(nil, `"cause":{"run":"%s-`, id)
+	var ids []engine.RunID
+	for i, seq := range seqs {
+		if err := f.load(ctx, seq); err != nil {
+			return nil, err
+		}
+		if i+1 < len(seqs) && bucketTopic(seqs[i+1]) == f.topic {
+			continue
+		}
+		for filed, records := range f.bucket {
+			if bytes.Contains(records[0], hint) {
+				ids = append(ids, filed)
+			}
 		}
 	}
 	slices.SortFunc(ids, engine.RunID.Compare)
