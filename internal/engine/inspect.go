@@ -27,6 +27,8 @@ type Filter struct {
 
 	// WithoutParts has the run with ID come as those of a list do.
 	WithoutParts bool `json:"without_parts,omitempty"`
+
+	withChildren bool
 }
 
 // Picks reports whether run passes the filter.
@@ -38,7 +40,7 @@ func (f Filter) Picks(run *Run) bool {
 		return false
 	case f.Minion != "" && f.Minion != run.Minion && !run.Created.IsZero():
 		return false
-	case run.ID.IsChild() && f.ID.IsZero() && f.Parent.IsZero() && f.Minion == "":
+	case run.ID.IsChild() && f.ID.IsZero() && f.Parent.IsZero() && f.Minion == "" && !f.withChildren:
 		return false
 	case !f.Before.IsZero() && run.ID.Compare(f.Before) >= 0:
 		return false
@@ -76,6 +78,19 @@ func (e *Engine) Runs(f Filter, limit int) []*Run {
 	}
 	slices.SortFunc(found, func(a, b *Run) int { return b.ID.Compare(a.ID) })
 	return found
+}
+
+// Records returns whole copies of all the runs that the engine holds, children too, newest first.
+// Unlike those of Runs, they are fit to be stored.
+func (e *Engine) Records() []*Run {
+	var records []*Run
+	for run := range e.picked(Filter{withChildren: true}) {
+		record := run.Clone()
+		record.Events = slices.Clone(run.Events)
+		records = append(records, record)
+	}
+	slices.SortFunc(records, func(a, b *Run) int { return b.ID.Compare(a.ID) })
+	return records
 }
 
 func (e *Engine) copyOf(run *Run, f Filter) *Run {

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -37,7 +36,7 @@ func (p *Plan) accountForRuns(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	open := p.engine.Runs(engine.Filter{}, math.MaxInt32)
+	open := p.engine.Records()
 	p.reportImpacts(impacts, slices.AppendSeq(slices.Clone(open), maps.Values(known.failed)))
 	runs := p.closeUnrecorded(known, open)
 	if !p.isJournalLost {
