@@ -58,6 +58,8 @@ paths:
         - {name: rule, in: query, schema: {type: string}, description: A rule's name.}
         - {name: status, in: query, schema: {$ref: "#/components/schemas/RunStatus"}}
         - {name: event, in: query, schema: {type: string}, description: An event's id.}
+        - {name: parent, in: query, schema: {type: string}, description: "A run's id. Its child runs are listed: open ones first, and then from the last."}
+        - {name: minion, in: query, schema: {type: string}, description: "A minion's id. Child runs are listed too."}
         - {name: limit, in: query, schema: {type: integer, minimum: 0, default: 0}, description: 0 is all.}
         - {name: results, in: query, schema: {type: boolean, default: true}, description: Fill in the steps' results.}
       responses:
@@ -96,6 +98,7 @@ paths:
       parameters:
         - {name: id, in: path, required: true, schema: {type: string}}
         - {name: summary, in: query, schema: {type: boolean, default: false}, description: "List each step's minions, and leave out large returns and the data of the steps' events."}
+        - {name: brief, in: query, schema: {type: boolean, default: false}, description: "Show it as in a list without results, which is cheap enough to poll."}
       responses:
         "200":
           description: The run.
@@ -131,7 +134,7 @@ paths:
   /api/v1/silences:
     get:
       operationId: listSilences
-      summary: List the silences in force, the first to end first
+      summary: List the silences that have yet to end, the first to end first
       responses:
         "200":
           description: The silences.
@@ -142,7 +145,7 @@ paths:
     post:
       operationId: addSilence
       summary: Hold back runs until a set time
-      description: At least one of rule and key is needed.
+      description: At least one of rule, key and minion is needed.
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/Silence"}}}
@@ -176,6 +179,52 @@ paths:
         "200":
           description: The rules.
           content: {application/jsonl: {schema: {$ref: "#/components/schemas/Rule"}}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+
+  /api/v1/rules/{name}/run:
+    post:
+      operationId: startRule
+      summary: Start one rule by hand
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}}
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/Start"}}}
+      responses:
+        "202":
+          description: The request is on disk, and will be carried out.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Started"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/v1/rules/{name}/plan:
+    post:
+      operationId: planRule
+      summary: Say what starting a rule by hand would do, and start nothing
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}}
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/Start"}}}
+      responses:
+        "200":
+          description: The steps, filled in and masked.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+
+  /api/v1/flows:
+    get:
+      operationId: listFlows
+      summary: List the flows in use, in order of name
+      responses:
+        "200":
+          description: The flows.
+          content: {application/jsonl: {schema: {$ref: "#/components/schemas/Flow"}}}
         "401": {$ref: "#/components/responses/Unauthorized"}
 
   /api/v1/status:
@@ -232,7 +281,7 @@ components:
       description: The request is malformed. Nothing was stored or changed.
       content: &error {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     Unauthorized: {description: The token is wrong or missing., content: *error}
-    NotFound: {description: "There is no such run, event or action.", content: *error}
+    NotFound: {description: "There is no such run, event, rule or action.", content: *error}
     Conflict: {description: "The change does not fit how things stand.", content: *error}
     TooLarge: {description: "An event's data is past 8 MiB, or the body past 9 MiB.", content: *error}
     Internal: {description: "Natron has a fault, or what it has stored is damaged. Asking again will not help.", content: *error}
@@ -270,7 +319,7 @@ components:
         tag: {type: string}
         data: {type: object}
         time: {type: string, format: date-time}
-        source: {type: string, enum: [salt, webhook, api, nats, natron]}
+        source: {type: string, enum: [salt, webhook, api, nats, natron, manual]}
         cause: {$ref: "#/components/schemas/Cause"}
         minion: {type: string, description: The minion that it is from or about.}
         jobs: {type: array, items: {type: string}, description: The outside work that fired it.}
@@ -298,9 +347,12 @@ components:
         rule: {type: string}
         key: {type: string}
         status: {$ref: "#/components/schemas/RunStatus"}
-        reason: {type: string, description: "Why it failed, or was skipped or cancelled."}
+        reason: {type: string, description: "Why it failed, is held, or was skipped or cancelled."}
         events: {type: array, items: {type: string}, description: The ids of its events.}
         steps: {type: array, items: {$ref: "#/components/schemas/Step"}, description: Those that it has reached.}
+        parent: {type: string, description: "Of a child run: the run whose call, each or parallel step it does a part of."}
+        label: {type: string, description: "Of a child run: its item, gate, flow or branch."}
+        held_until: {type: string, format: date-time, description: Present while a window or a silence keeps it back.}
         tag: {type: string, description: Of its last event.}
         minion: {type: string}
         cause: {$ref: "#/components/schemas/Cause"}
@@ -308,7 +360,7 @@ components:
         started: {type: string, format: date-time}
         ended: {type: string, format: date-time}
         triggers: {type: array, items: {$ref: "#/components/schemas/Event"}, description: "Up to 200 of its events. Not in lists."}
-        caused: {type: array, items: {$ref: "#/components/schemas/Run"}, description: "Up to 200 runs that it led to. Not in lists."}
+        caused: {type: array, items: {$ref: "#/components/schemas/Run"}, description: "Up to 200 runs that it or its children led to. Not in lists."}
 
     Step:
       type: object
@@ -327,8 +379,44 @@ components:
         started: {type: string, format: date-time}
         ended: {type: string, format: date-time}
         wake: {type: string, format: date-time, description: "When it next resumes, if no event comes first."}
+        progress: {$ref: "#/components/schemas/Progress"}
         events: {type: array, items: {$ref: "#/components/schemas/Event"}, description: "Up to 200 events of its jobs. Not in lists."}
         minions: {type: array, items: {$ref: "#/components/schemas/Minion"}, description: "How its job went on each minion, worst first. Only in a summary."}
+
+    Progress:
+      type: object
+      description: How far a call, each or parallel step has got.
+      required: [total, counts, wave, waves]
+      properties:
+        total: {type: integer, description: Its items or branches.}
+        counts: {type: object, additionalProperties: {type: integer}, description: "Those, by their status as a part."}
+        wave: {type: integer, description: The latest that has begun.}
+        waves: {type: integer, description: The last that is due.}
+        at_gate: {type: boolean, description: The steps between two waves are under way.}
+        stopped: {type: string, description: Why it starts no more parts.}
+        asking: {type: integer, description: The runs below it that wait for approval.}
+        questions: {type: array, items: {$ref: "#/components/schemas/Question"}, description: The first 20 of those.}
+        parts: {type: array, items: {$ref: "#/components/schemas/Part"}, description: "The items or branches in order, and then the gates. Not in lists."}
+
+    Part:
+      type: object
+      required: [label, status]
+      properties:
+        label: {type: string}
+        status: {$ref: "#/components/schemas/RunStatus", description: It is waiting only while it awaits approval or is held.}
+        reason: {type: string, description: "Why it failed, was left out or is held."}
+        run: {type: string, description: "The id of its child run, once that has started."}
+        wave: {type: integer, description: "The one that it goes in or, for a gate, follows. Absent if it was left out."}
+        gate: {type: boolean, description: It is the steps between two waves.}
+        steps: {type: array, items: {$ref: "#/components/schemas/Step"}, description: "Those of its run, without results. Only in a summary, for up to 20 parts."}
+
+    Question:
+      type: object
+      required: [run, label, text]
+      properties:
+        run: {type: string, description: The id to approve or deny.}
+        label: {type: string, description: Of the part that it is in.}
+        text: {type: string}
 
     Minion:
       type: object
@@ -348,6 +436,64 @@ components:
       type: object
       properties:
         by: {type: string, default: admin, description: "A name, for the record."}
+        all: {type: boolean, description: "For retry: repeat the items and minions that had succeeded, too."}
+        now: {type: boolean, description: "For retry: go even if the rule's window is closed."}
+
+    Start:
+      type: object
+      properties:
+        inputs: {type: object, description: "By name, each of its type or as text."}
+        minion: {type: string, description: What the rule sees as minion.}
+        now: {type: boolean, description: Go even if the rule's window is closed.}
+        key: {type: string, description: The same request with the same key is carried out once within three days.}
+        by: {type: string, default: admin, description: "A name, for the record."}
+
+    Started:
+      type: object
+      required: [event]
+      properties:
+        event: {type: string, description: The id of the event that starts the rule.}
+        runs: {type: array, items: {$ref: "#/components/schemas/Run"}, description: "One, or under for_each one for each item. Absent if they could not be read within ten seconds."}
+
+    Plan:
+      type: object
+      required: [tag, rules]
+      properties:
+        tag: {type: string}
+        rules: {type: array, items: {$ref: "#/components/schemas/PlannedRule"}}
+
+    PlannedRule:
+      type: object
+      required: [rule, key, matched, reason, error, steps]
+      properties:
+        rule: {type: string}
+        key: {type: string}
+        matched: {type: boolean}
+        reason: {type: string, description: Why it makes no run.}
+        error: {type: string, description: Why its run would fail.}
+        steps: {type: array, items: {$ref: "#/components/schemas/PlannedStep"}}
+        skipped: {type: array, items: {type: string}, description: The ids of the steps whose if is false.}
+
+    PlannedStep:
+      type: object
+      required: [id, kind, with]
+      properties:
+        id: {type: string}
+        kind: {type: string}
+        with: {description: "Its keys, filled in."}
+        unresolved: {type: boolean, description: It depends on an earlier result or on the master.}
+        waves: {type: array, items: {type: array, items: {type: string}}, description: The items or minions of a rollout.}
+        held: {type: array, items: {type: string}, description: "Those that it leaves out, each with the reason."}
+        note: {type: string, description: Why the waves are not known.}
+        parts: {type: array, items: {$ref: "#/components/schemas/PlannedPart"}, description: "The flow, the branches, or the first item and the first gate."}
+
+    PlannedPart:
+      type: object
+      required: [title, steps]
+      properties:
+        title: {type: string}
+        steps: {type: [array, "null"], items: {$ref: "#/components/schemas/PlannedStep"}}
+        skipped: {type: array, items: {type: string}}
 
     Silence:
       type: object
@@ -359,6 +505,9 @@ components:
         until: {type: string, format: date-time}
         by: {type: string, default: admin}
         reason: {type: string}
+        from: {type: string, format: date-time, description: "When it starts, if not at once."}
+        defer: {type: boolean, description: "The runs wait until it ends, and none is skipped."}
+        minion: {type: string, description: "A glob. The runs of these minions' events are skipped, and other runs leave them out. Not with defer."}
 
     Rule:
       type: object
@@ -370,6 +519,43 @@ components:
         line: {type: integer}
         hash: {type: string, description: Changes whenever the rule's meaning may have.}
         disabled: {type: boolean, description: "Present if the rule has `enabled: false`."}
+        description: {type: string}
+        inputs: {type: array, items: {$ref: "#/components/schemas/Input"}}
+        window: {$ref: "#/components/schemas/Window"}
+        run_by: {type: array, items: {type: string}, description: Users and groups.}
+        flows: {type: array, items: {type: string}, description: "Those that it calls, directly or not."}
+        startable: {type: boolean, description: It can be started by hand.}
+        takes_minion: {type: boolean, description: A minion may be named when it is started.}
+
+    Flow:
+      type: object
+      required: [name, file, line]
+      properties:
+        name: {type: string}
+        file: {type: string}
+        line: {type: integer}
+        description: {type: string}
+        inputs: {type: array, items: {$ref: "#/components/schemas/Input"}}
+
+    Input:
+      type: object
+      required: [name, type]
+      properties:
+        name: {type: string}
+        type: {type: string, enum: [text, number, boolean, minion, list]}
+        description: {type: string}
+        default: {description: Masked. Absent if the input is required.}
+        choices: {type: array, items: {type: string}}
+        pattern: {type: string}
+
+    Window:
+      type: object
+      required: [cron, for, tz]
+      properties:
+        cron: {type: string}
+        for: {type: string}
+        tz: {type: string}
+        closed_until: {type: string, format: date-time, description: Absent while it is open.}
 
     Status:
       type: object
@@ -384,6 +570,8 @@ components:
         queued: {type: integer}
         active: {type: integer, description: Runs that are running or waiting.}
         failed: {type: integer, description: Failed runs that have been neither retried nor dismissed.}
+        held: {type: integer, description: Those of the queued and active runs that a window or a silence keeps back.}
+        children: {type: integer, description: "Child runs under way, which are in no other count."}
         failed_bytes: {type: integer, description: "What the failed runs take, with the events and results that they need."}
         storage_warning: {type: string, description: "What to do about failed runs that take much room, or empty."}
         storage: {type: object, additionalProperties: {type: integer}, description: Bytes in each log.}

@@ -33,7 +33,7 @@ func Statuses() []string {
 }
 
 // Runs yields the runs that have not ended, newest first, and then the others,
-// the last to end first. The children of one run go by their order instead, from
+// the last to end first. The children of one run go by wave instead, from
 // the last. It reads no further than its caller does.
 func (r *Reactor) Runs(ctx context.Context, q Query) iter.Seq2[Run, error] {
 	return func(yield func(Run, error) bool) {

@@ -1,8 +1,13 @@
 package main
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 
+	"github.com/natron/natron/internal/control"
+	"github.com/natron/natron/internal/ui/display"
 	"github.com/natron/natron/reactor"
 )
 
@@ -37,4 +42,48 @@ func (g *globals) completeRules(*cobra.Command, []string, string) ([]cobra.Compl
 		choices = append(choices, rule.Name)
 	}
 	return choices, cobra.ShellCompDirectiveNoFileComp
+}
+
+// completeStart offers the rules that can be started by hand, and then the inputs of the one that is named.
+func (g *globals) completeStart(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	client, err := g.client()
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	rules, _ := collect(client.Rules(cmd.Context()))
+	var choices []cobra.Completion
+	for _, rule := range rules {
+		switch {
+		case len(args) > 0 && args[0] == rule.Name:
+			return completeInputs(rule.Inputs, args[1:], typed)
+		case len(args) == 0 && rule.Startable:
+			choices = append(choices, described(rule.Name, rule.Description))
+		}
+	}
+	return choices, cobra.ShellCompDirectiveNoFileComp
+}
+
+// completeInputs offers NAME= for the inputs that are not yet given, and after that an input's choices.
+func completeInputs(inputs []control.Input, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	var names []cobra.Completion
+	for _, in := range inputs {
+		prefix := in.Name + "="
+		hasPrefix := func(arg string) bool { return strings.HasPrefix(arg, prefix) }
+		switch {
+		case hasPrefix(typed):
+			var values []cobra.Completion
+			for _, choice := range in.Options() {
+				values = append(values, prefix+choice)
+			}
+			return values, cobra.ShellCompDirectiveNoFileComp
+		case !slices.ContainsFunc(given, hasPrefix):
+			names = append(names, described(prefix, in.Description))
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+}
+
+func described(choice, description string) cobra.Completion {
+	firstLine, _, _ := strings.Cut(description, "\n")
+	return cobra.CompletionWithDesc(choice, display.Safe(firstLine))
 }

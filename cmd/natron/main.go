@@ -29,6 +29,8 @@ const (
 // errReported fails a command that has already said why.
 var errReported = errors.New("reported")
 
+func isReported(err error) bool { return errors.Is(err, errReported) }
+
 // A usageError is a mistake on the command line that only the command can see.
 type usageError struct{ error }
 
@@ -52,7 +54,7 @@ func run(args []string) int {
 	case misused || !parsed:
 		fmt.Fprintf(os.Stderr, "natron: %v\nRun '%s --help' for usage.\n", err, cmd.CommandPath())
 		return exitUsage
-	case errors.Is(err, errReported):
+	case isReported(err):
 		return exitFailed
 	default:
 		fmt.Fprintf(os.Stderr, "natron: %v\n", err)
@@ -75,6 +77,7 @@ func newRoot() *cobra.Command {
 		newCheck(g),
 		newPlan(g),
 		newSend(g),
+		newRun(g),
 		newEvents(g),
 		newRuns(g),
 		newSilence(g),

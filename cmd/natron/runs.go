@@ -13,9 +13,10 @@ import (
 
 type runsCommand struct {
 	*globals
-	query  reactor.Query
-	limit  int
-	asJSON bool
+	query   reactor.Query
+	limit   int
+	asJSON  bool
+	options api.ChangeOptions
 }
 
 func newRuns(g *globals) *cobra.Command {
@@ -23,7 +24,7 @@ func newRuns(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "runs",
 		Short:   "List runs, and show, retry, cancel or approve one",
-		Long:    "List the runs that are under way, and then the others, newest first.",
+		Long:    "List the runs that are under way, and then the others, newest first.\nThe child runs of a call, each or parallel step are listed only by --parent and --minion.",
 		Example: "  natron runs --status failed\n  natron runs show 1042-1",
 		Args:    cobra.NoArgs,
 		PreRunE: c.checkFlags,
@@ -32,14 +33,18 @@ func newRuns(g *globals) *cobra.Command {
 	cmd.Flags().StringVar(&c.query.Rule, "rule", "", "only the runs of the rule with this `name`")
 	cmd.Flags().StringVar(&c.query.Status, "status", "", "only queued, running, waiting, succeeded, failed, skipped or cancelled runs")
 	cmd.Flags().StringVar(&c.query.Event, "event", "", "only the runs of the event with this `id`")
+	cmd.Flags().StringVar(&c.query.Parent, "parent", "", "only the child runs of the run with this `id`")
+	cmd.Flags().StringVar(&c.query.Minion, "minion", "", "only the runs for the minion with this `id`, child runs too")
 	cmd.Flags().IntVar(&c.limit, "limit", pageSize, "at most so many; 0 for all")
 	cmd.PersistentFlags().BoolVar(&c.asJSON, "json", false, jsonUsage)
 	completeFlag(cmd, "status", cobra.FixedCompletions(reactor.Statuses(), cobra.ShellCompDirectiveNoFileComp))
 	completeFlag(cmd, "rule", g.completeRules)
+	completeFlag(cmd, "parent", g.completeRuns(reactor.Query{}))
+	completeFlag(cmd, "minion", cobra.NoFileCompletions)
 
 	cmd.AddCommand(
 		c.newShow(),
-		c.newChange("retry", "failed", "Run a failed run again from its failed step, under the rule as it is now"),
+		c.newRetry(),
 		c.newChange("dismiss", "failed", "Give up on a failed run"),
 		c.newChange("cancel", "waiting", "End a run that is queued or under way"),
 		c.newChange("approve", "waiting", "Let a run go on from its approve step"),
@@ -96,11 +101,17 @@ func (c *runsCommand) show(cmd *cobra.Command, client *api.Client, args []string
 	return nil
 }
 
+func (c *runsCommand) newRetry() *cobra.Command {
+	cmd := c.newChange("retry", "failed", "Run a failed run again from its failed step, under the rule as it is now")
+	cmd.Flags().BoolVar(&c.options.All, "all", false, "repeat the items and minions that had succeeded, too")
+	cmd.Flags().BoolVar(&c.options.Now, "now", false, "go even if the rule's window is closed")
+	return cmd
+}
+
 // newChange returns the command for an action. Runs with the status appliesTo are offered as completions.
 func (c *runsCommand) newChange(action, appliesTo, short string) *cobra.Command {
-	var by string
 	apply := func(cmd *cobra.Command, client *api.Client, args []string) error {
-		shown, err := c.change(cmd, client, change{id: args[0], action: action, by: by})
+		shown, err := c.change(cmd, client, change{id: args[0], action: action})
 		if err == nil && !shown {
 			cmd.PrintErrf("%s: done, though run %s cannot be shown just now\n", action, args[0])
 		}
@@ -113,22 +124,25 @@ func (c *runsCommand) newChange(action, appliesTo, short string) *cobra.Command 
 		ValidArgsFunction: c.completeRuns(reactor.Query{Status: appliesTo}),
 		RunE:              c.withClient(apply),
 	}
-	byFlag(cmd, &by)
+	byFlag(cmd, &c.options.By)
 	return cmd
 }
 
-type change struct{ id, action, by string }
+type change struct{ id, action string }
 
 // change makes a change, and prints the run if that can be read afterwards.
 func (c *runsCommand) change(cmd *cobra.Command, client *api.Client, ch change) (shown bool, err error) {
 	out := display.New(cmd.OutOrStdout())
 	if c.asJSON {
-		return client.CopyChange(cmd.Context(), out, ch.id, ch.action, ch.by)
+		return client.CopyChange(cmd.Context(), out, ch.id, ch.action, c.options)
 	}
-	run, err := client.Change(cmd.Context(), ch.id, ch.action, ch.by)
+	run, err := client.Change(cmd.Context(), ch.id, ch.action, c.options)
 	if err != nil || run == nil {
 		return false, err
 	}
 	out.Linef("%s: run %s of %s is now %s", ch.action, run.ID, run.Rule, out.Status(run.Status))
+	if !run.HeldUntil.IsZero() {
+		out.Linef("it is held: %s", display.Safe(run.Reason))
+	}
 	return true, nil
 }

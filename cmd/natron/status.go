@@ -55,6 +55,9 @@ func (c *statusCommand) print(out *display.Printer, s api.Status) error {
 	}
 	out.Linef("events:  %d not yet matched", s.Lag)
 	out.Linef("runs:    %d queued, %d under way, %d failed", s.Queued, s.Active, s.Failed)
+	if s.Held+s.Children > 0 {
+		out.Linef("         %d held by a window or a silence, %s under way", s.Held, display.Count(s.Children, "child run"))
+	}
 	out.Linef("storage: %.1f MiB of events, %.1f MiB of history, %.1f MiB kept aside; failed runs hold %.1f MiB",
 		mebibytes(s.Storage["events"]),
 		mebibytes(s.Storage["history"]+s.Storage["values"]),

@@ -49,8 +49,9 @@ groups:
         annotations:
           summary: "{{ $value }} events have yet to be matched."
 
+      # Runs that wait for a window, or for the end of a freeze, are meant to pile up.
       - alert: NatronQueueGrowing
-        expr: natron_queued_runs > 100 and deriv(natron_queued_runs[15m]) > 0
+        expr: natron_queued_runs - natron_held_runs > 100 and deriv(natron_queued_runs[15m]) > 0
         for: 30m
         labels: {severity: warning}
         annotations:

@@ -1,12 +1,15 @@
 package control
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/value"
 )
 
 // A Rule describes a rule that is in use.
@@ -18,6 +21,56 @@ type Rule struct {
 	Hash string   `json:"hash"`
 	// Disabled says that the rule has enabled: false.
 	Disabled bool `json:"disabled,omitempty"`
+
+	Description string  `json:"description,omitempty"`
+	Inputs      []Input `json:"inputs,omitempty"`
+	Window      *Window `json:"window,omitempty"`
+	// RunBy names the users and groups who may start it by hand.
+	RunBy []string `json:"run_by,omitempty"`
+	// Flows names those that it calls, directly or not.
+	Flows []string `json:"flows,omitempty"`
+	// Startable says that it can be started by hand, and TakesMinion that a minion may then be named.
+	Startable   bool `json:"startable,omitempty"`
+	TakesMinion bool `json:"takes_minion,omitempty"`
+}
+
+// An Input is a value that a rule is started with, or that a flow is called with.
+type Input struct {
+	Name        string `json:"name"`
+	Type        string `json:"type"`
+	Description string `json:"description,omitempty"`
+	// Default is masked. It is nil if the input is required.
+	Default json.RawMessage `json:"default,omitempty"`
+	Choices []string        `json:"choices,omitempty"`
+	Pattern string          `json:"pattern,omitempty"`
+}
+
+// Options returns the values to pick from, or nil if any may be typed.
+func (in Input) Options() []string {
+	if in.Choices == nil && in.Type == string(ruleset.InputBoolean) {
+		return []string{"true", "false"}
+	}
+	return in.Choices
+}
+
+// A Window is when a rule's runs may start.
+type Window struct {
+	Cron string `json:"cron"`
+	For  string `json:"for"`
+	TZ   string `json:"tz"`
+	// ClosedUntil is zero while it is open.
+	ClosedUntil time.Time `json:"closed_until,omitzero"`
+}
+
+// A Flow describes a flow that is in use.
+type Flow struct {
+	Name        string  `json:"name"`
+	File        string  `json:"file"`
+	Line        int     `json:"line"`
+	Description string  `json:"description,omitempty"`
+	Inputs      []Input `json:"inputs,omitempty"`
+	// Source is its YAML, with no secret in it.
+	Source string `json:"-"`
 }
 
 // A RuleDetail is a Rule with what takes work to find out.
@@ -33,7 +86,32 @@ type RuleDetail struct {
 func (c *Caller) Rules() []Rule {
 	var list []Rule
 	for _, rule := range c.ruleSet().Rules() {
-		list = append(list, describe(rule))
+		list = append(list, c.describe(rule, time.Now()))
+	}
+	return list
+}
+
+// Rule returns the rule in use that has a name.
+func (c *Caller) Rule(name string) (Rule, error) {
+	rule := c.ruleSet().Named(name)
+	if rule == nil {
+		return Rule{}, Mark(NotFound, fmt.Errorf("%w %q", ruleset.ErrNoRule, name))
+	}
+	return c.describe(rule, time.Now()), nil
+}
+
+// Flows returns the flows in use, in order of name.
+func (c *Caller) Flows() []Flow {
+	var list []Flow
+	for _, flow := range c.ruleSet().Flows() {
+		list = append(list, Flow{
+			Name:        flow.Name,
+			File:        flow.File,
+			Line:        flow.Line,
+			Description: flow.Description,
+			Inputs:      c.describeInputs(flow.Inputs),
+			Source:      c.withoutSecrets(flow.Source()),
+		})
 	}
 	return list
 }
@@ -45,7 +123,7 @@ func (c *Caller) RuleDetails(now time.Time) []RuleDetail {
 		var saved struct{ YAML string }
 		_ = json.Unmarshal(rule.Save(), &saved) // it was just encoded
 		list = append(list, RuleDetail{
-			Rule:   describe(rule),
+			Rule:   c.describe(rule, now),
 			Due:    rule.Next(now),
 			Source: c.withoutSecrets(saved.YAML),
 		})
@@ -53,15 +131,54 @@ func (c *Caller) RuleDetails(now time.Time) []RuleDetail {
 	return list
 }
 
-func describe(rule *ruleset.Rule) Rule {
+func (c *Caller) describe(rule *ruleset.Rule, now time.Time) Rule {
 	return Rule{
 		Name:     rule.Name,
-		On:       rule.On,
+		On:       append([]string{}, rule.On...),
 		File:     rule.File,
 		Line:     rule.Line,
 		Hash:     rule.Hash,
 		Disabled: rule.Disabled,
+
+		Description: rule.Description,
+		Inputs:      c.describeInputs(rule.Inputs),
+		Window:      describeWindow(rule, now),
+		RunBy:       rule.RunBy,
+		Flows:       rule.Flows,
+		Startable:   !rule.Disabled && !rule.IsScript(),
+		TakesMinion: rule.UsesMinion,
 	}
+}
+
+func (c *Caller) describeInputs(inputs ruleset.Inputs) []Input {
+	var list []Input
+	for _, in := range inputs {
+		described := Input{
+			Name:        in.Name,
+			Type:        string(in.Type),
+			Description: in.Description,
+			Choices:     in.Choices,
+			Pattern:     in.Pattern,
+		}
+		if !in.IsRequired() {
+			named, _ := value.Encode(map[string]any{in.Name: in.Default}) // it was read from YAML
+			described.Default = value.Member(mask.JSON(c.scrubber().JSON(named)), in.Name)
+		}
+		list = append(list, described)
+	}
+	return list
+}
+
+func describeWindow(rule *ruleset.Rule, now time.Time) *Window {
+	if !rule.HasWindow() {
+		return nil
+	}
+	hours := rule.Hours()
+	window := &Window{Cron: hours.Cron, For: hours.For, TZ: cmp.Or(hours.TZ, "UTC")}
+	if opens, isClosed := rule.ClosedUntil(now); isClosed {
+		window.ClosedUntil = opens.UTC()
+	}
+	return window
 }
 
 func (c *Caller) ruleSet() *ruleset.Set { return ruleset.Of(c.service.Reactor.Rules()) }

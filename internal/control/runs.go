@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -25,6 +26,11 @@ func (c *Caller) Run(ctx context.Context, id string) (reactor.Outline, error) {
 	return c.service.Reactor.Outline(ctx, id)
 }
 
+// BriefRun returns a run as it is in lists, which costs little.
+func (c *Caller) BriefRun(ctx context.Context, id string) (reactor.Run, error) {
+	return c.service.Reactor.Brief(ctx, id)
+}
+
 // RunSummary returns a run for a person to read.
 func (c *Caller) RunSummary(ctx context.Context, id string) (reactor.Run, error) {
 	outline, err := c.Run(ctx, id)
@@ -41,7 +47,22 @@ func (c *Caller) AwaitRuns(ctx context.Context, eventIDs []string) ([]reactor.Ou
 
 // An Action is something that can be done to a run.
 type Action struct {
-	apply func(r *reactor.Reactor, ctx context.Context, id, by string) error
+	apply   func(r *reactor.Reactor, ctx context.Context, id, by string) error
+	isRetry bool
+}
+
+// With returns the action with options, which only a retry takes.
+func (a Action) With(opts reactor.RetryOptions) (Action, error) {
+	if opts == (reactor.RetryOptions{}) {
+		return a, nil
+	}
+	if !a.isRetry {
+		return a, Mark(Invalid, errors.New("only retry takes all and now"))
+	}
+	a.apply = func(r *reactor.Reactor, ctx context.Context, id, by string) error {
+		return r.RetryWith(ctx, id, by, opts)
+	}
+	return a, nil
 }
 
 var actions = map[string]Action{
@@ -49,7 +70,7 @@ var actions = map[string]Action{
 	"cancel":  {apply: (*reactor.Reactor).Cancel},
 	"deny":    {apply: (*reactor.Reactor).Deny},
 	"dismiss": {apply: (*reactor.Reactor).Dismiss},
-	"retry":   {apply: (*reactor.Reactor).Retry},
+	"retry":   {apply: (*reactor.Reactor).Retry, isRetry: true},
 }
 
 // ActionNames lists the names that ParseAction knows.

@@ -7,18 +7,18 @@ import (
 	"github.com/natron/natron/reactor"
 )
 
-// ErrNoTarget reports a silence that names neither a rule nor a key. It would
+// ErrNoTarget reports a silence that names no rule, key or minion. It would
 // hold back every run, which nobody should do by leaving something out.
-var ErrNoTarget = Mark(Invalid, errors.New(`give a rule or a key; the rule "*" silences everything`))
+var ErrNoTarget = Mark(Invalid, errors.New(`give a rule or a key, or a minion; the rule "*" silences everything`))
 
-// Silences returns those in force, the first to end first.
+// Silences returns those that have yet to end, the first to end first.
 func (c *Caller) Silences(ctx context.Context) ([]reactor.Silence, error) {
 	return c.service.Reactor.Silences(ctx)
 }
 
 // AddSilence puts a silence in force in the caller's name, and returns it with its id.
 func (c *Caller) AddSilence(ctx context.Context, silence reactor.Silence) (reactor.Silence, error) {
-	if silence.Rule == "" && silence.Key == "" {
+	if silence.Rule == "" && silence.Key == "" && silence.Minion == "" {
 		return reactor.Silence{}, ErrNoTarget
 	}
 	silence.By = c.name

@@ -50,6 +50,9 @@ func (s *Server) routes() map[string]handler {
 		"POST /api/v1/silences":           addSilence,
 		"DELETE /api/v1/silences/{id}":    removeSilence,
 		"GET /api/v1/rules":               listRules,
+		"POST /api/v1/rules/{name}/run":   startRule,
+		"POST /api/v1/rules/{name}/plan":  planRule,
+		"GET /api/v1/flows":               listFlows,
 		"GET /api/v1/status":              showStatus,
 		"GET /api/v1/backup":              backup,
 	}

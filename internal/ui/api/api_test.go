@@ -29,6 +29,24 @@ rules:
   - {name: second, on: app/next, steps: [sleep: 1ms]}
   - {name: broken, on: app/break, steps: [{emit: {tag: app/none}, expect: "false"}]}
   - {name: asks, on: app/ask, steps: [approve: {}]}
+  - name: roll
+    description: Roll it out.
+    run_by: [sre]
+    inputs:
+      hosts: {type: list}
+      build: {type: number, default: 1}
+      token: {type: text, default: hunter2}
+    steps:
+      - id: roll
+        each:
+          items: ${{ inputs.hosts }}
+          steps: [call: {flow: visit, with: {host: "${{ item }}"}}]
+  - {name: never, on: app/never, window: {cron: "0 0 29 2 *", for: 1m}, steps: [fail: at last]}
+flows:
+  - name: visit
+    description: Visit one host.
+    inputs: {host: {type: minion}}
+    steps: [{if: inputs.host == "bad", fail: refused}, {if: inputs.host == "shy", approve: {text: "Sure?"}}]
 `
 
 // A rig is the API over a real bus and reactor.

@@ -63,6 +63,12 @@ func runsPath(q reactor.Query, limit int) string {
 		"results": {strconv.FormatBool(q.Results)},
 		"limit":   {strconv.Itoa(limit)},
 	}
+	if q.Parent != "" {
+		params.Set("parent", q.Parent)
+	}
+	if q.Minion != "" {
+		params.Set("minion", q.Minion)
+	}
 	return "/runs?" + params.Encode()
 }
 
@@ -83,8 +89,8 @@ func (c *Client) Show(ctx context.Context, id string) (reactor.Run, error) {
 
 // Change applies an action, such as approve, to a run. Without an error the change
 // has been made. The run's summary is returned, or nil if it could not be read.
-func (c *Client) Change(ctx context.Context, id, action, by string) (*reactor.Run, error) {
-	resp, err := c.do(ctx, http.MethodPost, runPath(id)+"/"+action+asSummary, changeRequest{By: by})
+func (c *Client) Change(ctx context.Context, id, action string, opts ChangeOptions) (*reactor.Run, error) {
+	resp, err := c.do(ctx, http.MethodPost, runPath(id)+"/"+action+asSummary, opts)
 	if err != nil {
 		return nil, err
 	}

@@ -26,8 +26,8 @@ func (c *Client) CopyRun(ctx context.Context, w io.Writer, id string) error {
 }
 
 // CopyChange is Change, but writes the run's JSON in full to w. shown says whether it has.
-func (c *Client) CopyChange(ctx context.Context, w io.Writer, id, action, by string) (shown bool, err error) {
-	resp, err := c.do(ctx, http.MethodPost, runPath(id)+"/"+action, changeRequest{By: by})
+func (c *Client) CopyChange(ctx context.Context, w io.Writer, id, action string, opts ChangeOptions) (shown bool, err error) {
+	resp, err := c.do(ctx, http.MethodPost, runPath(id)+"/"+action, opts)
 	if err != nil {
 		return false, err
 	}

@@ -43,7 +43,7 @@ func TestAChangeThatWasMadeIsASuccess(t *testing.T) {
 	for name, approve := range map[string]func(r *rig, id string){
 		"route": func(r *rig, id string) { r.want(204, "POST /api/v1/runs/"+id+"/approve", "") },
 		"client": func(r *rig, id string) {
-			if run, err := r.client.Change(r.Context(), id, "approve", "Ada"); run != nil || err != nil {
+			if run, err := r.client.Change(r.Context(), id, "approve", ChangeOptions{By: "Ada"}); run != nil || err != nil {
 				r.Errorf("got %+v and %v, want neither a run nor an error", run, err)
 			}
 		},

@@ -18,6 +18,7 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/control"
+	"github.com/natron/natron/internal/offline/plan"
 	"github.com/natron/natron/reactor"
 )
 
@@ -164,8 +165,11 @@ func TestOpenAPIHasEveryRouteAndField(t *testing.T) {
 
 	for name, v := range map[string]any{
 		"Error": failure{}, "Submission": Submission{}, "Accepted": accepted{}, "Event": bus.Event{}, "Cause": bus.Cause{},
-		"Run": reactor.Run{}, "Step": reactor.Step{}, "Wait": waitRequest{}, "Change": changeRequest{},
+		"Run": reactor.Run{}, "Step": reactor.Step{}, "Wait": waitRequest{}, "Change": ChangeOptions{},
 		"Silence": reactor.Silence{}, "Rule": Rule{}, "Status": Status{}, "Instance": reactor.Instance{},
+		"Progress": reactor.Progress{}, "Part": reactor.Part{}, "Question": reactor.Question{},
+		"Start": Start{}, "Started": control.Started{}, "Input": control.Input{}, "Window": control.Window{}, "Flow": control.Flow{},
+		"Plan": plan.Plan{}, "PlannedRule": plan.Rule{}, "PlannedStep": plan.Step{}, "PlannedPart": plan.Part{},
 	} {
 		var fields []string
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(v)) {

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -21,6 +22,8 @@ func listRuns(w http.ResponseWriter, r request) error {
 		Rule:   r.param("rule"),
 		Status: r.param("status"),
 		Event:  r.param("event"),
+		Parent: r.param("parent"),
+		Minion: r.param("minion"),
 	}
 
 	err = replyLines(w, r.caller.Outlines(r.Context(), query), limit, r.writeRun)
@@ -58,11 +61,14 @@ func waitForRuns(w http.ResponseWriter, r request) error {
 }
 
 func showRun(w http.ResponseWriter, r request) error {
-	if err := r.checkBooleans("summary"); err != nil {
+	if err := r.checkBooleans("summary", "brief"); err != nil {
 		return err
 	}
-	if r.param("summary") == "true" {
-		return showSummary(w, r)
+	switch {
+	case r.param("summary") == "true":
+		return showAs(w, r, r.caller.RunSummary)
+	case r.param("brief") == "true":
+		return showAs(w, r, r.caller.BriefRun)
 	}
 	run, err := r.caller.Run(r.Context(), r.PathValue("id"))
 	if err != nil {
@@ -72,8 +78,8 @@ func showRun(w http.ResponseWriter, r request) error {
 	return writeWhole(w, func(w io.Writer) error { return run.WriteJSON(r.Context(), w) })
 }
 
-func showSummary(w http.ResponseWriter, r request) error {
-	run, err := r.caller.RunSummary(r.Context(), r.PathValue("id"))
+func showAs(w http.ResponseWriter, r request, read func(context.Context, string) (reactor.Run, error)) error {
+	run, err := read(r.Context(), r.PathValue("id"))
 	if err != nil {
 		return err
 	}
@@ -81,8 +87,10 @@ func showSummary(w http.ResponseWriter, r request) error {
 	return nil
 }
 
-type changeRequest struct {
+// ChangeOptions go with an action on a run.
+type ChangeOptions struct {
 	By string `json:"by"`
+	reactor.RetryOptions
 }
 
 // changeRun answers with the changed run, or with no content if that cannot be
@@ -100,9 +108,13 @@ func (s *Server) changeRun(w http.ResponseWriter, r request) error {
 	if err := r.checkBooleans("summary"); err != nil {
 		return err
 	}
-	var body changeRequest
+	var body ChangeOptions
 	err = decode(w, r, &body)
 	if err != nil && !errors.Is(err, io.EOF) { // the body may be left out
+		return err
+	}
+	action, err = action.With(body.RetryOptions)
+	if err != nil {
 		return err
 	}
 

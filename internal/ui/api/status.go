@@ -11,10 +11,6 @@ func showStatus(w http.ResponseWriter, r request) error {
 	return nil
 }
 
-func listRules(w http.ResponseWriter, r request) error {
-	return replySlice(w, r.caller.Rules())
-}
-
 // backupErrorTrailer says why a backup broke off, since its status has been sent by then.
 const backupErrorTrailer = "Natron-Error"
 

@@ -65,7 +65,11 @@ func one[T any](ctx context.Context, c *Client, method, path string, body any) (
 		return result, err
 	}
 	defer resp.Body.Close()
-	err = json.NewDecoder(resp.Body).Decode(&result)
+	answer, err := io.ReadAll(resp.Body)
+	if err != nil {
+		return result, fmt.Errorf("%w: the answer broke off: %w", ErrUnavailable, err)
+	}
+	err = json.Unmarshal(answer, &result)
 	return result, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,12 +20,21 @@ const (
 
 // Runs writes a table of runs.
 func (p *Printer) Runs(runs []reactor.Run) {
+	heading := []string{"ID", "TIME", "RULE", "KEY", "STATUS", "TOOK", "NOTE"}
+	hasChildren := slices.ContainsFunc(runs, func(run reactor.Run) bool { return run.Parent != "" })
+	const partColumn = 4
+	if hasChildren {
+		heading = slices.Insert(heading, partColumn, "PART")
+	}
 	rows := make([][]string, len(runs))
 	for i, run := range runs {
 		note, _, _ := strings.Cut(Note(run), "\n")
 		rows[i] = []string{run.ID, Time(run.Created), run.Rule, Clip(cmp.Or(run.Key, "-"), 48), run.Status, Took(run.Started, run.Ended), Clip(note, maxLine)}
+		if hasChildren {
+			rows[i] = slices.Insert(rows[i], partColumn, Clip(cmp.Or(run.Label, "-"), 48))
+		}
 	}
-	p.Table([]string{"ID", "TIME", "RULE", "KEY", "STATUS", "TOOK", "NOTE"}, rows)
+	p.Table(heading, rows)
 }
 
 // Note says why a run ended as it did, or where it has got to.
@@ -32,10 +42,10 @@ func Note(run reactor.Run) string {
 	for _, s := range run.Steps {
 		switch {
 		case run.Reason != "":
-		case s.Status == "waiting" && s.Kind == "approve":
-			return "needs approval: " + value.Field(s.With, "text")
 		case s.Status == "running" || s.Status == "waiting":
-			return strings.TrimSuffix(fmt.Sprintf("at %s: %s", s.ID, s.Error), ": ")
+			return stepNote(s)
+		case run.Over() && s.Progress != nil && s.Progress.Total > s.Progress.Counts["succeeded"]:
+			return s.ID + ": " + Tally(s.Progress.Counts)
 		case run.Over() && s.Rehearsed:
 			return "dry run: nothing was carried out"
 		case run.Over() && s.DeliveryError != "":
@@ -43,6 +53,29 @@ func Note(run reactor.Run) string {
 		}
 	}
 	return run.Reason
+}
+
+// stepNote says what a step that is under way is at, or waits for.
+func stepNote(s reactor.Step) string {
+	at := "at " + s.ID
+	waitsForTime := s.Kind == "sleep" || s.Kind == "wait"
+	switch progress := s.Progress; {
+	case s.Status == "waiting" && s.Kind == "approve":
+		return "needs approval: " + value.Field(s.With, "text")
+	case progress != nil && progress.Asking == 1:
+		return fmt.Sprintf("needs approval: %s (%s)", progress.Questions[0].Text, progress.Questions[0].Label)
+	case progress != nil && progress.Asking > 1:
+		return fmt.Sprintf("needs approval: %d runs below it ask", progress.Asking)
+	case s.Error != "":
+		return at + ": " + s.Error
+	case progress != nil && s.Kind == "each" && progress.Total > 0:
+		return fmt.Sprintf("%s, %s: %s", at, Stage(progress), Tally(progress.Counts))
+	case progress != nil && s.Kind == "parallel":
+		return at + ": " + Tally(progress.Counts)
+	case waitsForTime && !s.Wake.IsZero():
+		return at + " until " + s.Wake.UTC().Format(time.RFC3339) // as the reason of a hold has it
+	}
+	return at
 }
 
 // Took writes how long something took, or has taken so far.
@@ -59,7 +92,9 @@ func (p *Printer) Timeline(run reactor.Run) {
 	if run.Reason != "" {
 		p.Block("  ", run.Reason)
 	}
-	if c := run.Cause; c != nil {
+	if run.Parent != "" {
+		p.Linef("  %s, a part of run %s", Safe(run.Label), run.Parent)
+	} else if c := run.Cause; c != nil {
 		p.Linef("  caused by run %s of %s, at depth %d", Safe(c.Run), Safe(c.Rule), c.Depth)
 	}
 	p.Linef("")
@@ -74,6 +109,9 @@ func (p *Printer) Timeline(run reactor.Run) {
 	for _, s := range run.Steps {
 		p.Linef("%s  %s (%s)  %s  %s", Time(s.Started), p.Bold(Safe(s.ID)), s.Kind, p.Status(s.Status), stepNotes(s))
 		p.Fields(indent, s.With)
+		if s.Progress != nil {
+			p.parts(indent, run.ID, s)
+		}
 		p.outcome(indent, s)
 	}
 	for _, caused := range run.Caused {
@@ -88,6 +126,9 @@ func stepNotes(s reactor.Step) string {
 	}
 	if s.Attempts > 1 {
 		notes = append(notes, Count(s.Attempts, "attempt"))
+	}
+	if s.Kind == "each" && s.Progress != nil {
+		notes = append(notes, Stage(s.Progress))
 	}
 	if !s.Wake.IsZero() {
 		notes = append(notes, "until "+Time(s.Wake))

@@ -6,6 +6,7 @@ package metrics
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -14,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/natron/natron/internal/event"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/reactor"
 )
 
@@ -21,8 +23,8 @@ import (
 type Metrics struct {
 	registry *prometheus.Registry
 
-	events, reserved, runs, sinkErrors, webhooks *prometheus.CounterVec
-	steps, calls                                 *prometheus.HistogramVec
+	events, reserved, runs, children, sinkErrors, webhooks *prometheus.CounterVec
+	steps, calls                                           *prometheus.HistogramVec
 }
 
 // A step takes from a millisecond, as emit does, to the hour of a slow highstate.
@@ -43,6 +45,7 @@ func New() *Metrics {
 		events:     counter("natron_events_total", "Events that this instance has stored.", "source"),
 		reserved:   counter("natron_reserved_events_total", "Events with a tag that their source may not use.", "source"),
 		runs:       counter("natron_runs_total", "Runs that have ended on this instance.", "rule", "status"),
+		children:   counter("natron_child_runs_total", "Items, gates, branches and calls of flows that have ended on this instance.", "rule", "status"),
 		sinkErrors: counter("natron_sink_errors_total", "Calls of a step that failed or got no answer.", "kind"),
 		webhooks:   counter("natron_webhook_responses_total", "Answers to webhook deliveries, by HTTP status.", "code"),
 		steps:      byKind("natron_step_duration_seconds", "Time from a step's start to its end, with waits and retries."),
@@ -61,6 +64,16 @@ func (m *Metrics) EventStored(e event.Event) {
 // RunEnded implements reactor.Observer.
 func (m *Metrics) RunEnded(run reactor.Run) {
 	m.runs.WithLabelValues(run.Rule, run.Status).Inc()
+	m.observeSteps(run)
+}
+
+// ChildEnded is RunEnded for a child run, which does not count among the runs.
+func (m *Metrics) ChildEnded(run reactor.Run) {
+	m.children.WithLabelValues(run.Rule, run.Status).Inc()
+	m.observeSteps(run)
+}
+
+func (m *Metrics) observeSteps(run reactor.Run) {
 	for _, s := range run.Steps {
 		if s.Status != "skipped" && !s.Started.IsZero() && !s.Ended.IsZero() {
 			m.steps.WithLabelValues(s.Kind).Observe(s.Ended.Sub(s.Started).Seconds())
@@ -97,13 +110,19 @@ func (m *Metrics) Handler(service Service) http.Handler {
 // startAtZero makes series exist before their first count. Prometheus sees no
 // increase in one that appears at 1, so a rule's first failure would raise no alert.
 func (m *Metrics) startAtZero(r *reactor.Reactor) {
-	for _, source := range []event.Source{event.SourceSalt, event.SourceWebhook, event.SourceAPI, event.SourceNATS, event.SourceNatron} {
+	for _, source := range []event.Source{event.SourceSalt, event.SourceWebhook, event.SourceAPI, event.SourceNATS, event.SourceNatron, event.SourceManual} {
 		m.events.WithLabelValues(string(source))
 		m.reserved.WithLabelValues(string(source))
 	}
 	for _, rule := range r.Rules().Rules() {
 		m.runs.WithLabelValues(rule.Name, "succeeded")
 		m.runs.WithLabelValues(rule.Name, "failed")
+	}
+	for _, rule := range ruleset.Of(r.Rules()).Rules() {
+		if slices.ContainsFunc(slices.Concat(rule.Steps, rule.OnFailure), (*ruleset.Step).Nests) {
+			m.children.WithLabelValues(rule.Name, "succeeded")
+			m.children.WithLabelValues(rule.Name, "failed")
+		}
 	}
 	for kind := range r.Rules().Kinds() {
 		m.sinkErrors.WithLabelValues(kind)

@@ -45,6 +45,7 @@ rules:
   - {name: bad, on: app/bad, steps: [exec: {command: ["false"]}]}
   - {name: held, on: app/held, key: one, steps: [approve: {}]}
   - {name: forge, on: app/forge, steps: [emit: {tag: webhook/git}]}
+  - {name: roll, on: app/roll, steps: [each: {items: [a, b, c], max_failures: 1, steps: [{if: item == "b", fail: "no"}, {if: item == "c", approve: {}}]}]}
 `)
 	n.Launch()
 	var scraped string
@@ -74,7 +75,18 @@ rules:
 		`natron_runs_total{rule="good",status="succeeded"} 1`, `natron_runs_total{rule="bad",status="failed"} 1`,
 		`natron_sink_errors_total{kind="exec"} 1`, `natron_step_duration_seconds_count{kind="exec"} 2`, `natron_sink_call_duration_seconds_count{kind="exec"} 2`,
 		"natron_lag_events 0", "natron_queued_runs 2", "natron_active_runs 1", "natron_failed_runs 1",
-		"natron_salt_connected 0", "natron_ready 0", "natron_reload_ok 0", "natron_rules 4", "natron_instances 1", "natron_instances_with_other_rules 0",
+		"natron_salt_connected 0", "natron_ready 0", "natron_reload_ok 0", "natron_rules 5", "natron_instances 1", "natron_instances_with_other_rules 0",
+	)
+
+	await(`natron_child_runs_total{rule="roll",status="failed"} 0`, "natron_held_runs 0", `natron_silences{effect="defer"} 0`)
+	n.MustRun("run", "roll")
+	n.MustRun("silence", "add", "--rule", "good", "--defer")
+	n.MustRun("silence", "add", "--minion", "db1", "--from", "1h")
+	n.MustRun("run", "good")
+	await(
+		`natron_child_runs_total{rule="roll",status="succeeded"} 1`, `natron_child_runs_total{rule="roll",status="failed"} 1`,
+		`natron_runs_total{rule="roll",status="failed"} 0`, `natron_step_duration_seconds_count{kind="fail"} 1`, "natron_active_child_runs 1",
+		"natron_held_runs 1", `natron_silences{effect="defer"} 1`, `natron_silences{effect="minion"} 0`, `natron_events_total{source="manual"} 2`,
 	)
 
 	texts := map[string]string{}

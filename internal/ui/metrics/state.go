@@ -51,8 +51,13 @@ func (s state) Collect(out chan<- prometheus.Metric) {
 	r.gauge("natron_lag_events", "Stored events that have yet to be matched.", float64(status.Lag), nil)
 	r.gauge("natron_queued_runs", "Runs that wait for their turn.", float64(status.Queued), nil)
 	r.gauge("natron_active_runs", "Runs that are running or waiting.", float64(status.Active), nil)
+	r.gauge("natron_held_runs", "Queued and active runs that a window or a silence keeps back.", float64(status.Held), nil)
+	r.gauge("natron_active_child_runs", "Child runs that are running or waiting.", float64(status.Children), nil)
 	r.gauge("natron_failed_runs", "Failed runs that have been neither retried nor dismissed.", float64(status.Failed), nil)
 	r.gauge("natron_failed_runs_bytes", "What the failed runs hold, which retention does not free.", float64(status.FailedBytes), nil)
+	if silences, err := s.Reactor.Silences(ctx); err == nil {
+		r.silences(silences, time.Now())
+	}
 }
 
 type report struct{ out chan<- prometheus.Metric }
@@ -71,6 +76,24 @@ func (r report) feed(feed *saltfeed.Feed) {
 	r.counter("natron_salt_undecodable_frames_total", "Frames from the master that were not events.", stats.Undecodable)
 	r.counter("natron_salt_dropped_frames_total", "Frames from the master that there was no room for.", stats.Dropped)
 	r.counter("natron_salt_gaps_total", "Spans of time in which the master's events were missed.", stats.Gaps)
+}
+
+func (r report) silences(all []reactor.Silence, now time.Time) {
+	byEffect := map[string]float64{"skip": 0, "defer": 0, "minion": 0}
+	for _, s := range all {
+		switch {
+		case s.From.After(now):
+		case s.Defer:
+			byEffect["defer"]++
+		case s.Minion != "":
+			byEffect["minion"]++
+		default:
+			byEffect["skip"]++
+		}
+	}
+	for effect, count := range byEffect {
+		r.gauge("natron_silences", "Silences in force.", count, prometheus.Labels{"effect": effect})
+	}
 }
 
 func (r report) instances(all []reactor.Instance) {

@@ -1,0 +1,58 @@
+package api
+
+import (
+	"errors"
+	"io"
+	"net/http"
+
+	"github.com/natron/natron/internal/control"
+)
+
+func listRules(w http.ResponseWriter, r request) error {
+	return replySlice(w, r.caller.Rules())
+}
+
+func listFlows(w http.ResponseWriter, r request) error {
+	return replySlice(w, r.caller.Flows())
+}
+
+// A Start asks for a rule to be run by hand.
+type Start struct {
+	control.Start
+	By string `json:"by,omitempty"`
+}
+
+func startOf(w http.ResponseWriter, r request) (Start, error) {
+	var start Start
+	err := decode(w, r, &start)
+	if errors.Is(err, io.EOF) { // the body may be left out
+		return start, nil
+	}
+	return start, err
+}
+
+func startRule(w http.ResponseWriter, r request) error {
+	start, err := startOf(w, r)
+	if err != nil {
+		return err
+	}
+	started, err := r.caller.Named(start.By).StartRule(r.Context(), r.PathValue("name"), start.Start)
+	if err != nil {
+		return err
+	}
+	reply(w, http.StatusAccepted, started)
+	return nil
+}
+
+func planRule(w http.ResponseWriter, r request) error {
+	start, err := startOf(w, r)
+	if err != nil {
+		return err
+	}
+	made, err := r.caller.Named(start.By).PlanRule(r.Context(), r.PathValue("name"), start.Start)
+	if err != nil {
+		return err
+	}
+	reply(w, http.StatusOK, made)
+	return nil
+}
