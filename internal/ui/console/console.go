@@ -97,6 +97,8 @@ func (c *console) routes() map[string]func(visit) error {
 		"GET /events/live":           c.newEvents,
 		"GET /events/{seq}":          c.showEvent,
 		"GET /rules":                 c.listRules,
+		"GET /rules/{name}/run":      c.startForm,
+		"POST /rules/{name}/run":     c.start,
 		"GET /try":                   c.tryForm,
 		"POST /try":                  c.try,
 		"GET /silences":              c.listSilences,

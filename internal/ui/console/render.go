@@ -71,6 +71,8 @@ func parsePages() map[string]*template.Template {
 	helpers := template.FuncMap{
 		"line": line, "clip": display.Clip, "count": display.Count, "took": display.Took, "note": display.Note,
 		"pretty": pretty, "preview": preview, "fields": fields, "link": link, "quote": glob.Quote, "base": path.Base,
+		"tally": display.Tally, "partNote": display.PartNote, "effect": display.Effect, "cellTitle": cellTitle,
+		"firstLine": firstLine, "has": slices.Contains[[]string], "listed": listed, "waves": display.PlannedWaves, "few": display.FirstFew,
 	}
 	parsed := map[string]*template.Template{}
 	names, _ := fs.Glob(files, "pages/*.html") // the pattern is valid
@@ -81,10 +83,14 @@ func parsePages() map[string]*template.Template {
 }
 
 // line fits text in a table's cell.
-func line(text string) string {
+func line(text string) string { return display.Safe(display.Clip(firstLine(text), 200)) }
+
+func firstLine(text string) string {
 	first, _, _ := strings.Cut(text, "\n")
-	return display.Safe(display.Clip(first, 200))
+	return first
 }
+
+func listed(names []string) string { return line(strings.Join(names, ", ")) }
 
 // link adds to path the pairs of names and values whose value is not empty.
 func link(path string, pairs ...string) string {

@@ -10,12 +10,19 @@ import (
 
 type rulesView struct {
 	Rules []ruleView
+	Flows []flowView
 	Cut   bool
 }
 
 type ruleView struct {
 	control.RuleDetail
 	chart
+}
+
+type flowView struct {
+	control.Flow
+	// Callers are the rules that call it, directly or not.
+	Callers []string
 }
 
 func (c *console) listRules(v visit) error {
@@ -26,6 +33,15 @@ func (c *console) listRules(v visit) error {
 	c.recall(v, reactor.Query{Status: "failed"}, 4*pageSize, time.Time{})
 	for _, rule := range v.caller.RuleDetails(now) {
 		view.Rules = append(view.Rules, ruleView{RuleDetail: rule, chart: c.activity.chart(rule.Name, now)})
+	}
+	callers := map[string][]string{}
+	for _, rule := range view.Rules {
+		for _, flow := range rule.Flows {
+			callers[flow] = append(callers[flow], rule.Name)
+		}
+	}
+	for _, flow := range v.caller.Flows() {
+		view.Flows = append(view.Flows, flowView{Flow: flow, Callers: callers[flow.Name]})
 	}
 	return c.render(v, page{Name: "rules", Section: "rules", Title: "Rules", Body: view})
 }

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -62,7 +63,7 @@ func pickRuns(runs iter.Seq2[reactor.Run, error], after, key string, limit int) 
 			if run.ID == after {
 				after = ""
 			}
-		case !glob.Match(key, run.Key):
+		case !glob.Match(key, run.Key) && (run.Label == "" || !glob.Match(key, run.Label)):
 		case len(list.Runs) == pageSize:
 			list.Older = list.Runs[pageSize-1].ID
 			return list, nil
@@ -87,8 +88,19 @@ type runsView struct {
 	Statuses, Rules []string
 }
 
+// WithStatus leads to the same list under another status.
+func (view runsView) WithStatus(status string) string {
+	return link("/runs", "status", status, "rule", view.Rule, "key", view.Key, "parent", view.Parent, "minion", view.Minion)
+}
+
 func (c *console) listRuns(v visit) (err error) {
-	view := runsView{Query: reactor.Query{Rule: v.text("rule"), Status: v.text("status")}, Key: v.text("key"), Statuses: reactor.Statuses()}
+	query := reactor.Query{
+		Rule:   v.text("rule"),
+		Status: v.text("status"),
+		Parent: v.text("parent"),
+		Minion: v.text("minion"),
+	}
+	view := runsView{Query: query, Key: v.text("key"), Statuses: reactor.Statuses()}
 	for _, rule := range v.caller.Rules() {
 		view.Rules = append(view.Rules, rule.Name)
 	}
@@ -107,7 +119,10 @@ func (c *console) showRun(v visit) error {
 	if err != nil {
 		return err
 	}
-	return c.render(v, page{Name: "run", Section: "runs", Title: run.Rule + " " + run.ID, Body: newTimeline(run, time.Now())})
+	view := newTimeline(run, time.Now())
+	rule, _ := v.caller.Rule(run.Rule) // it may have been removed
+	view.WindowIsClosed = rule.Window != nil && !rule.Window.ClosedUntil.IsZero()
+	return c.render(v, page{Name: "run", Section: "runs", Title: run.Rule + " " + run.ID, Body: view})
 }
 
 func (c *console) changeRun(v visit) error {
@@ -115,8 +130,13 @@ func (c *console) changeRun(v visit) error {
 	if err != nil {
 		return errNoPage
 	}
+	action, err = action.With(reactor.RetryOptions{All: v.PostForm.Has("all"), Now: v.PostForm.Has("now")})
+	if err != nil {
+		return err
+	}
 	if err := v.caller.ChangeRun(v.Context(), v.PathValue("id"), action); err != nil {
 		return err
 	}
-	return v.goTo("/runs/" + url.PathEscape(v.PathValue("id")))
+	shown := cmp.Or(v.text("back"), v.PathValue("id")) // a child is answered on the page of a run above it
+	return v.goTo("/runs/" + url.PathEscape(shown))
 }

@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -17,12 +18,13 @@ type silencesView struct {
 	Silences []silenceRow
 	Rules    []control.Rule
 	// The form, as a link filled it in or as it was refused.
-	Rule, Key, For, Reason, Problem string
+	Rule, Key, Minion, From, For, Reason, Problem string
+	Defer                                         bool
 }
 
 type silenceRow struct {
 	reactor.Silence
-	FitsNoRule bool
+	FitsNoRule, IsDue bool
 }
 
 func (c *console) listSilences(v visit) error { return c.showSilences(v, http.StatusOK, "") }
@@ -35,10 +37,11 @@ func (c *console) showSilences(v visit, status int, problem string) error {
 	view := silencesView{
 		Rules: v.caller.Rules(), Problem: problem,
 		Rule: v.text("rule"), Key: v.text("key"), For: cmp.Or(v.text("for"), "1h"), Reason: v.text("reason"),
+		Minion: v.text("minion"), From: v.text("from"), Defer: v.text("effect") == "defer",
 	}
 	for _, s := range silences {
 		fits := slices.ContainsFunc(view.Rules, func(r control.Rule) bool { return glob.Match(s.Rule, r.Name) })
-		view.Silences = append(view.Silences, silenceRow{s, !fits})
+		view.Silences = append(view.Silences, silenceRow{Silence: s, FitsNoRule: !fits, IsDue: s.From.After(time.Now())})
 	}
 	return c.render(v, page{Name: "silences", Section: "silences", Title: "Silences", Status: status, Body: view})
 }
@@ -48,22 +51,45 @@ func (c *console) addSilence(v visit) error {
 	if err != nil {
 		return c.showSilences(v, http.StatusBadRequest, err.Error())
 	}
+	from, err := startOfSilence(v)
+	if err != nil {
+		return c.showSilences(v, http.StatusBadRequest, err.Error())
+	}
 	_, err = v.caller.AddSilence(v.Context(), reactor.Silence{
 		Rule:   v.text("rule"),
 		Key:    v.text("key"),
-		Until:  time.Now().Add(span),
+		Minion: v.text("minion"),
+		Defer:  v.text("effect") == "defer",
+		From:   from,
+		Until:  cmp.Or(from, time.Now()).Add(span),
 		Reason: v.text("reason"),
 	})
 	switch {
 	case err == nil:
 		return v.goTo("/silences")
 	case errors.Is(err, control.ErrNoTarget):
-		return c.showSilences(v, http.StatusBadRequest, "Give a rule or a key. The rule * silences everything.")
+		return c.showSilences(v, http.StatusBadRequest, "Give a rule or a key, or a minion. The rule * silences everything.")
 	case control.KindOf(err) == control.Invalid:
 		return c.showSilences(v, http.StatusBadRequest, err.Error())
 	default:
 		return err
 	}
+}
+
+// startOfSilence reads the time in the browser's zone or, if no script has named that, in UTC.
+func startOfSilence(v visit) (time.Time, error) {
+	if v.text("from") == "" {
+		return time.Time{}, nil
+	}
+	zone, err := time.LoadLocation(v.text("zone"))
+	if err != nil {
+		return time.Time{}, fmt.Errorf("the browser's time zone: %w", err)
+	}
+	from, err := time.ParseInLocation("2006-01-02T15:04", v.text("from"), zone)
+	if err != nil {
+		return time.Time{}, fmt.Errorf("%q is not a time such as 2026-03-01T09:00", v.text("from"))
+	}
+	return from, nil
 }
 
 func (c *console) removeSilence(v visit) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/reactor"
@@ -25,6 +26,12 @@ type timeline struct {
 	Question string
 	// Changing says that the page is worth fetching again.
 	Changing bool
+
+	// Top is the run above a child's parent, if there is one, that has no parent itself.
+	Top string
+	// RetryLeavesOut says that a retry would pass over items or minions that have succeeded.
+	RetryLeavesOut bool
+	WindowIsClosed bool
 }
 
 type timelineStep struct {
@@ -32,6 +39,7 @@ type timelineStep struct {
 	// Minions come worst first, so More, which is folded away, has the least news.
 	Minions, More []reactor.Minion
 	Total         int
+	Parts         *partsView
 	// From and Width place the step within the run's time, in percent.
 	From, Width float64
 }
@@ -40,12 +48,17 @@ func newTimeline(run reactor.Run, now time.Time) timeline {
 	run.Triggers = run.Triggers[max(len(run.Triggers)-maxTriggers, 0):]
 	// Returns and the runs that they cause go on arriving for a while after the end.
 	t := timeline{Run: run, HiddenEvents: len(run.Events) - len(run.Triggers), Changing: now.Sub(cmp.Or(run.Ended, now)) < time.Minute}
+	if id, err := engine.ParseRunID(run.Parent); err == nil && id.IsChild() {
+		t.Top = id.Top().String()
+	}
 	var start time.Time
 	for _, s := range run.Steps {
 		start = cmp.Or(start, s.Started)
 		minions := s.Minions
 		open := min(len(minions), openMinions)
 		step := timelineStep{Step: s, Total: len(minions), Minions: minions[:open], More: minions[open:min(len(minions), maxMinions)]}
+		step.Parts = newPartsView(run.ID, s)
+		t.RetryLeavesOut = t.RetryLeavesOut || s.Status == "failed" && (s.Progress != nil || len(minions) > 1)
 		if span := float64(cmp.Or(run.Ended, now).Sub(start)); span > 0 && !s.Started.IsZero() {
 			step.From = min(100*float64(s.Started.Sub(start))/span, 98)
 			step.Width = max(100*float64(cmp.Or(s.Ended, now).Sub(s.Started))/span, 2)

@@ -64,19 +64,25 @@ func (p *Printer) plannedWaves(indent string, s plan.Step) {
 	if s.Note != "" {
 		p.Linef("%s%s", indent, p.Dim(s.Note))
 	}
-	var lines []string
-	for i, wave := range s.Waves {
-		lines = append(lines, fmt.Sprintf("wave %d of %d: %s", i+1, len(s.Waves), strings.Join(firstFew(wave), ", ")))
-	}
-	for _, line := range firstFew(lines) {
+	for _, line := range PlannedWaves(s) {
 		p.Linef("%s%s", indent, Safe(line))
 	}
-	for _, line := range firstFew(s.Held) {
+	for _, line := range FirstFew(s.Held) {
 		p.Linef("%s%s %s", indent, p.Status("skipped"), Safe(line))
 	}
 }
 
-func firstFew(items []string) []string {
+// PlannedWaves returns a line for each of the first waves of a step.
+func PlannedWaves(s plan.Step) []string {
+	var lines []string
+	for i, wave := range s.Waves {
+		lines = append(lines, fmt.Sprintf("wave %d of %d: %s", i+1, len(s.Waves), strings.Join(FirstFew(wave), ", ")))
+	}
+	return FirstFew(lines)
+}
+
+// FirstFew cuts a list of a plan short, and says how much is left.
+func FirstFew(items []string) []string {
 	if len(items) <= maxPlanned {
 		return items
 	}

@@ -13,17 +13,19 @@ function showLocalTimes(root) {
   }
 }
 
-// poll calls update while the tab is in view, and until it returns false.
+// poll calls update while the tab is in view, and until it returns false. A costly page is fetched less often.
 async function poll(pause, update) {
-  for (let going = true; going; ) {
-    await new Promise((resume) => setTimeout(resume, pause));
+  for (let going = true, took = 0; going; ) {
+    await new Promise((resume) => setTimeout(resume, Math.max(pause, Math.min(4 * took, 15000))));
     if (document.hidden) continue;
+    const began = performance.now();
     try {
       going = (await update()) !== false;
       $("#offline").hidden = true;
     } catch {
       $("#offline").hidden = false;
     }
+    took = performance.now() - began;
   }
 }
 
@@ -45,7 +47,7 @@ function keepFresh() {
     if (pressing || !getSelection().isCollapsed) return; // a swap would lose the click or the selection
     for (const fresh of page.querySelectorAll("[data-fresh]")) {
       const old = document.getElementById(fresh.id);
-      if (shown.get(fresh.id) === fresh.outerHTML || old.querySelector(":focus-visible")) continue;
+      if (shown.get(fresh.id) === fresh.outerHTML || old.querySelector(":focus-visible, :checked")) continue;
       shown.set(fresh.id, fresh.outerHTML);
       for (const open of old.querySelectorAll("details[open]")) page.getElementById(open.id)?.setAttribute("open", "");
       showLocalTimes(fresh);
@@ -97,6 +99,7 @@ addEventListener("submit", (event) => {
 showLocalTimes(document);
 if ($("[data-changing]")) keepFresh();
 if ($("#feed[data-newest]")) followEvents($("#feed"));
+if ($("#zone")) $("#zone").textContent = $("[name=zone]").value = Intl.DateTimeFormat().resolvedOptions().timeZone;
 if ($("#login")) {
   signInFromLink($("#login"));
   addEventListener("hashchange", () => signInFromLink($("#login")));
