@@ -48,7 +48,8 @@ hang: {cmd.run: [name: 'for i in $(seq 1800); do test -e %s && break; sleep 0.1;
 	patient := l.step("salt", queue, salttest.Patience)
 	var wg sync.WaitGroup
 	wg.Go(func() { patient.finish(t) })
-	hasty := l.step("salt", queue, 4*time.Second).finish(t).want(t, "web1=running", "has not returned yet")
+	byStateQueue := sinks.Args{"fun": "state.apply", "tgt": "web1", "arg": []any{"next"}, "silent_after": "2s"}
+	hasty := l.step("salt", byStateQueue, 4*time.Second).finish(t).want(t, "web1=running", "has not returned yet")
 	l.await(t, from, "salt/job/*/ret/web1", `"has_job":true`)
 	l.salt.WriteFile("queue-gate", "")
 	wg.Wait()

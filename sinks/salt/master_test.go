@@ -40,7 +40,7 @@ func TestZeroMQ(t *testing.T) {
 	salttest.EachLine(t, func(t *testing.T, line salttest.Line) {
 		t.Parallel()
 		l := newLab(t, line, "")
-		web1 := l.salt.NewMinion("web1", "grains: {role: 'a:b'}\n"+largeEvents)
+		web1 := l.salt.NewMinion("web1", "grains: {role: 'a:b'}\nstate_queue: true\n"+largeEvents)
 		web2 := l.salt.NewMinion("web2", "")
 		l.salt.StartAll(web1, web2)
 		key, err := os.ReadFile(web1.Dir + "/etc/salt/pki/minion/minion.pub")
