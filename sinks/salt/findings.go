@@ -15,7 +15,7 @@ const (
 	foundUnable                   // it answered with an error
 	foundIdleOnce                 // it does not have the job
 	foundIdleTwice                // nor did it at the probe before
-	foundDelayed                  // it did not answer, and may not have been able to yet
+	foundDelayed                  // its answer or its return may be on the way
 	foundSyndic                   // it did not answer, as it is a syndic
 	foundSilent                   // it gave no sign at all
 )
@@ -35,6 +35,8 @@ const (
 func (r *rollout) findingOf(j *job, minion string) finding {
 	running, answered := j.Probe.Running[minion]
 	switch {
+	case j.Uncoded[minion]:
+		return foundDelayed
 	case running:
 		return foundRunning
 	case answered && has(j.Idle, minion):

@@ -46,6 +46,8 @@ type job struct {
 	// Reached holds, sorted, the minions that are never to be sent the job again. It is
 	// kept only while they else might be.
 	Reached []string `json:"reached,omitempty"`
+	// Uncoded holds the minions whose return the job cache has shown once, without its code.
+	Uncoded map[string]bool `json:"uncoded,omitempty"`
 
 	busy []string // those found busy in this call
 }

@@ -104,17 +104,27 @@ func (r *rollout) acceptStored(j *job, report verdict.Report, seq uint64) {
 	r.recordLinked(report, seq)
 }
 
-// acceptCached records the verdict of an entry of the job cache, with a shortened copy of its return.
+// acceptCached records the verdict of an entry of the job cache, with a shortened copy of its
+// return. One that lacks its code counts only when it is read again:
+//
+//  1. The minion sends its return to the master, and to an ext_job_cache.
+//  2. A probe ends, and the cache is read before the event has reached the step.
+//  3. The verdict would be unknown, although the code is about to come.
 func (r *rollout) acceptCached(j *job, minion string, entry json.RawMessage) {
 	judgement, ids := verdict.Judge(entry)
 	if !isOutcome(judgement) {
+		return
+	}
+	isUncoded := mayHideFailure(entry, judgement)
+	if isUncoded && !j.Uncoded[minion] {
+		j.Uncoded = with(j.Uncoded, minion, true)
 		return
 	}
 	j.noteReturn(minion, judgement.Status)
 	v := judgement.Verdict(ids)
 	v.JID = j.JID
 	why := judgement.Why()
-	if mayHideFailure(entry, judgement) {
+	if isUncoded {
 		v.Status = verdict.Unknown
 		why = "has returned, but the job cache keeps no return code"
 	}

@@ -54,6 +54,7 @@ func TestSyndic(t *testing.T) {
 		t.Run("master_job_cache", func(t *testing.T) {
 			below.onceWithoutReturns(t)
 			below.unheard(t, "no.such").finish(t).want(t, "web1=unknown", "keeps no return code")
+			below.cacheOvertakesBus(t)
 			below.wantWeakness(t, "master_job_cache is own", "the target is matched again")
 		})
 		t.Run("a syndic that is down", func(t *testing.T) {
@@ -102,4 +103,15 @@ func (l lab) rolloutsBehindSyndic(t *testing.T) {
 	if published := l.matching(from, "salt/job/*/new", "test.true"); len(published) > 0 {
 		t.Error("a job past max_targets was published")
 	}
+}
+
+// cacheOvertakesBus has a step read a return without its code, and then get the event.
+func (l lab) cacheOvertakesBus(t *testing.T) {
+	beforeReturn := l.head()
+	s := l.unheard(t, "test.ping")
+	l.awaitCached(t, s.jobs[0])
+	s.sleep(t)
+	s.once(t)
+	s.from = beforeReturn
+	s.finish(t).want(t, "web1=ok")
 }
