@@ -408,7 +408,7 @@ components:
         run: {type: string, description: "The id of its child run, once that has started."}
         wave: {type: integer, description: "The one that it goes in or, for a gate, follows. Absent if it was left out."}
         gate: {type: boolean, description: It is the steps between two waves.}
-        steps: {type: array, items: {$ref: "#/components/schemas/Step"}, description: "Those of its run, without results. Only in a summary, for up to 20 parts."}
+        steps: {type: array, items: {$ref: "#/components/schemas/Step"}, description: "Those of its run, without results. In a summary for up to 20 parts, and in a brief run for a call that is under way."}
 
     Question:
       type: object

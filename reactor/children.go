@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/lang/ruleset"
 )
 
 // A parent's record names its children, so history is read only where they lie.
@@ -92,6 +93,23 @@ func (v *viewer) describeParts(ctx context.Context, view *Step, parent engine.Ru
 			part.Steps = outline(child).Steps
 			part.Reason = cmp.Or(part.Reason, child.Reason)
 		}
+	}
+	return nil
+}
+
+// followCall gives its part to the call that a run is at, and so on down.
+func (v *viewer) followCall(ctx context.Context, id engine.RunID, steps []Step) error {
+	for _, s := range steps {
+		if s.Kind != ruleset.KindCall || s.Progress == nil || engine.Status(s.Status).Final() {
+			continue
+		}
+		child, err := v.reactor.findOpen(ctx, engine.Filter{ID: id.Child(s.ID, ruleset.ItemPart(0)), WithoutParts: true})
+		if err != nil || child == nil || child.Status.Final() {
+			return err
+		}
+		flow := outline(child)
+		s.Progress.Parts = []Part{{Label: flow.Label, Status: string(engine.Running), Run: flow.ID, Wave: 1, Steps: flow.Steps}}
+		return v.followCall(ctx, child.ID, flow.Steps)
 	}
 	return nil
 }

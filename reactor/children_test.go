@@ -28,6 +28,10 @@ rules:
       - parallel:
           one: [job: {}]
   - {name: hired, on: hired, steps: [sleep: 0s]}
+  - {name: deep, on: deep, steps: [call: {flow: outer}]}
+flows:
+  - {name: outer, steps: [call: {flow: inner}]}
+  - {name: inner, steps: [each: {items: [a, b, c], batch: 2, steps: [sleep: 1h]}]}
 `
 
 // A hirer is a sink that begins a job.
@@ -93,4 +97,21 @@ func TestARunHasCausedWhatItsChildrenHave(t *testing.T) {
 	if caused := r.show(id).Caused; len(caused) != 1 || caused[0].Cause.Run != id+"-parallel_1-one" {
 		t.Errorf("got %+v", caused)
 	}
+}
+
+func TestABriefRunLeadsToTheRolloutInItsFlow(t *testing.T) {
+	r := newRigWith(t, bus.Options{}, childRules, hirer{})
+	id := r.reach("waiting", "deep", "")
+	r.eventually("two calls lead to a wave of two", func() bool {
+		run, err := r.Brief(t.Context(), id)
+		must(t, err)
+		for steps := run.Steps; len(steps) > 0 && steps[0].Progress != nil; {
+			p := steps[0].Progress
+			if len(p.Parts) == 0 {
+				return p.Counts["running"] == 2 && p.Counts["queued"] == 1
+			}
+			steps = p.Parts[0].Steps
+		}
+		return false
+	})
 }

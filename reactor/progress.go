@@ -22,7 +22,7 @@ type Progress struct {
 	Asking    int        `json:"asking,omitempty"`
 	Questions []Question `json:"questions,omitempty"`
 
-	// Parts is set by Show only: the items or branches in order, and then the gates.
+	// Parts is absent in lists. It has the items or branches in order, and then the gates.
 	Parts []Part `json:"parts,omitempty"`
 }
 
@@ -39,7 +39,7 @@ type Part struct {
 	// Wave is the one that it goes in or, for a gate, follows. It is 0 if it was left out.
 	Wave int  `json:"wave,omitempty"`
 	Gate bool `json:"gate,omitempty"`
-	// Steps is set by Outline.Summary only, for up to 20 parts: those of its run, without results.
+	// Steps is set by Brief, and by Outline.Summary for up to 20 parts: those of its run, without results.
 	Steps []Step `json:"steps,omitempty"`
 }
 

@@ -33,8 +33,9 @@ func (r *Reactor) Show(ctx context.Context, id string) (Run, error) {
 	return o.full(ctx)
 }
 
-// Brief returns a run as Runs lists it, without results. It reads none of the events
-// that followed, and so is cheap enough to ask again and again.
+// Brief returns a run as Runs lists it, without results, but with the part of a call
+// that is under way. It reads none of the events that followed, and so is cheap enough
+// to ask again and again.
 func (r *Reactor) Brief(ctx context.Context, id string) (Run, error) {
 	parsed, err := parseID(id)
 	if err != nil {
@@ -45,7 +46,11 @@ func (r *Reactor) Brief(ctx context.Context, id string) (Run, error) {
 	if err != nil {
 		return Run{}, err
 	}
-	return v.brief(ctx, run)
+	view, err := v.brief(ctx, run)
+	if err != nil {
+		return Run{}, err
+	}
+	return view, v.followCall(ctx, run.ID, view.Steps)
 }
 
 // Outline is Show, but reads no result.

@@ -100,7 +100,7 @@ func TestARolloutInABrowser(t *testing.T) {
 	b.open("/rules")
 	b.see("#rule-patch", "a few at a time", "By hand only", "Run by sre, ada", "Calls patch-host", "group webs, dbs")
 	b.see("#rule-leap", "0 2 29 2 *", "closed until")
-	b.see("#flow-patch-host", "Drain and patch", "Called by patch fan")
+	b.see("#flow-patch-host", "Drain and patch", "Called by patch, fan")
 	b.look("rules-with-flows")
 	b.follow("#rule-patch [href$='/run']")
 	b.look("start-empty")

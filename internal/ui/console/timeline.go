@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/engine"
@@ -58,6 +59,9 @@ func newTimeline(run reactor.Run, now time.Time) timeline {
 		open := min(len(minions), openMinions)
 		step := timelineStep{Step: s, Total: len(minions), Minions: minions[:open], More: minions[open:min(len(minions), maxMinions)]}
 		step.Parts = newPartsView(run.ID, s)
+		if step.Parts != nil && len(step.Parts.Notable) > 0 && strings.HasSuffix(run.Reason, s.Error) {
+			step.Error = "" // the run's reason and the parts both say it
+		}
 		t.RetryLeavesOut = t.RetryLeavesOut || s.Status == "failed" && (s.Progress != nil || len(minions) > 1)
 		if span := float64(cmp.Or(run.Ended, now).Sub(start)); span > 0 && !s.Started.IsZero() {
 			step.From = min(100*float64(s.Started.Sub(start))/span, 98)

@@ -70,12 +70,22 @@ func stepNote(s reactor.Step) string {
 		return at + ": " + s.Error
 	case progress != nil && s.Kind == "each" && progress.Total > 0:
 		return fmt.Sprintf("%s, %s: %s", at, Stage(progress), Tally(progress.Counts))
+	case len(calledSteps(s)) > 0:
+		return strings.TrimSuffix(at+", "+PartNote(&progress.Parts[0]), ", ")
 	case progress != nil && s.Kind == "parallel":
 		return at + ": " + Tally(progress.Counts)
 	case waitsForTime && !s.Wake.IsZero():
 		return at + " until " + s.Wake.UTC().Format(time.RFC3339) // as the reason of a hold has it
 	}
 	return at
+}
+
+// calledSteps returns the steps that the flow of a call has reached, if they are known.
+func calledSteps(s reactor.Step) []reactor.Step {
+	if s.Kind != "call" || s.Progress == nil || len(s.Progress.Parts) == 0 {
+		return nil
+	}
+	return s.Progress.Parts[0].Steps
 }
 
 // Took writes how long something took, or has taken so far.

@@ -7,7 +7,6 @@ import (
 	"os"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"golang.org/x/term"
 
@@ -38,7 +37,7 @@ func NewWatcher(w io.Writer) *Watcher {
 func (w *Watcher) Show(run reactor.Run) {
 	w.Clear()
 	for _, s := range run.Steps {
-		if (reactor.Run{Status: s.Status}).Over() && !w.ended[s.ID] {
+		if hasEnded(s) && !w.ended[s.ID] {
 			w.ended[s.ID] = true
 			w.line(fmt.Sprintf("%s (%s)  %s  %s", Safe(s.ID), s.Kind, w.out.Status(s.Status), endNotes(s)))
 		}
@@ -85,15 +84,28 @@ func (w *Watcher) draw(run reactor.Run, note string) {
 	}
 	room := width - 1
 	bar := ""
-	for _, s := range run.Steps {
-		isRolling := s.Kind == "each" && s.Progress != nil && s.Progress.Total > 0 && !w.ended[s.ID]
-		if isRolling && room > 3*barWidth {
-			bar = "[" + w.bar(s.Progress) + "] "
-			room -= barWidth + utf8.RuneCountInString("[] ")
-		}
+	if rollout := rolloutAt(run.Steps); rollout != nil && room > 3*barWidth {
+		bar = "[" + w.bar(rollout) + "] "
+		room -= barWidth + len("[] ")
 	}
 	fmt.Fprint(w.out, bar, Clip(note, max(room, 1)))
 }
+
+// rolloutAt returns the each that is under way among steps, or in a flow that they call.
+func rolloutAt(steps []reactor.Step) *reactor.Progress {
+	for _, s := range steps {
+		switch {
+		case hasEnded(s) || s.Progress == nil:
+		case s.Kind == "each" && s.Progress.Total > 0:
+			return s.Progress
+		default:
+			return rolloutAt(calledSteps(s))
+		}
+	}
+	return nil
+}
+
+func hasEnded(s reactor.Step) bool { return reactor.Run{Status: s.Status}.Over() }
 
 // bar gives each status that occurs at least one mark, so that one failure among thousands shows.
 func (w *Watcher) bar(p *reactor.Progress) string {

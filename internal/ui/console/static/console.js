@@ -8,7 +8,8 @@ function showLocalTimes(root) {
   for (const element of root.querySelectorAll("time")) {
     const time = new Date(element.dateTime);
     const day = time.toDateString() === new Date().toDateString() ? {} : { month: "short", day: "numeric" };
-    element.textContent = time.toLocaleString([], { ...day, hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
+    const year = time.getFullYear() === new Date().getFullYear() ? {} : { year: "numeric" };
+    element.textContent = time.toLocaleString([], { ...year, ...day, hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
     element.title = element.dateTime;
   }
 }
