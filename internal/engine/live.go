@@ -110,7 +110,7 @@ func (run *openRun) progressOf(copied *Step) Progress {
 	}
 	var questions []Question
 	for _, child := range run.children {
-		asking := child.asking()
+		asking := slices.DeleteFunc(child.asking(), isNotParked)
 		for _, asker := range asking {
 			text := value.Field(asker.current().With, "text")
 			questions = append(questions, Question{Run: asker.ID, Label: child.Label, Text: text})
@@ -129,6 +129,9 @@ func (run *openRun) progressOf(copied *Step) Progress {
 	p.Questions = questions[:min(len(questions), maxQuestions)]
 	return p
 }
+
+// isNotParked reports whether an approve step has no text so far, or is taking its answer.
+func isNotParked(run *openRun) bool { return run.current().Status != Waiting }
 
 // Load is what the counts in Stats leave out. It takes a pass over all open runs.
 type Load struct {
