@@ -59,10 +59,17 @@ type Call struct {
 
 	// Held has the minions that must be left alone just now.
 	Held Holds
-	// Earlier and EarlierLinks are the result that a salt step had failed with, when its
-	// run is retried. The minions that had succeeded are then left out.
-	Earlier      json.RawMessage
-	EarlierLinks []Link
+	// Earlier is set for a salt step whose run has been retried. The minions that
+	// had succeeded are then left out.
+	Earlier *Earlier
+}
+
+// Earlier is how a step had failed.
+type Earlier struct {
+	// With has its keys as they are shown, so masked and perhaps trimmed.
+	With   json.RawMessage
+	Result json.RawMessage
+	Links  []Link
 }
 
 // A Hold keeps minions out of all jobs.

@@ -151,6 +151,7 @@ func (r *Run) keepProgress() {
 	case failed.Nest != nil:
 	case hasResult && failed.Kind == ruleset.KindSalt && !failed.IsGenerated():
 		kept = failed.result()
+		kept.With = failed.With
 	default:
 		return
 	}

@@ -3,11 +3,10 @@ package salt
 import (
 	"cmp"
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/salt/wire"
+	"github.com/natron/natron/internal/waves"
 	"github.com/natron/natron/sinks"
 )
 
@@ -48,11 +47,11 @@ type jobArgs struct {
 	callArgs
 	target     wire.Target
 	returners  string
-	batch      *batch // nil if all minions run at once
-	maxTargets int    // 0 if there is no limit
+	batch      *waves.Batch // nil if all minions run at once
+	maxTargets int          // 0 if there is no limit
 
 	// Both kinds of step have these.
-	maxFailures int
+	maxFailures waves.Limit
 	silentAfter time.Duration
 
 	// Only follow has these.
@@ -65,16 +64,17 @@ func decodeJobArgs(args sinks.Args) (jobArgs, error) {
 	if err != nil {
 		return jobArgs{}, err
 	}
+	maxFailures, err := parseMaxFailures(args["max_failures"])
+	if err != nil {
+		return jobArgs{}, err
+	}
 	return jobArgs{
-		callArgs: decodeCallArgs(args),
-		target: wire.Target{
-			Type: cmp.Or(args.String("tgt_type"), "glob"),
-			Expr: args["tgt"],
-		},
+		callArgs:    decodeCallArgs(args),
+		target:      decodeTarget(args),
 		returners:   args.String("ret"),
 		batch:       batch,
 		maxTargets:  args.Int("max_targets"),
-		maxFailures: args.Int("max_failures"),
+		maxFailures: maxFailures,
 		silentAfter: cmp.Or(args.Duration("silent_after"), defaultSilentAfter),
 
 		followedJID:     args.String("jid"),
@@ -82,48 +82,40 @@ func decodeJobArgs(args sinks.Args) (jobArgs, error) {
 	}, nil
 }
 
-// needsMinionList reports whether the target must be resolved before anything is published.
-func (a jobArgs) needsMinionList() bool { return a.batch != nil || a.maxTargets > 0 }
+func decodeTarget(args sinks.Args) wire.Target {
+	return wire.Target{Type: cmp.Or(args.String("tgt_type"), "glob"), Expr: args["tgt"]}
+}
 
 func (a jobArgs) exceedsMaxTargets(minions int) bool {
 	return a.maxTargets > 0 && minions > a.maxTargets
 }
 
-// batchSize returns how many of so many minions run at a time. It rounds a percentage up.
-func (a jobArgs) batchSize(minions int) int {
-	switch {
-	case a.batch == nil:
-		return minions
-	case a.batch.isPercent:
-		return (minions*a.batch.number + 99) / 100
-	default:
-		return a.batch.number
+// batchSizes returns how many of so many minions run at a time.
+func (a jobArgs) batchSizes(minions int) waves.Sizes {
+	if a.batch == nil {
+		return waves.Sizes{minions}
 	}
+	return a.batch.Sizes(minions)
 }
 
 func (a jobArgs) describeTarget() string {
 	return fmt.Sprintf("the %s target %.200q", a.target.Type, fmt.Sprint(a.target.Expr))
 }
 
-// A batch is a count of minions, or a percentage of them.
-type batch struct {
-	number    int
-	isPercent bool
-}
-
 // parseBatch returns nil for a key that is absent.
-func parseBatch(v any) (*batch, error) {
+func parseBatch(v any) (*waves.Batch, error) {
 	if v == nil {
 		return nil, nil
 	}
-	text := fmt.Sprint(v)
-	digits, isPercent := strings.CutSuffix(text, "%")
-	number, err := strconv.Atoi(digits)
-	moreThanAll := isPercent && number > 100
-	if err != nil || number < 1 || moreThanAll {
-		return nil, fmt.Errorf("batch: %.100q is neither a count, such as 10, nor a percentage, such as 25%%", text)
+	batch, err := waves.ParseBatch(v)
+	return &batch, err
+}
+
+func parseMaxFailures(v any) (waves.Limit, error) {
+	if v == nil {
+		return waves.Limit{}, nil
 	}
-	return &batch{number: number, isPercent: isPercent}, nil
+	return waves.ParseLimit(v)
 }
 
 func listTarget(minions any) wire.Target {

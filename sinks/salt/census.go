@@ -53,7 +53,7 @@ func (r *rollout) sendCensus(ctx context.Context) (sinks.Outcome, error) {
 	if until, isHeld := r.heldUntil(); isHeld {
 		return park(r.progress, sinks.Park{Wake: until, Deadline: until.Add(r.call.Timeout)})
 	}
-	_, err := r.publish(ctx, wire.Job{Call: wire.Call{Fun: "test.ping"}, Target: r.args.target, JID: r.Census.JID})
+	_, err := r.publish(ctx, wire.Job{Call: wire.Call{Fun: "test.ping"}, Target: r.withoutHeld(r.args.target), JID: r.Census.JID})
 	if err != nil {
 		return r.failWithoutVerdicts(err)
 	}

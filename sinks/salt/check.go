@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/natron/natron/sinks"
 )
@@ -26,14 +27,13 @@ func checkFun(args sinks.Args) error {
 
 func checkLimits(args sinks.Args) error {
 	switch {
-	case args.Int("max_failures") < 0:
-		return errors.New("max_failures cannot be negative")
 	case isKnown(args, "max_targets") && args.Int("max_targets") < 1:
 		return errors.New("max_targets must be at least 1")
 	case isKnown(args, "silent_after") && args.Duration("silent_after") <= 0:
 		return errors.New("silent_after must be longer than 0s")
 	}
-	return nil
+	_, err := parseMaxFailures(args["max_failures"])
+	return err
 }
 
 func checkJob(args sinks.Args) error {
@@ -41,12 +41,23 @@ func checkJob(args sinks.Args) error {
 	if batched && !decodeCallArgs(args).wait {
 		return errors.New("batch has to wait for each batch: remove wait: false")
 	}
+	return errors.Join(checkTarget(args), checkBatch(args), checkFun(args), checkLimits(args))
+}
+
+func checkTarget(args sinks.Args) error {
 	_, targetIsList := args["tgt"].([]any)
 	if targetIsList && !mayTakeList(args) {
 		return errors.New("tgt is a list: set tgt_type: list")
 	}
-	_, batchErr := parseBatch(args["batch"])
-	return errors.Join(batchErr, checkFun(args), checkLimits(args))
+	return nil
+}
+
+func checkBatch(args sinks.Args) error {
+	if sizes, _ := args["batch"].([]any); slices.Contains(sizes, nil) {
+		return nil // one of them is yet to be filled in
+	}
+	_, err := parseBatch(args["batch"])
+	return err
 }
 
 // mayTakeList reports whether tgt_type is one that takes a list, or is yet to be filled in.

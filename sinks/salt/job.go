@@ -164,6 +164,10 @@ func (r *rollout) sendIfDue(ctx context.Context, j *job) error {
 
 // send publishes the step's function under j's jid.
 func (r *rollout) send(ctx context.Context, j *job, target wire.Target) (wire.Published, error) {
+	target = r.withoutHeld(target)
+	if target.Type == "list" && len(target.Named()) == 0 {
+		return wire.Published{}, nil
+	}
 	return r.publish(ctx, wire.Job{
 		Call:   r.args.function,
 		Target: target,
@@ -193,12 +197,12 @@ func (r *rollout) postponeSend(j *job, err error) {
 func (r *rollout) markSent(j *job, matched []string, sentAt time.Time) {
 	switch {
 	case r.master.config.HasSyndics():
-		matched = r.expectBehindSyndics(j, matched)
+		matched = r.skipHeld(r.expectBehindSyndics(j, matched))
 	case !j.hasWholeTarget():
-		for _, minion := range without(j.Minions, matched) {
+		for _, minion := range r.skipHeld(without(j.Minions, matched)) {
 			r.record(minion, verdict.Verdict{Status: verdict.Skipped}, "no longer matches the target")
 		}
-	case len(matched) > 0:
+	case len(matched) > 0 || len(r.call.Held) > 0:
 		r.recordUnknownMinions(matched)
 	}
 	hasReturned := func(minion string) bool { return r.Verdicts[minion].JID == j.JID }
@@ -215,7 +219,7 @@ func (r *rollout) recordUnknownMinions(matched []string) {
 	if r.call.Reaction {
 		return
 	}
-	for _, minion := range without(r.args.target.Named(), matched) {
+	for _, minion := range r.skipHeld(without(r.args.target.Named(), matched)) {
 		r.record(minion, verdict.Verdict{Status: verdict.Silent}, "the master has no accepted key for it")
 	}
 }

@@ -12,7 +12,7 @@ func saltKind() sinks.Kind {
 		Doc:      "Runs a function on minions, and gives a verdict for each.",
 		Result:   []string{"jid", "ok", "minions"},
 		Verdicts: true,
-		Keys:     slices.Concat(callKeys("state.apply"), publishKeys(), verdictKeys()),
+		Keys:     slices.Concat(callKeys("state.apply"), targetKeys(), publishKeys(), verdictKeys()),
 		Check:    checkJob,
 		Prepare:  prepareJob,
 	}
@@ -92,7 +92,7 @@ func callKeys(example string) []sinks.Key {
 	}
 }
 
-func publishKeys() []sinks.Key {
+func targetKeys() []sinks.Key {
 	return []sinks.Key{
 		{
 			Name:      "tgt",
@@ -110,8 +110,13 @@ func publishKeys() []sinks.Key {
 				"glob", "list", "pcre", "grain", "grain_pcre", "pillar", "pillar_pcre", "ipcidr", "nodegroup", "range", "compound",
 			},
 		},
+	}
+}
+
+func publishKeys() []sinks.Key {
+	return []sinks.Key{
 		{Name: "ret", Doc: "Returners to send the results to, with commas between.", Type: sinks.String},
-		{Name: "batch", Doc: "How many minions to run at a time: a count, or a percentage such as 25%.", Type: sinks.Int | sinks.String},
+		{Name: "batch", Doc: "How many minions to run at a time: a count, a percentage such as 25%, or a list of them.", Type: sinks.Int | sinks.String | sinks.List},
 		{Name: "max_targets", Doc: "Refuse, before publishing, if more minions than this match.", Type: sinks.Int},
 		waitKey(),
 	}
@@ -120,7 +125,7 @@ func publishKeys() []sinks.Key {
 func verdictKeys() []sinks.Key {
 	return []sinks.Key{
 		{Name: "silent_after", Doc: "When to ask minions that have not returned whether they are still at it. Default 30s.", Type: sinks.Duration},
-		{Name: "max_failures", Doc: "How many minions may end neither ok nor changed. Default 0.", Type: sinks.Int},
+		{Name: "max_failures", Doc: "How many minions may end neither ok nor changed: a count, or a percentage. Default 0.", Type: sinks.Int | sinks.String},
 	}
 }
 

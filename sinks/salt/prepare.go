@@ -62,16 +62,14 @@ func prepareJob(args sinks.Args) (sinks.Args, error) {
 	if err := checkJob(args); err != nil {
 		return nil, err
 	}
-	target, err := escapeTarget(args.String("tgt_type"), args["tgt"])
+	prepared, err := prepareTarget(args)
 	if err != nil {
-		return nil, fmt.Errorf("tgt: %w", err)
+		return nil, err
 	}
 	arg, kwarg, err := separateKeywords(decodeCallArgs(args).function)
 	if err != nil {
 		return nil, err
 	}
-	prepared := maps.Clone(args)
-	prepared["tgt"] = target
 	prepared["arg"] = arg
 	prepared["kwarg"] = kwarg
 	return prepared, nil

@@ -27,24 +27,29 @@ func (r *rollout) isFailure(status verdict.Status) bool {
 func (r *rollout) isHealthy() bool {
 	failures := 0
 	for _, saved := range r.Verdicts {
-		if r.isFailure(saved.Status) {
+		if r.isFailure(saved.Status) && !saved.Held {
 			failures++
 		}
 	}
-	return r.Stopped == "" && failures <= r.args.maxFailures
+	return r.Stopped == "" && failures <= r.args.maxFailures.Of(len(r.Verdicts)+len(r.Queue))
 }
 
-// failWithoutVerdicts ends a step that has reached no minion.
+// failWithoutVerdicts ends a step that has reached no minion. If it is being retried,
+// its earlier result stands, so that the next retry also knows where to go on.
 func (r *rollout) failWithoutVerdicts(err error) (sinks.Outcome, error) {
+	if len(r.earlier) > 0 {
+		return sinks.Outcome{Result: r.call.Earlier.Result, Links: r.call.Earlier.Links}, err
+	}
 	result := map[string]any{"jid": r.JID, "ok": false, "minions": map[string]any{}}
 	return sinks.Outcome{Result: result}, err
 }
 
 // finish ends the step with a verdict for each minion.
 func (r *rollout) finish() (sinks.Outcome, error) {
-	for _, minion := range r.Queue {
+	for _, minion := range r.skipHeld(r.Queue) {
 		r.record(minion, verdict.Verdict{Status: verdict.Skipped}, "")
 	}
+	r.Queue = nil
 	isFilter := r.call.Reaction && r.Stopped == "" // under Salt, a target that matches nobody is no error
 	if len(r.Verdicts) == 0 && !isFilter && !r.isLeftToSyndics() {
 		return r.failWithoutVerdicts(errors.New(r.explainNoMinions()))
@@ -57,6 +62,9 @@ func (r *rollout) finish() (sinks.Outcome, error) {
 		fields := r.unpack(saved).Value()
 		for _, name := range saved.LinkedLists {
 			fields[name] = nil // if the event is gone, an empty list would be untrue
+		}
+		if saved.Held {
+			fields[verdict.ReasonField] = saved.Why
 		}
 		minions[minion] = fields
 		links = append(links, saved.links(minion)...)
@@ -95,7 +103,7 @@ func (r *rollout) explainNoMinions() string {
 func (r *rollout) explainFailure() string {
 	var parts []string
 	for _, status := range verdict.Statuses {
-		minions := r.minionsWith(status)
+		minions := slices.DeleteFunc(r.minionsWith(status), func(minion string) bool { return r.Verdicts[minion].Held })
 		if len(minions) == 0 || !r.isFailure(status) {
 			continue
 		}

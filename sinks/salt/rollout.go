@@ -14,7 +14,9 @@ import (
 type progress struct {
 	JID       string   `json:"jid,omitempty"`   // the first job's
 	Queue     []string `json:"queue,omitempty"` // the minions of batches to come
-	BatchSize int      `json:"size,omitempty"`  // 0 if the target is sent as it is
+	BatchSize int      `json:"size,omitempty"`  // of the next; 0 if the target is sent as it is
+	// LaterSizes are those of the batches after it. The last size repeats.
+	LaterSizes []int `json:"later_sizes,omitempty"`
 	// Jobs are the batch's job and the new tries for its busy minions, while unfinished.
 	Jobs []*job `json:"jobs,omitempty"`
 	// Overtime is set once the batch's time is up, while the last probes are out.
@@ -35,11 +37,12 @@ type rollout struct {
 	master      *Master
 	call        sinks.Call
 	args        jobArgs
-	following   bool      // the job is someone else's
-	now         time.Time // the reactor's clock, moved on by the time this call has waited
-	masterStart time.Time // when the master last started, by that clock; zero if it never has
-	deadline    time.Time // if set, replaces the step's
-	planned     []string  // names for Outcome.Jobs
+	earlier     map[string]earlierVerdict // if the run has been retried
+	following   bool                      // the job is someone else's
+	now         time.Time                 // the reactor's clock, moved on by the time this call has waited
+	masterStart time.Time                 // when the master last started, by that clock; zero if it never has
+	deadline    time.Time                 // if set, replaces the step's
+	planned     []string                  // names for Outcome.Jobs
 }
 
 func (m *Master) newRollout(call sinks.Call) (*rollout, error) {
@@ -49,6 +52,13 @@ func (m *Master) newRollout(call sinks.Call) (*rollout, error) {
 	}
 	r := &rollout{master: m, call: call, args: args, now: call.Now, masterStart: m.startTime(call.Now)}
 	r.Verdicts = map[string]savedVerdict{}
+	r.earlier, err = readEarlier(call.Earlier)
+	if err != nil {
+		return nil, err
+	}
+	if isFirstCall(call) && len(r.earlier) > 0 {
+		r.keepSuccesses()
+	}
 	if err := restore(call, &r.progress); err != nil {
 		return nil, err
 	}
@@ -61,6 +71,9 @@ func (r *rollout) hasStarted() bool { return r.JID != "" }
 // advance is every call of a step whose first job is on record.
 func (r *rollout) advance(ctx context.Context) (sinks.Outcome, error) {
 	for _, j := range r.Jobs {
+		if err := r.skipHeldOfTarget(ctx, j); err != nil {
+			return r.failWithoutVerdicts(err)
+		}
 		if err := r.reconcile(ctx, j); err != nil {
 			return sinks.Outcome{}, err
 		}
@@ -82,11 +95,26 @@ func (r *rollout) advance(ctx context.Context) (sinks.Outcome, error) {
 	if len(r.Jobs) > 0 {
 		return r.park()
 	}
-	if len(r.Queue) > 0 && r.isHealthy() {
-		r.planNextBatch()
-		return r.park()
+	if !r.isHealthy() {
+		return r.finish()
 	}
-	return r.finish()
+	return r.goOn()
+}
+
+// goOn plans the next batch, if there is one.
+func (r *rollout) goOn() (sinks.Outcome, error) {
+	minions := r.takeBatch()
+	if len(minions) == 0 {
+		return r.finish()
+	}
+	r.planJob(&job{Minions: minions})
+	r.Overtime = false
+	r.deadline = r.now.Add(r.call.Timeout) // each batch has a whole timeout of its own
+	outcome, err := r.park()
+	if err == nil {
+		outcome.Park.NextWave = r.args.batch != nil
+	}
+	return outcome, err
 }
 
 func (r *rollout) advanceJob(ctx context.Context, j *job) error {
@@ -101,13 +129,19 @@ func (r *rollout) advanceJob(ctx context.Context, j *job) error {
 	return nil
 }
 
-// planNextBatch gives the batch a whole timeout of its own.
-func (r *rollout) planNextBatch() {
-	size := min(r.BatchSize, len(r.Queue))
-	r.planJob(&job{Minions: slices.Clone(r.Queue[:size])})
-	r.Queue = r.Queue[size:]
-	r.Overtime = false
-	r.deadline = r.now.Add(r.call.Timeout)
+// takeBatch takes the minions of the next batch from the queue.
+func (r *rollout) takeBatch() (minions []string) {
+	for len(r.Queue) > 0 && len(minions) < r.BatchSize {
+		if !r.skipIfHeld(r.Queue[0]) {
+			minions = append(minions, r.Queue[0])
+		}
+		r.Queue = r.Queue[1:]
+	}
+	if len(r.LaterSizes) > 0 {
+		r.BatchSize = r.LaterSizes[0]
+		r.LaterSizes = r.LaterSizes[1:]
+	}
+	return minions
 }
 
 // planJob gives j its jid, to be put on record when the step parks.

@@ -78,7 +78,7 @@ func (m *Master) Close() {
 	}
 }
 
-// Sinks returns the steps salt, follow, runner, wheel and caller.
+// Sinks returns the steps salt, follow, runner, wheel and caller, and what lists the minions of an each.
 func (m *Master) Sinks() []sinks.Sink {
 	return []sinks.Sink{
 		m.sink(saltKind(), m.doSalt),
@@ -86,6 +86,7 @@ func (m *Master) Sinks() []sinks.Sink {
 		m.sink(runnerKind(), m.doRunner),
 		m.sink(wheelKind(), m.doWheel),
 		m.sink(callerKind(), m.doCaller),
+		m.sink(listingKind(), m.doListing),
 	}
 }
 

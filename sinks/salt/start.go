@@ -3,6 +3,7 @@ package salt
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/natron/natron/sinks"
 )
@@ -16,9 +17,8 @@ func (m *Master) doSalt(ctx context.Context, call sinks.Call) (sinks.Outcome, er
 	switch {
 	case r.hasStarted():
 		return r.advance(ctx)
-	case !r.args.needsMinionList():
-		r.planJob(&job{})
-		return r.park()
+	case !r.needsMinionList():
+		return r.startWhole()
 	case r.Census != nil:
 		return r.advanceCensus(ctx)
 	case r.needsCensus():
@@ -29,6 +29,20 @@ func (m *Master) doSalt(ctx context.Context, call sinks.Call) (sinks.Outcome, er
 	default:
 		return r.startBatches(ctx)
 	}
+}
+
+// startWhole plans the one job of a step that goes to its target as it is.
+func (r *rollout) startWhole() (sinks.Outcome, error) {
+	r.planJob(&job{})
+	if r.mustAskForHeld() {
+		r.planned = append(r.planned, r.master.client.ResolveName(r.args.target))
+	}
+	return r.park()
+}
+
+// needsMinionList reports whether the target must be resolved before anything is published.
+func (r *rollout) needsMinionList() bool {
+	return r.args.batch != nil || r.args.maxTargets > 0 || len(r.earlier) > 0
 }
 
 // startBatches asks the master whom the target matches, and plans the first batch of them.
@@ -45,16 +59,20 @@ func (r *rollout) startBatches(ctx context.Context) (sinks.Outcome, error) {
 	if len(minions) == 0 {
 		return r.finish()
 	}
-	r.Queue = minions
-	r.BatchSize = r.args.batchSize(len(minions))
-	r.recordUnknownMinions(minions)
 	r.Census = nil
-	r.planNextBatch()
-	return r.park()
+	sizes := r.args.batchSizes(len(minions))
+	r.BatchSize = sizes[0]
+	r.LaterSizes = sizes[1:]
+	r.recordUnknownMinions(minions)
+	r.Queue = slices.DeleteFunc(minions, func(minion string) bool { return r.Verdicts[minion].Status.Good() })
+	return r.goOn()
 }
 
 // listMinions returns the minions that the target matches, sorted.
 func (r *rollout) listMinions(ctx context.Context) ([]string, error) {
+	if minions, areFixed := r.earlierMinions(); areFixed {
+		return minions, nil
+	}
 	if r.master.config.HasSyndics() && r.args.target.Type == "list" {
 		return union(r.args.target.Named()), nil // any of them may be behind a syndic
 	}

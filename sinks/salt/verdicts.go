@@ -27,6 +27,7 @@ type savedVerdict struct {
 	Changed  listRef        `json:"changed,omitempty"`
 	Failed   listRef        `json:"failed,omitempty"`
 	Why      string         `json:"why,omitempty"`
+	Held     bool           `json:"held,omitempty"` // it was skipped for a silence, which is no failure
 	Trimmed  bool           `json:"trimmed,omitempty"`
 	Seq      uint64         `json:"seq,omitempty"`    // the event that holds the return
 	Return   string         `json:"return,omitempty"` // or else its JSON

@@ -233,15 +233,14 @@ func (x *execution) callSink(ctx context.Context, sink sinks.Sink, call sinks.Ca
 // loadEarlier gives a step that is being retried the result that it had failed with.
 func (x *execution) loadEarlier(ctx context.Context, call *sinks.Call) error {
 	earlier := x.run.EarlierTry(x.step)
-	if earlier == nil {
+	if earlier == nil || earlier.Nest != nil {
 		return nil
 	}
 	loaded, err := LoadResult(ctx, x.env.Values, earlier)
 	if err != nil {
 		return err
 	}
-	call.Earlier = loaded.Result
-	call.EarlierLinks = loaded.Links
+	call.Earlier = &sinks.Earlier{With: earlier.With, Result: loaded.Result, Links: loaded.Links}
 	return nil
 }
 
@@ -289,9 +288,7 @@ func (x *execution) record(outcome sinks.Outcome) error {
 	if r.Park != nil && r.Park.FromTrigger {
 		r.Seen = x.run.Events[0].Seq
 	}
-	for _, name := range outcome.Jobs {
-		r.Jobs = append(r.Jobs, engine.ParseJobName(name))
-	}
+	x.noteJobs(outcome.Jobs)
 	if err := x.recordResult(outcome.Result); err != nil {
 		return fmt.Errorf("store the result: %w", err)
 	}
@@ -303,6 +300,12 @@ func (x *execution) record(outcome sinks.Outcome) error {
 		r.Then = append(r.Then, engine.Step{ID: next.ID, Kind: next.Kind, Status: engine.Queued, Args: args, Order: next.Order})
 	}
 	return nil
+}
+
+func (x *execution) noteJobs(names []string) {
+	for _, name := range names {
+		x.report.Jobs = append(x.report.Jobs, engine.ParseJobName(name))
+	}
 }
 
 func (x *execution) recordResult(result any) error {

@@ -138,6 +138,7 @@ func (x *execution) listItems(ctx context.Context, call sinks.Call) ([]engine.Pa
 		if err != nil {
 			return nil, err
 		}
+		x.noteJobs(outcome.Jobs)
 		listed, err = MinionsIn(outcome, call.Args)
 		if err != nil {
 			return nil, err

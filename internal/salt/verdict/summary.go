@@ -182,6 +182,7 @@ func namedSection(status Status, names []string, head string, room int) string {
 type fleet struct {
 	byStatus map[Status][]string
 	failures grouping
+	skips    grouping
 	changes  grouping
 	drift    drift
 	trimmed  []string
@@ -236,6 +237,8 @@ func (s summarizer) section(f *fleet, status Status, room int) (text string) {
 		text, _ = groupedSection(status, f.failures.sorted(), room)
 	case status == Changed:
 		text, _ = groupedSection(status, f.changes.sorted(), room)
+	case status == Skipped:
+		text, _ = groupedSection(status, f.skips.sorted(), room)
 	case status == wouldChange:
 		text = f.drift.section(room)
 	default:
@@ -247,7 +250,7 @@ func (s summarizer) section(f *fleet, status Status, room int) (text string) {
 func (f *fleet) add(id string, fields map[string]any) (err error) {
 	status := statusOf(fields)
 	var judged Judgement
-	if status == Failed || status == Changed {
+	if status == Failed || status == Changed || status == Skipped {
 		judged, err = OfValue(fields)
 		if err != nil {
 			return err
@@ -256,6 +259,8 @@ func (f *fleet) add(id string, fields map[string]any) (err error) {
 	switch {
 	case status == Failed:
 		f.failures.putMinion(id, judged.Explanation)
+	case status == Skipped:
+		f.skips.putMinion(id, judged.Explanation)
 	case status == Changed && judged.WouldChange:
 		status = wouldChange
 		err = f.drift.add(id, fields, judged.Explanation)

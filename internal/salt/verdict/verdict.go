@@ -23,7 +23,7 @@ const (
 	Running Status = "running" // still at it at the deadline
 	Silent  Status = "silent"  // answers no probe, and has nothing in the job cache
 	Unknown Status = "unknown" // may have run the job, but how it went cannot be had
-	Skipped Status = "skipped" // the rollout stopped first
+	Skipped Status = "skipped" // the rollout stopped first, or the minion is held
 )
 
 // Statuses lists every status, worst first.
@@ -49,6 +49,9 @@ type Verdict struct {
 
 	isTestRun bool // going by the job's arguments
 }
+
+// ReasonField is added to the value of a minion that was skipped because it is held.
+const ReasonField = "reason"
 
 // Value returns the verdict as rules see it. A minion that did not return has
 // no retcode.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -52,12 +53,45 @@ func (t Target) Within(minions []string) Target {
 	if t.byID() {
 		return Target{"list", minions}
 	}
+	return Target{"compound", slices.Concat([]string{"L@" + strings.Join(minions, ","), "and"}, t.grouped())}
+}
+
+// Except narrows t to the minions whose ids fit none of the globs. Each minion checks
+// that for itself, so it holds whatever the master's cache says.
+func (t Target) Except(globs []string) Target {
+	switch {
+	case len(globs) == 0:
+		return t
+	case t.Type == "list":
+		isLeftOut := func(id string) bool {
+			return slices.ContainsFunc(globs, func(pattern string) bool { return glob.Match(pattern, id) })
+		}
+		return Target{"list", slices.DeleteFunc(slices.Clone(t.Named()), isLeftOut)}
+	}
+	words := t.grouped()
+	for _, pattern := range globs {
+		words = append(words, "and", "not", globWord(pattern))
+	}
+	return Target{"compound", words}
+}
+
+// grouped returns t as words of a compound target, in parentheses.
+func (t Target) grouped() []string {
 	inner := t.Words()
-	if t.Type != "compound" {
+	switch t.Type {
+	case "compound":
+	case "glob":
+		inner = []string{globWord(fmt.Sprint(t.Expr))}
+	default:
 		inner = []string{Matchers[t.Type] + "@" + fmt.Sprint(t.Expr)}
 	}
-	return Target{"compound", slices.Concat([]string{"L@" + strings.Join(minions, ","), "and", "("}, inner, []string{")"})}
+	return slices.Concat([]string{"("}, inner, []string{")"})
 }
+
+var compoundStart = regexp.MustCompile(`^[A-Za-z()]`)
+
+// globWord writes a glob so that a compound target takes it for no operator or matcher.
+func globWord(pattern string) string { return compoundStart.ReplaceAllString(pattern, "[$0]") }
 
 var acceptedKeys = Call{Fun: "key.list", Arg: []any{"accepted"}}
 
