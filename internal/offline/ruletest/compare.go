@@ -26,7 +26,7 @@ func (x *trial) compareRuns(runs []*engine.Run) {
 		want, what := x.runs[i], fmt.Sprintf("run %d (%s)", i+1, run.Rule)
 		x.compareText(want.Fields["key"], what+", key", run.Key, equal)
 		if x.compareOutcome(want, what, run.Status, run.Reason) {
-			x.compareSteps(want, run, what)
+			x.compareSteps(want, x.sim.Run(run.ID), what) // a listing leaves out the parts
 			x.compareValue(want.Fields["result"], what+", result", flowResult(run), equal)
 		}
 	}

@@ -1,0 +1,3 @@
+upgrade-packages:
+  pkg.uptodate:
+    - refresh: true
