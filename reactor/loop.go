@@ -260,13 +260,14 @@ func (l *loop) dispatch() error {
 
 // act carries out the effects of a commit that is durable.
 func (l *loop) act(effects engine.Effects) {
+	for _, token := range effects.Abort {
+		l.tasks.forget(token)
+	}
+	l.tasks.env.Follow(effects.Progress...)
 	if !l.draining {
 		for _, task := range effects.Tasks {
 			l.tasks.launch(task, l.clock.reading)
 		}
-	}
-	for _, token := range effects.Abort {
-		l.tasks.forget(token)
 	}
 	l.outbox.add(effects.Events, l.engine)
 	l.filer.add(effects.File)

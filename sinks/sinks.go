@@ -35,6 +35,9 @@ type Call struct {
 	// Args are the step's keys, filled in and prepared. They are the same on
 	// every call of one attempt.
 	Args Args
+	// Owners has, for each step that a key of type StepID names, the id of the run that
+	// the step belongs to. For a child run, that may be a run around it.
+	Owners map[string]string
 	// Key is unique to this attempt at this step of this run.
 	Key string
 	// Repeat is set if this very call may have been made before, to unknown effect.

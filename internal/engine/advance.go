@@ -123,6 +123,9 @@ func (e *Engine) issue(run *openRun) *Task {
 		Outer:       cmp.Or(run.outer, run.Outer, &Outer{}),
 		Held:        e.heldMinions(run),
 	}
+	if run.Closing && e.isFollowed(run) {
+		task.Progress = new(run.progress())
+	}
 	e.effects.Tasks = append(e.effects.Tasks, task)
 	return task
 }

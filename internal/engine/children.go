@@ -129,7 +129,7 @@ func (e *Engine) startPart(parent *openRun) (missing RunID, isBlocked bool) {
 		return RunID{}, false
 	}
 	part := e.changePart(parent, index)
-	part.Status = Running
+	r.mark(part, Running)
 	part.Kept = Refs{}
 
 	record := e.childRecord(parent, id, part)

@@ -99,12 +99,13 @@ func (e *Engine) Urgent() bool {
 	hasWork := len(c.queues) > 0 || len(e.effects.Tasks) > 0 || len(e.effects.Events) > 0 || len(e.effects.File) > 0
 	hasNewRuns := len(c.versions) > 0 || len(c.queued) > 0 || len(c.runs) > 0 || len(c.windows) > 0
 	hasNewState := len(c.silences) > 0 || len(c.schedules) > 0 || len(c.entries) > 0
-	return hasWork || hasNewRuns || hasNewState
+	return hasWork || hasNewRuns || hasNewState || len(e.effects.Progress) > 0
 }
 
 // Flush returns what has changed, and what must be done once that is durable. It
 // must directly follow a Dispatch that asked for nothing.
 func (e *Engine) Flush() (*Commit, Effects) {
+	e.noteProgress(e.changes.runs)
 	changed := e.changes
 	effects := e.effects
 	e.changes = changes{}

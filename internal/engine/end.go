@@ -35,7 +35,7 @@ func (e *Engine) end(run *openRun, status Status, reason string) {
 		e.topEnded(run)
 	}
 	usedCourier := slices.ContainsFunc(run.Steps, func(s Step) bool { return e.couriers[s.Kind] })
-	run.Closing = usedCourier && !run.ID.IsRedelivery()
+	run.Closing = usedCourier && !run.ID.IsRedelivery() || e.isFollowed(run)
 	if run.Closing {
 		e.issue(run)
 	}

@@ -24,6 +24,7 @@ import (
 
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/waves"
 	"github.com/natron/natron/sinks"
 )
 
@@ -38,8 +39,9 @@ type Config struct {
 
 // An Engine is for one goroutine.
 type Engine struct {
-	cfg      Config
-	couriers map[string]bool // by kind
+	cfg       Config
+	couriers  map[string]bool // by kind
+	followers []string        // their kinds
 
 	cursor uint64    // the last event taken in
 	clock  time.Time // every event stored up to here has been taken in
@@ -76,6 +78,8 @@ type Effects struct {
 	Events []event.Event // to publish, in order
 	Ended  []*Run        // to tell observers of
 	File   []*Run        // to add to history, and then to pass to Filed
+	// Progress is for followers, who must be told after Abort and before Tasks.
+	Progress []waves.Progress
 	// Corrected has the events that were stamped by a wrong clock, to warn of.
 	Corrected []Correction
 }
@@ -99,6 +103,9 @@ func New(cfg Config) *Engine {
 	for _, sink := range cfg.Rules.Sinks() {
 		_, isCourier := sink.(sinks.Courier)
 		e.couriers[sink.Kind().Name] = isCourier
+		if _, isFollower := sink.(waves.Follower); isFollower {
+			e.followers = append(e.followers, sink.Kind().Name)
+		}
 	}
 	return e
 }

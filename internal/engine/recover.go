@@ -267,6 +267,7 @@ func (r *Recovery) Resume() *Engine {
 		e.review(w)
 	}
 	e.reschedule()
+	e.noteProgress(runs)
 	return e
 }
 

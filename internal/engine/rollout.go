@@ -8,6 +8,7 @@ import (
 
 	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/waves"
 )
 
 // This file takes a Nest through its waves. The step's first call works the nest
@@ -28,6 +29,7 @@ type rollout struct {
 	starting []int // the parts that are due, and have yet to start
 	open     int   // those, and the parts that are under way
 	failures int
+	counts   waves.Counts // see Run.countItems
 }
 
 // beginNest parks a step whose first call has worked out its parts.
@@ -75,7 +77,7 @@ func (e *Engine) supervise(run *openRun) {
 
 func newRollout(run *openRun) *rollout {
 	s := run.current()
-	r := &rollout{Nest: s.Nest, def: run.definition(s), outer: run.outerOf(s.ID)}
+	r := &rollout{Nest: s.Nest, def: run.definition(s), outer: run.outerOf(s.ID), counts: run.countItems()}
 	for i := range r.Parts {
 		part := &r.Parts[i]
 		if part.Wave == r.Waves && part.Wave > 0 && !part.IsGate {
@@ -142,7 +144,7 @@ func (e *Engine) beginWave(run *openRun) {
 	for len(r.wave) < size && r.hasMore() {
 		part := e.changePart(run, r.next)
 		if reason := part.WhyHeld(held); reason != "" {
-			part.Status = Skipped
+			r.mark(part, Skipped)
 			part.Error = reason
 		} else {
 			part.Wave = r.Waves + 1
@@ -213,7 +215,7 @@ const (
 func (e *Engine) endPart(run *openRun, index int, status Status, reason string) {
 	r := run.rollout
 	part := e.changePart(run, index)
-	part.Status = status
+	r.mark(part, status)
 	r.open--
 	if !part.HasFailed() {
 		return
@@ -243,7 +245,7 @@ func (e *Engine) stopRollout(run *openRun, reason string) {
 	e.markDirty(run)
 	for i := range r.Parts {
 		if r.Parts[i].Status == Queued {
-			e.changePart(run, i).Status = Skipped
+			r.mark(e.changePart(run, i), Skipped)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/waves"
 	"github.com/natron/natron/sinks"
 )
 
@@ -28,6 +29,8 @@ type Task struct {
 	// Outer is empty unless the run is a child.
 	Outer *Outer
 	Held  sinks.Holds
+	// Progress is set if the run has ended, and followers are to hear of it.
+	Progress *waves.Progress
 }
 
 // Step returns the step that the task calls, or nil if the run has ended.

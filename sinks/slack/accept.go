@@ -2,8 +2,10 @@ package slack
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/natron/natron/sinks"
@@ -17,17 +19,16 @@ type route struct {
 }
 
 // accept queues a step's message, once for each Call.Key.
-func (o *outbox) accept(call sinks.Call, args stepArgs, body content) error {
+func (o *outbox) accept(ctx context.Context, call sinks.Call, args stepArgs, body content) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	r := o.runs[call.Run.ID]
-	if r == nil {
-		r = newRun(call.Run.ID)
+	if err := ctx.Err(); err != nil { // the run may have ended, and its line would never do so
+		return sinks.Unreachable(err)
 	}
-	if r.hasAccepted(call) {
+	if r := o.runs[call.Run.ID]; r != nil && r.hasAccepted(call) {
 		return nil
 	}
-	to, err := o.route(r, args)
+	to, err := o.route(call, args)
 	if err != nil {
 		return err
 	}
@@ -37,77 +38,154 @@ func (o *outbox) accept(call sinks.Call, args stepArgs, body content) error {
 
 	now := time.Now()
 	o.writer.markConsistent()
-	o.runs[r.ID] = r
-	if r.hasEnded() {
-		o.reopenRun(r, now)
+	r := o.openRun(call.Run, now)
+	// Further updates of a step that posted nothing go to the message posted in its stead.
+	owner := r
+	replaces := args.update != "" && !isRedelivery(r.ID) && !o.namedStep(call, args.update).hasPost()
+	if replaces {
+		owner = o.recordOf(ownerOf(call, args.update), o.placeOf(call.Run).Top)
 	}
 	if err := o.checkCapacity(to.destination); err != nil {
 		r.Failed = true
 		o.writer.addReceipt(sinks.Receipt{Run: r.ID, Step: call.Step, Error: err.Error()})
 	} else {
-		to.Post = o.submitStep(r, call, to, body, now)
+		to.Post = o.submitStep(owner, call, to, body, now)
 	}
-
-	// Further updates of a step that posted nothing go to the message posted in its stead.
-	if updated := r.Steps[args.update]; args.update != "" && !updated.hasPost() {
-		updated.destination = to.destination
-		r.Steps[args.update] = updated
+	if replaces {
+		owner.Steps[args.update] = step{Key: owner.Steps[args.update].Key, destination: to.destination}
+		o.writer.put(owner.key(), owner)
 	}
 	r.Steps[call.Step] = step{Key: call.Key, destination: to.destination}
 	o.writer.put(r.key(), r)
 	return nil
 }
 
-func (o *outbox) route(r *run, args stepArgs) (route, error) {
-	to := r.route(args)
+// senderOf returns 20-1 for 20-1.3, which is the retry of a message that 20-1 has lost.
+// For any other run it returns id.
+func senderOf(id string) string {
+	sender, _, _ := strings.Cut(id, ".")
+	return sender
+}
+
+func isRedelivery(id string) bool { return senderOf(id) != id }
+
+// openRun returns the record of a run that is making a call.
+func (o *outbox) openRun(caller sinks.Run, now time.Time) *run {
+	top := o.placeOf(caller).Top
+	o.recordOf(top, top)
+	r := o.recordOf(caller.ID, top)
+	switch {
+	case isRedelivery(r.ID): // it gets no End
+		r.Ended = now
+	case r.hasEnded(): // it is being retried
+		r.reopen()
+		o.setStatus(r, running, "", now)
+	}
+	return r
+}
+
+// recordOf returns a run's record, and starts one if need be.
+func (o *outbox) recordOf(id, top string) *run {
+	if r := o.runs[id]; r != nil {
+		return r
+	}
+	r := newRun(id)
+	r.HasParts = o.families[id] != nil
+	if id != top {
+		r.Top = top
+	}
+	o.runs[id] = r
+	o.writer.put(r.key(), r)
+	return r
+}
+
+// ownerOf returns the id of the run that has the step which a call names.
+func ownerOf(call sinks.Call, stepID string) string {
+	return cmp.Or(call.Owners[stepID], senderOf(call.Run.ID))
+}
+
+// namedStep returns where the message of an earlier step is, as far as that is still known.
+func (o *outbox) namedStep(call sinks.Call, stepID string) destination {
+	owner := o.runs[ownerOf(call, stepID)]
+	if owner == nil {
+		return destination{}
+	}
+	at := owner.Steps[stepID].destination
+	if !at.isGroup() && o.postOf(at.Post) == nil {
+		at.Post = noPost
+	}
+	return at
+}
+
+func (o *outbox) route(call sinks.Call, args stepArgs) (route, error) {
+	named := o.namedStep(call, cmp.Or(args.update, args.thread))
+	to := o.routeByKeys(args, named)
+	if isRedelivery(call.Run.ID) && args.thread == "" {
+		to = o.routeAgain(call, args)
+	}
 	if !o.client.Load().hasToken() {
 		// An incoming webhook has one channel, and only posts.
-		return route{destination: destination{Group: to.Group}}, nil
+		if !to.isGroup() {
+			return route{}, nil
+		}
+		to.Channel = ""
+		return to, nil
 	}
 	if args.group != "" && to.Channel == "" {
-		to.Channel = o.channelOfGroup(r, args.group) // later steps need not repeat the channel
+		to.Channel = o.channelOfGroup(o.placeOf(call.Run).Top, args.group) // later steps need not repeat the channel
 	}
-	to.Channel = cmp.Or(to.Channel, r.Steps[args.update].Channel, r.Steps[args.thread].Channel, o.defaultChannel)
+	to.Channel = cmp.Or(to.Channel, named.Channel, o.defaultChannel)
 	if to.Channel == "" {
 		return route{}, errNoChannel
 	}
 	return to, nil
 }
 
-// route works out as much of a step's route as its keys and the run's earlier steps tell.
-func (r *run) route(args stepArgs) route {
-	updated := r.Steps[args.update]
-	repliedTo := r.Steps[args.thread]
+// routeByKeys works out as much of a step's route as its keys and the step that they name tell.
+func (o *outbox) routeByKeys(args stepArgs, named destination) route {
 	switch {
 	case args.group != "":
 		return route{destination: destination{Group: args.group, Channel: args.channel}}
-	case updated.hasPost():
-		return route{destination: updated.destination}
-	case repliedTo.hasPost():
-		return route{
-			destination: destination{Channel: repliedTo.Channel},
-			parent:      r.topOfThread(repliedTo.Post),
-		}
+	case named.hasPost() && args.update != "":
+		return route{destination: named}
+	case named.hasPost():
+		return route{destination: destination{Channel: named.Channel}, parent: o.topOfThread(named.Post)}
 	default:
 		return route{destination: destination{Channel: args.channel}}
 	}
 }
 
+// routeAgain is for a lost message. It must replace nothing, since later steps may
+// have said more by now. A group still has its line, and only needs to be sent.
+func (o *outbox) routeAgain(call sinks.Call, args stepArgs) route {
+	lost := o.namedStep(call, call.Step)
+	if o.groups[lost.Post] != nil {
+		return route{destination: lost}
+	}
+	return route{destination: destination{Channel: cmp.Or(args.channel, lost.Channel)}}
+}
+
 // topOfThread returns the post that a reply to the given one goes under. Threads do not nest.
-func (r *run) topOfThread(id uint64) uint64 {
-	if p := r.Posts[id]; p != nil && p.Parent != noPost {
+func (o *outbox) topOfThread(id uint64) uint64 {
+	if p := o.postOf(id); p != nil && p.Parent != noPost {
 		return p.Parent
 	}
 	return id
 }
 
 // submitStep queues a step's message, and returns the id of the post that will show it.
-func (o *outbox) submitStep(r *run, call sinks.Call, to route, body content, now time.Time) uint64 {
-	m := &message{ID: o.nextID(), Run: r.ID, Step: call.Step, Queued: now}
+// A new post belongs to owner.
+func (o *outbox) submitStep(owner *run, call sinks.Call, to route, body content, now time.Time) uint64 {
+	m := &message{ID: o.nextID(), Run: call.Run.ID, Step: call.Step, Queued: now}
 	switch {
+	case to.isGroup() && isRedelivery(m.Run):
+		m.Post = to.Post
 	case to.isGroup():
-		g := o.groupFor(r, to.destination, now)
-		o.setLine(g, r, lineText(call.Run, body.Text))
+		g := o.groupFor(o.placeOf(call.Run).Top, to.destination, now)
+		o.writeLine(g, call.Run, body.Text, now)
+		if r := o.runs[m.Run]; !slices.Contains(r.Groups, g.ID) {
+			r.Groups = append(r.Groups, g.ID)
+		}
 		m.Post = g.ID
 	case to.hasPost():
 		m.content = body
@@ -115,7 +193,8 @@ func (o *outbox) submitStep(r *run, call sinks.Call, to route, body content, now
 	default:
 		m.content = body
 		m.Post = m.ID // see isFirstOfPost
-		r.Posts[m.Post] = &post{Channel: to.Channel, Parent: to.parent}
+		owner.Posts[m.Post] = &post{Channel: to.Channel, Parent: to.parent}
+		o.owners[m.Post] = owner
 	}
 	o.submit(m)
 	return m.Post
@@ -128,13 +207,6 @@ func (o *outbox) submit(m *message) {
 	o.wakeDelivery()
 }
 
-// reopenRun is for a run that ended, and is being retried.
-func (o *outbox) reopenRun(r *run, now time.Time) {
-	r.Ended = time.Time{}
-	r.Failed = false
-	o.setStatus(r, running, "", now)
-}
-
 func (o *outbox) endRun(end sinks.End) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -142,11 +214,7 @@ func (o *outbox) endRun(end sinks.End) {
 	if r == nil {
 		return
 	}
-	status := end.Status
-	if !slices.Contains(statuses, status) {
-		status = failed
-	}
-
+	status := lineStatus(end.Status)
 	now := time.Now()
 	o.writer.markConsistent()
 	r.Ended = now
@@ -154,7 +222,7 @@ func (o *outbox) endRun(end sinks.End) {
 		r.Failed = true
 	}
 	o.setStatus(r, status, end.Reason, now)
-	if r.isObsolete(now) {
+	if o.isObsolete(r, now) {
 		o.dropRun(r)
 	} else {
 		o.writer.put(r.key(), r)

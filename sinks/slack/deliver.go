@@ -99,11 +99,21 @@ func (o *outbox) readyJobs(s *schedule) []*job {
 			continue
 		}
 		if i := slices.IndexFunc(l.jobs, isReady); i >= 0 {
-			ready = append(ready, l.jobs[i])
+			ready = append(ready, o.groupOr(l.jobs[i], s.now))
 		}
 	}
 	slices.SortFunc(ready, bySequence)
 	return ready
+}
+
+// groupOr returns j, unless it is a reply under a group whose own update is overdue.
+// Thousands of replies would otherwise keep that waiting for hours.
+func (o *outbox) groupOr(j *job, now time.Time) *job {
+	above := o.joinable[j.post.Parent]
+	if above != nil && above.group != nil && now.Sub(above.group.Sent) >= maxGroupGap {
+		return above
+	}
+	return j
 }
 
 func (o *outbox) begin(j *job) attempt {
@@ -122,7 +132,7 @@ func (o *outbox) requestFor(j *job) request {
 	if j.group != nil {
 		req.Text = j.group.render()
 	}
-	if parent := o.postOf(j.run, j.post.Parent); parent != nil {
+	if parent := o.postOf(j.post.Parent); parent != nil {
 		req.thread = parent.address
 	}
 	return req

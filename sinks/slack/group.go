@@ -15,21 +15,12 @@ const (
 	maxLines = 20_000
 
 	groupGap = 3 * time.Second // leaves most of the workspace's updates to others
+	// maxGroupGap is how long the replies in a group's thread may keep its update waiting.
+	maxGroupGap = 15 * time.Second
 	// An incoming webhook cannot update, so each showing of a group is a new post.
 	digestGap     = 5 * time.Minute
 	lastDigestGap = time.Minute
 )
-
-// The statuses of a line.
-const (
-	failed    = "failed"
-	cancelled = "cancelled"
-	running   = "running"
-	succeeded = "succeeded"
-)
-
-// statuses is the order in which a group lists its lines.
-var statuses = []string{failed, cancelled, running, succeeded}
 
 // A group is one post that many runs share.
 type group struct {
@@ -38,36 +29,26 @@ type group struct {
 	Name string    `json:"name"`
 	Sent time.Time `json:"sent,omitzero"`
 
-	lines   []*line // in the order they joined
 	byRun   map[string]*line
-	counts  map[string]int // of lines, by status
+	counts  map[string]int // of the lines of top runs, by status
 	lastEnd time.Time
 }
 
-// A line is one run's part of a group. Its text and reason are escaped.
-type line struct {
-	ID     uint64    `json:"id"`
-	Group  uint64    `json:"group"`
-	Run    string    `json:"run"`
-	Text   string    `json:"text"`
-	Status string    `json:"status"`
-	Reason string    `json:"reason,omitempty"`
-	Ended  time.Time `json:"ended,omitzero"`
-}
-
 func (g *group) key() string { return fmt.Sprintf("%s/group/%d", format, g.ID) }
-func (l *line) key() string  { return fmt.Sprintf("%s/line/%d", format, l.ID) }
 
 func (g *group) add(l *line) {
-	g.lines = append(g.lines, l)
 	g.byRun[l.Run] = l
-	g.counts[l.Status]++
+	if !l.isItem() {
+		g.counts[l.Status]++
+	}
 	g.lastEnd = duration.Later(g.lastEnd, l.Ended)
 }
 
 func (g *group) mark(l *line, status, reason string, now time.Time) {
-	g.counts[l.Status]--
-	g.counts[status]++
+	if !l.isItem() {
+		g.counts[l.Status]--
+		g.counts[status]++
+	}
 	l.Status = status
 	l.Reason = reason
 	if status == running {
@@ -99,20 +80,40 @@ func (o *outbox) isQueued(g *group) bool {
 	return slices.ContainsFunc(l.jobs, needsGroup)
 }
 
+// awaitsRetry reports whether a rollout in g may yet go on.
+func (o *outbox) awaitsRetry(g *group) bool {
+	for id := range g.byRun {
+		if r := o.runs[id]; r != nil && r.HasParts {
+			return true
+		}
+	}
+	return false
+}
+
 // dropGroup deletes the lines first, since a ledger with a line but not its group does not load.
 func (o *outbox) dropGroup(g *group) {
-	for _, l := range g.lines {
-		o.writer.drop(l.key())
+	for _, l := range g.byRun {
+		o.dropLine(l)
 		o.writer.markConsistent()
 	}
 	o.writer.drop(g.key())
 	delete(o.groups, g.ID)
+	removeFrom(o.groupsByName, g.Name, g)
+}
 
-	namesakes := slices.DeleteFunc(o.groupsByName[g.Name], func(other *group) bool { return other == g })
-	if len(namesakes) == 0 {
-		delete(o.groupsByName, g.Name)
-	} else {
-		o.groupsByName[g.Name] = namesakes
+// removeFrom takes item out of one of lists, and that out of lists once it is empty.
+func removeFrom[T comparable](lists map[string][]T, key string, item T) {
+	lists[key] = slices.DeleteFunc(lists[key], func(other T) bool { return other == item })
+	if len(lists[key]) == 0 {
+		delete(lists, key)
+	}
+}
+
+// refresh has a group sent again. A message that has just been queued for it does as well.
+func (o *outbox) refresh(id uint64, now time.Time) {
+	j := o.joinable[id]
+	if j == nil || len(j.messages) == j.inFlight || now.Sub(j.newest().Queued) > time.Minute {
+		o.submit(&message{ID: o.nextID(), Post: id, Queued: now})
 	}
 }
 
@@ -128,29 +129,28 @@ func (o *outbox) groupDue(g *group) time.Time {
 	}
 }
 
-// channelOfGroup returns the channel in which r has joined a group of this name, or "".
-func (o *outbox) channelOfGroup(r *run, name string) string {
-	for _, id := range r.Groups {
-		g := o.groups[id]
-		if g != nil && g.Name == name && g.Channel != "" {
+// channelOfGroup returns the channel in which a top run has joined a group of this name, or "".
+func (o *outbox) channelOfGroup(top, name string) string {
+	for _, g := range o.groupsByName[name] {
+		if g.byRun[top] != nil && g.Channel != "" {
 			return g.Channel
 		}
 	}
 	return ""
 }
 
-// groupFor returns the open group that r belongs in, starting one if need be.
-func (o *outbox) groupFor(r *run, to destination, now time.Time) *group {
+// groupFor returns the open group that a top run belongs in, starting one if need be.
+func (o *outbox) groupFor(top string, to destination, now time.Time) *group {
 	var firstWithRoom *group
 	for _, g := range o.groupsByName[to.Group] {
 		sameChannel := o.canonical(g.Channel) == o.canonical(to.Channel)
 		if g.isClosed(now) || !sameChannel {
 			continue
 		}
-		if g.byRun[r.ID] != nil {
+		if g.byRun[top] != nil {
 			return g
 		}
-		if firstWithRoom == nil && len(g.lines) < maxLines {
+		if firstWithRoom == nil && len(g.byRun) < maxLines {
 			firstWithRoom = g
 		}
 	}
@@ -161,37 +161,4 @@ func (o *outbox) groupFor(r *run, to destination, now time.Time) *group {
 	o.addGroup(g)
 	o.writer.put(g.key(), g)
 	return g
-}
-
-// setLine makes text the run's line in g.
-func (o *outbox) setLine(g *group, r *run, text string) {
-	l := g.byRun[r.ID]
-	if l == nil {
-		l = &line{ID: o.nextID(), Group: g.ID, Run: r.ID, Status: running}
-		g.add(l)
-		r.Groups = append(r.Groups, g.ID)
-	}
-	l.Text = text
-	o.writer.put(l.key(), l)
-}
-
-// setStatus marks the run's line in each open group that it has one in.
-func (o *outbox) setStatus(r *run, status, reason string, now time.Time) {
-	reason = lineReason(reason)
-	for _, id := range r.Groups {
-		g := o.groups[id]
-		if g == nil || g.isClosed(now) {
-			continue
-		}
-		l := g.byRun[r.ID]
-		if l == nil {
-			continue
-		}
-		if l.Status == status && l.Reason == reason {
-			continue // End may be called more than once
-		}
-		g.mark(l, status, reason, now)
-		o.writer.put(l.key(), l)
-		o.submit(&message{ID: o.nextID(), Post: g.ID, Queued: now})
-	}
 }

@@ -73,11 +73,11 @@ func (o *outbox) load(saved map[string]json.RawMessage) error {
 		if g == nil {
 			return fmt.Errorf("read the Slack queue's entry %q: its group is missing", l.key())
 		}
-		g.add(l)
+		o.addLine(g, l)
 		o.reserveID(l.ID)
 	}
 	for _, m := range all.messages {
-		if o.postOf(o.runs[m.Run], m.Post) == nil {
+		if o.postOf(m.Post) == nil {
 			return fmt.Errorf("read the Slack queue's entry %q: its post is missing", m.key())
 		}
 		o.enqueue(m)
@@ -96,7 +96,11 @@ func (o *outbox) loadRun(r *run) {
 	for _, id := range r.Groups {
 		o.reserveID(id)
 	}
+	for _, s := range r.Steps {
+		o.reserveID(s.Post)
+	}
 	for id, p := range r.Posts {
+		o.owners[id] = r
 		o.learnChannelID(p)
 		o.reserveID(id)
 		o.reserveID(p.Parent)

@@ -17,6 +17,9 @@ type outbox struct {
 	writer       ledgerWriter
 	lastID       uint64 // the last one given to a message, post or line
 	runs         map[string]*run
+	owners       map[uint64]*run    // by post
+	families     map[string]family  // by top run
+	linesByRun   map[string][]*line // oldest first
 	groups       map[uint64]*group
 	groupsByName map[string][]*group // oldest first
 	queue
@@ -27,6 +30,9 @@ func newOutbox(c *courier, ledger sinks.Ledger) *outbox {
 		courier:      c,
 		wake:         make(chan struct{}, 1),
 		runs:         map[string]*run{},
+		owners:       map[uint64]*run{},
+		families:     map[string]family{},
+		linesByRun:   map[string][]*line{},
 		groups:       map[uint64]*group{},
 		groupsByName: map[string][]*group{},
 		queue:        newQueue(),
@@ -40,18 +46,31 @@ func (o *outbox) nextID() uint64 {
 	return o.lastID
 }
 
-// postOf finds a group's post or one of r's, or returns nil.
-func (o *outbox) postOf(r *run, id uint64) *post {
+// postOf finds a group's post or a run's, or returns nil.
+func (o *outbox) postOf(id uint64) *post {
 	if g := o.groups[id]; g != nil {
 		return &g.post
 	}
-	if r == nil {
-		return nil
+	if r := o.owners[id]; r != nil {
+		return r.Posts[id]
 	}
-	return r.Posts[id]
+	return nil
+}
+
+// isObsolete reports whether nothing can refer to r any more.
+func (o *outbox) isObsolete(r *run, now time.Time) bool {
+	if !r.hasEnded() || r.queued > 0 {
+		return false
+	}
+	top := o.runs[r.Top]
+	mayBeRetried := r.mayGoOn(now) || r.Failed && top != nil && top.mayGoOn(now)
+	return !r.hasPosted() || !mayBeRetried
 }
 
 func (o *outbox) dropRun(r *run) {
+	for id := range r.Posts {
+		delete(o.owners, id)
+	}
 	delete(o.runs, r.ID)
 	o.writer.drop(r.key())
 }
@@ -61,13 +80,13 @@ func (o *outbox) sweep(now time.Time) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, r := range o.runs {
-		if r.isObsolete(now) {
+		if o.isObsolete(r, now) {
 			o.dropRun(r)
 			o.writer.markConsistent()
 		}
 	}
 	for _, g := range o.groups {
-		if g.isClosed(now) && !o.isQueued(g) {
+		if g.isClosed(now) && !o.isQueued(g) && !o.awaitsRetry(g) {
 			o.dropGroup(g)
 		}
 	}

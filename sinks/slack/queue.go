@@ -88,18 +88,31 @@ func (o *outbox) enqueue(m *message) {
 	}
 	j.messages = append(j.messages, m)
 	o.usage.add(usageOf(j, m))
-	if r := o.runs[m.Run]; r != nil {
+	m.needs = o.runsNeededBy(j, m)
+	for _, r := range m.needs {
 		r.queued++
 	}
 }
 
+// runsNeededBy returns the run that sent m and the one at its top, and those that
+// have its post and the top of its thread.
+func (o *outbox) runsNeededBy(j *job, m *message) []*run {
+	sender := o.runs[m.Run]
+	if sender == nil {
+		return nil
+	}
+	var needed []*run
+	for _, r := range []*run{sender, o.runs[sender.Top], j.run, o.owners[j.post.Parent]} {
+		if r != nil && !slices.Contains(needed, r) {
+			needed = append(needed, r)
+		}
+	}
+	return needed
+}
+
 // addJob puts an empty job for m's post at the back of its lane.
 func (o *outbox) addJob(m *message) *job {
-	r := o.runs[m.Run]
-	j := &job{sequence: m.ID, post: o.postOf(r, m.Post), group: o.groups[m.Post]}
-	if j.group == nil {
-		j.run = r
-	}
+	j := &job{sequence: m.ID, post: o.postOf(m.Post), run: o.owners[m.Post], group: o.groups[m.Post]}
 	// A step's first post is never skipped: it is the one that notifies.
 	if !m.isFirstOfPost() {
 		o.joinable[m.Post] = j
@@ -118,9 +131,8 @@ func (o *outbox) dequeue(j *job, from, to int, reason string, now time.Time) {
 	for _, m := range j.messages[from:to] {
 		o.usage.subtract(usageOf(j, m))
 		o.writer.drop(m.key())
-		if r := o.runs[m.Run]; r != nil {
-			r.queued--
-			o.fileReceipt(r, m, reason, now)
+		if m.isFromStep() {
+			o.fileReceipt(m, reason, now)
 		}
 		o.writer.markConsistent()
 	}
@@ -130,14 +142,17 @@ func (o *outbox) dequeue(j *job, from, to int, reason string, now time.Time) {
 	}
 }
 
-// fileReceipt says what became of m, and drops its run if that waited only for this.
-func (o *outbox) fileReceipt(r *run, m *message, reason string, now time.Time) {
+// fileReceipt says what became of m, and drops the runs that waited only for this.
+func (o *outbox) fileReceipt(m *message, reason string, now time.Time) {
 	o.writer.addReceipt(sinks.Receipt{Run: m.Run, Step: m.Step, Error: reason})
-	if reason != delivered {
-		r.Failed = true
-		o.writer.put(r.key(), r)
-	}
-	if r.isObsolete(now) {
-		o.dropRun(r)
+	for _, r := range m.needs {
+		r.queued--
+		if reason != delivered && !r.Failed {
+			r.Failed = true
+			o.writer.put(r.key(), r)
+		}
+		if o.isObsolete(r, now) {
+			o.dropRun(r)
+		}
 	}
 }

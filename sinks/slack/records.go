@@ -13,6 +13,9 @@ const format = "v1"
 // keepFailed is how long a failed run's messages can still be updated by a retry.
 const keepFailed = 7 * 24 * time.Hour
 
+// keepRollout is that for a run with child runs, which may have to wait for a monthly window.
+const keepRollout = 35 * 24 * time.Hour
+
 // noPost is the id of no post. Ids start at 1.
 const noPost = 0
 
@@ -25,8 +28,11 @@ type run struct {
 	Ended  time.Time        `json:"ended,omitzero"`
 	// Failed says that the run or one of its deliveries failed, so it may be retried.
 	Failed bool `json:"failed,omitempty"`
+	// Top is set for a child run, and HasParts for the run at the top of some.
+	Top      string `json:"top,omitempty"`
+	HasParts bool   `json:"has_parts,omitempty"`
 
-	queued int // how many of its messages wait
+	queued int // how many waiting messages need it
 }
 
 func newRun(id string) *run {
@@ -43,14 +49,23 @@ func (r *run) hasAccepted(call sinks.Call) bool {
 	return called && last.Key == call.Key
 }
 
-// isObsolete reports whether nothing can refer to r any more.
-func (r *run) isObsolete(now time.Time) bool {
-	if !r.hasEnded() || r.queued > 0 {
-		return false
+func (r *run) reopen() {
+	r.Ended = time.Time{}
+	r.Failed = false
+}
+
+// mayGoOn reports whether r is under way, or may yet be retried.
+func (r *run) mayGoOn(now time.Time) bool {
+	keep := keepFailed
+	if r.HasParts {
+		keep = keepRollout
 	}
-	hasPosted := len(r.Posts) > 0 || len(r.Groups) > 0
-	mayBeRetried := r.Failed && now.Sub(r.Ended) < keepFailed
-	return !hasPosted || !mayBeRetried
+	return !r.hasEnded() || r.Failed && now.Sub(r.Ended) < keep
+}
+
+// hasPosted reports whether a retry would have any message to go on with.
+func (r *run) hasPosted() bool {
+	return len(r.Posts) > 0 || len(r.Groups) > 0 || r.HasParts || r.Top != ""
 }
 
 // A step remembers its last call, and where a later thread or update leads.
@@ -61,7 +76,7 @@ type step struct {
 
 // A destination is where a step's message is shown.
 type destination struct {
-	Post    uint64 `json:"post,omitempty"` // one of the run's posts, or a group
+	Post    uint64 `json:"post,omitempty"` // a group, or a post of the run or of one around it
 	Group   string `json:"group,omitempty"`
 	Channel string `json:"channel,omitempty"`
 }
@@ -89,6 +104,7 @@ type message struct {
 	Queued time.Time `json:"queued"`
 
 	delayReported bool
+	needs         []*run // those whose records must last until it is sent
 }
 
 func (m *message) key() string { return fmt.Sprintf("%s/message/%d", format, m.ID) }

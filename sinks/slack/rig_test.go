@@ -30,6 +30,7 @@ type disk struct {
 	receipts []sinks.Receipt
 	term     int
 	largest  int // entry, in bytes
+	written  int // bytes
 }
 
 // A ledger writes to a disk, taking a moment over it, until its term is over.
@@ -47,6 +48,7 @@ func (l ledger) Commit(_ context.Context, entries map[string]json.RawMessage, re
 	}
 	for key, text := range entries {
 		l.entries[key], l.largest = text, max(l.largest, len(text))
+		l.written += len(key) + len(text)
 		if text == nil {
 			delete(l.entries, key)
 		}

@@ -2,7 +2,8 @@
 //
 // A step only puts its message on a durable queue (accept.go), so Slack never
 // holds up a run. Deliver works the queue off, channel by channel, at the pace
-// that Slack allows (deliver.go), and acts on each answer (finish.go).
+// that Slack allows (deliver.go), and acts on each answer (finish.go). A group
+// is one message with a line for each run, which follow.go keeps in step with a rollout.
 package slack
 
 import (
@@ -70,7 +71,7 @@ func (c *courier) Kind() sinks.Kind {
 			{Name: "blocks", Type: sinks.List, Doc: "Block Kit blocks."},
 			{Name: "thread", Type: sinks.StepID, Doc: "Reply in the thread of this earlier step's message."},
 			{Name: "update", Type: sinks.StepID, Doc: "Replace this earlier step's message."},
-			{Name: "group", Type: sinks.String, Doc: "Share one message, a line for each run, with all runs that give this name."},
+			{Name: "group", Type: sinks.String, Doc: "Share one message, a line for each run or item, with all runs that give this name."},
 		},
 		Prepare:     prepare,
 		Check:       c.check,
@@ -119,7 +120,7 @@ func (c *courier) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error
 	if err != nil {
 		return sinks.Outcome{}, err
 	}
-	if err := o.accept(call, args, body); err != nil {
+	if err := o.accept(ctx, call, args, body); err != nil {
 		return sinks.Outcome{}, err
 	}
 	if err := o.writer.sync(ctx); err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/internal/waves"
 	"github.com/natron/natron/sinks"
 )
 
@@ -36,6 +37,8 @@ type Config struct {
 	Called func(engine.Report)
 	// Ended is told of each run that ends.
 	Ended func(*engine.Run)
+	// Followed, if set, is told what a waves.Follower would be.
+	Followed func(waves.Progress)
 }
 
 // A Sim is an engine and the world around it. After changing the engine
@@ -184,6 +187,11 @@ func (s *Sim) commit() {
 	s.dispatch()
 	commit, effects := s.Engine.Flush()
 	s.write(commit)
+	if s.cfg.Followed != nil {
+		for _, progress := range effects.Progress {
+			s.cfg.Followed(progress)
+		}
+	}
 	for _, task := range effects.Tasks {
 		s.todo = append(s.todo, func() { s.call(task) })
 	}

@@ -209,6 +209,7 @@ func (x *execution) callSink(ctx context.Context, sink sinks.Sink, call sinks.Ca
 	if kind.Shown {
 		call.Args, _ = x.env.Scrubber.Value(map[string]any(call.Args)).(map[string]any)
 	}
+	call.Owners = x.owners(kind, call.Args)
 	if err := x.loadEarlier(ctx, &call); err != nil {
 		return sinks.Outcome{}, err
 	}
@@ -228,6 +229,20 @@ func (x *execution) callSink(ctx context.Context, sink sinks.Sink, call sinks.Ca
 	outcome, err := sink.Do(ctx, call)
 	x.report.TimedOut = err != nil && ctx.Err() != nil
 	return outcome, err
+}
+
+func (x *execution) owners(kind sinks.Kind, args sinks.Args) (owners map[string]string) {
+	for _, key := range kind.Keys {
+		stepID := args.String(key.Name)
+		if key.Type != sinks.StepID || stepID == "" {
+			continue
+		}
+		if owners == nil {
+			owners = map[string]string{}
+		}
+		owners[stepID] = x.task.OwnerOf(stepID).String()
+	}
+	return owners
 }
 
 // loadEarlier gives a step that is being retried the result that it had failed with.

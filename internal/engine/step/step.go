@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"iter"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/internal/waves"
 	"github.com/natron/natron/sinks"
 )
 
@@ -58,7 +60,7 @@ func (env *Env) Do(ctx context.Context, task *engine.Task) (report engine.Report
 	}()
 	report = engine.Report{Task: task, Seen: task.Cursor}
 	if task.Step() == nil {
-		report.Err = env.tellCouriers(ctx, task.Run)
+		report.Err = env.tellCouriers(ctx, task)
 		return report
 	}
 	x := &execution{env: env, task: task, run: task.Run, step: task.Step(), def: task.Definition(), report: &report}
@@ -73,19 +75,38 @@ func isUnreachable(err error) bool {
 	return is
 }
 
-// tellCouriers tells each courier that the run used of its end.
-func (env *Env) tellCouriers(ctx context.Context, run *engine.Run) error {
+// Follow tells the sinks that follow rollouts how runs stand.
+func (env *Env) Follow(news ...waves.Progress) {
+	if len(news) == 0 {
+		return
+	}
+	for _, sink := range env.Sinks {
+		if follower, isFollower := sink.(waves.Follower); isFollower {
+			for _, progress := range news {
+				follower.Follow(progress)
+			}
+		}
+	}
+}
+
+// tellCouriers tells of a run's end to each courier that it used, or that follows it.
+func (env *Env) tellCouriers(ctx context.Context, task *engine.Task) error {
+	run := task.Run
+	if task.Progress != nil {
+		env.Follow(*task.Progress)
+	}
 	end := sinks.End{Run: env.identify(run), Status: string(run.Status), Reason: run.Reason}
-	told := map[string]bool{}
 	var errs []error
-	for _, s := range run.Steps {
-		courier, isCourier := env.Sinks[s.Kind].(sinks.Courier)
-		if !isCourier || told[s.Kind] {
+	for kind, sink := range env.Sinks {
+		courier, isCourier := sink.(sinks.Courier)
+		_, isFollower := sink.(waves.Follower)
+		wasUsed := slices.ContainsFunc(run.Steps, func(s engine.Step) bool { return s.Kind == kind })
+		follows := isFollower && task.Progress != nil
+		if !isCourier || !wasUsed && !follows {
 			continue
 		}
-		told[s.Kind] = true
 		if err := courier.End(ctx, end); err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", s.Kind, err))
+			errs = append(errs, fmt.Errorf("%s: %w", kind, err))
 		}
 	}
 	return errors.Join(errs...)

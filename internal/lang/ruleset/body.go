@@ -34,6 +34,16 @@ func (b *Body) Step(id string) *Step {
 	return nil
 }
 
+// HasBefore reports whether the body has the step id, and has it ahead of the step other.
+func (b *Body) HasBefore(id, other string) bool {
+	for _, s := range slices.Concat(b.Steps, b.OnFailure) {
+		if s.ID == other || s.ID == id {
+			return s.ID != other
+		}
+	}
+	return false
+}
+
 // An Each is what an each step has beside its keys.
 type Each struct {
 	Item    *Body
@@ -56,6 +66,12 @@ const gatePrefix = "between_"
 
 // ItemPart names the part of a step that has the item at index. A call has only the first.
 func ItemPart(index int) string { return strconv.Itoa(index + 1) }
+
+// IsItemPart reports whether name is one that ItemPart gives.
+func IsItemPart(name string) bool {
+	_, err := strconv.Atoi(name)
+	return err == nil
+}
 
 // GatePart names the part of an each that follows a wave, counted from 1.
 func GatePart(wave int) string { return gatePrefix + strconv.Itoa(wave) }

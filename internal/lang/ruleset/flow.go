@@ -127,6 +127,7 @@ func (l *loader) findFlow(n yamlfile.Node) *Flow {
 	l.readFlow(flow)
 	l.facts.flows[name] = flow
 	maps.Copy(l.facts.flows, flow.facts.flows)
+	maps.Copy(l.facts.kinds, flow.facts.kinds)
 	return flow
 }
 

@@ -68,6 +68,7 @@ func (l *loader) rule(n yamlfile.Node) *Rule {
 	r.Body = l.body(f["steps"], f["on_failure"], scope)
 	r.Flows = names(l.facts.flows)
 	r.UsesMinion = l.facts.usesMinion
+	r.kinds = l.facts.kinds
 	r.keyedWaits = l.facts.allKeyedWaits()
 	r.identify(l.save(n, r.Name, l.facts.flows))
 	return r

@@ -49,6 +49,7 @@ func (l *loader) steps(list yamlfile.Node, scope expression.Names, earlier []*St
 func (l *loader) step(n yamlfile.Node, scope expression.Names, earlier []*Step) *Step {
 	s := &Step{}
 	f, body := l.splitStep(n, s)
+	l.facts.kinds[s.Kind] = true
 
 	defaultID := fmt.Sprintf("%s_%d", s.Kind, len(earlier)+1)
 	s.ID = cmp.Or(f["id"].Text(), defaultID)

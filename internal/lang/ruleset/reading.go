@@ -30,11 +30,12 @@ type facts struct {
 	keyedWaits []*Step          // its own
 	depth      int              // how deeply it nests
 	usesMinion bool
+	kinds      map[string]bool // of its steps, and of those of its flows
 }
 
 func newReading(address string) reading {
 	return reading{
-		facts:   &facts{flows: map[string]*Flow{}},
+		facts:   &facts{flows: map[string]*Flow{}, kinds: map[string]bool{}},
 		address: address,
 		results: map[string][]string{},
 	}

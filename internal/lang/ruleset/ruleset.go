@@ -117,6 +117,7 @@ type Rule struct {
 
 	hours      openHours
 	keyedWaits []*Step
+	kinds      map[string]bool
 	position   int
 	saved      saved
 	schedule   cron.Schedule
@@ -128,6 +129,9 @@ type Rule struct {
 	vars       map[string]any
 	secrets    *Secrets
 }
+
+// HasStepOf reports whether the rule has a step of this kind, at any depth or in a flow that it calls.
+func (r *Rule) HasStepOf(kind string) bool { return r.kinds[kind] }
 
 // Next returns when a scheduled rule is first due after t. It is zero for other rules.
 func (r *Rule) Next(t time.Time) time.Time {
