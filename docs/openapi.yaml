@@ -471,6 +471,7 @@ components:
         matched: {type: boolean}
         reason: {type: string, description: Why it makes no run.}
         error: {type: string, description: Why its run would fail.}
+        held: {type: string, description: Why a silence or the rule's window would keep its run from starting.}
         steps: {type: array, items: {$ref: "#/components/schemas/PlannedStep"}}
         skipped: {type: array, items: {type: string}, description: The ids of the steps whose if is false.}
 

@@ -37,8 +37,11 @@ func (e *Engine) now() time.Time { return duration.Later(e.cfg.Now(), e.clock) }
 
 // windowHold goes by the rule as it is now, so that mending a window takes effect at once.
 func (e *Engine) windowHold(v *version) hold {
-	rule := cmp.Or(e.cfg.Rules.Named(v.name), v.limits())
-	opens, isClosed := rule.ClosedUntil(e.now())
+	return holdOfWindow(cmp.Or(e.cfg.Rules.Named(v.name), v.limits()), e.now())
+}
+
+func holdOfWindow(rule *ruleset.Rule, at time.Time) hold {
+	opens, isClosed := rule.ClosedUntil(at)
 	if !isClosed {
 		return hold{}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/sinks"
 )
 
@@ -108,7 +109,11 @@ func inForce(silences iter.Seq[Silence], rule, key string, at time.Time) []Silen
 
 // silenceOf returns the longest silence that skips a run of minion's event at a time.
 func (e *Engine) silenceOf(p pending, minion string, at time.Time) (Silence, bool) {
-	for _, s := range e.silencesOf(p.version.name, p.key, at) {
+	return skipping(e.silencesOf(p.version.name, p.key, at), minion)
+}
+
+func skipping(inForce []Silence, minion string) (Silence, bool) {
+	for _, s := range inForce {
 		fitsMinion := s.Minion == "" || minion != "" && glob.Match(s.Minion, minion)
 		if fitsMinion && !s.Defer {
 			return s, true
@@ -118,13 +123,32 @@ func (e *Engine) silenceOf(p pending, minion string, at time.Time) (Silence, boo
 }
 
 // freeze returns the hold of the longest silence that defers.
-func (e *Engine) freeze(rule, key string) hold {
-	for _, s := range e.silencesOf(rule, key, e.now()) {
+func (e *Engine) freeze(rule, key string) hold { return deferring(e.silencesOf(rule, key, e.now())) }
+
+func deferring(inForce []Silence) hold {
+	for _, s := range inForce {
 		if s.Defer {
 			return hold{until: s.Until, reason: s.reason()}
 		}
 	}
 	return hold{}
+}
+
+// Foresee says what silences and its window would do to a run of ev, at ev's time.
+// It returns "" if the run could start.
+func Foresee(silences iter.Seq[Silence], rule *ruleset.Rule, key string, ev *ruleset.Event) string {
+	found := inForce(silences, rule.Name, key, ev.Time)
+	if s, isSkipped := skipping(found, ev.Minion); isSkipped {
+		return "the run would be skipped: " + s.reason()
+	}
+	h := deferring(found)
+	if !ev.IgnoresWindow() {
+		h = longer(h, holdOfWindow(rule, ev.Time))
+	}
+	if h.isZero() {
+		return ""
+	}
+	return "the run would wait: " + h.reason
 }
 
 // HeldMinions returns those that silences keep from the runs of a rule and a key at a time.

@@ -111,7 +111,7 @@ func (x *execution) planEach(ctx context.Context, call sinks.Call) (*engine.Nest
 		if err != nil {
 			return nil, err
 		}
-		nest = &engine.Nest{Parts: parts, OfMinions: x.def.Each.Targets != nil}
+		nest = &engine.Nest{Parts: parts, OfMinions: x.def.Each.Targets != nil || x.def.Each.Item.Binds == "minion"}
 	}
 	if x.def.Each.Between == nil { // it may have been taken out of the rule since
 		nest.Parts = nest.Items()

@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -49,11 +50,16 @@ func TestNestedSteps(t *testing.T) {
 	connected := plan.Options{ListsMinions: true}
 	held := connected
 	held.Silences = []engine.Silence{{Rule: "*", Key: "*", Minion: "a", By: "ann", Until: time.Now().Add(time.Hour)}}
+	silenced := plan.Options{Silences: []engine.Silence{{Rule: "r", Key: "*", By: "ann", Until: time.Now().Add(time.Hour)}}}
+	frozen := plan.Options{Silences: slices.Clone(silenced.Silences)}
+	frozen.Silences[0].Defer = true
 	for _, c := range []struct {
 		steps   string
 		options plan.Options
 		want    string
 	}{
+		{"sleep: 1s", silenced, "the run would be skipped: silenced by ann"},
+		{"sleep: 1s", frozen, "the run would wait: deferred by ann"},
 		{`each: {tgt: d c b a, batch: [1, 50%], ` + greet + `}`, connected, "wave 1 of 3: a wave 2 of 3: b, c wave 3 of 3: d a: approve_1 (approve) text: a"},
 		{`each: {tgt: a b c, ` + greet + `}`, held, "wave 1 of 2: b wave 2 of 2: c skipped a: held by ann"},
 		{`each: {tgt: a b, ` + greet + `}`, plan.Options{}, "--connect asks it each item: approve_1 (approve) unresolved"},

@@ -28,6 +28,8 @@ type Rule struct {
 	Reason  string `json:"reason"` // why it did not match
 	Error   string `json:"error"`  // why its run would fail
 	Steps   []Step `json:"steps"`
+	// Held says why a silence or the rule's window would keep the run from starting.
+	Held string `json:"held,omitempty"`
 	// Skipped has the ids of the steps whose if is false.
 	Skipped []string `json:"skipped,omitempty"`
 }

@@ -27,6 +27,7 @@ type planner struct {
 func (p planner) rule(ctx context.Context, rule *ruleset.Rule, trigger ruleset.Trigger) error {
 	now := trigger.Event.Time
 	p.held = engine.HeldMinions(slices.Values(p.Silences), rule.Name, p.entry.Key, now)
+	p.entry.Held = engine.Foresee(slices.Values(p.Silences), rule, p.entry.Key, trigger.Event)
 	scope := ruleset.Scope{
 		Rule:     rule,
 		Triggers: []ruleset.Trigger{trigger},

@@ -160,7 +160,7 @@ func TestARolloutInABrowser(t *testing.T) {
 	t.Log("a held run says until when, and a retry can pass the window")
 	b.open("/rules/leap/run")
 	b.follow("#preview")
-	b.see("#plans", "The window is closed")
+	b.see("#plans", "the run would wait: window: closed until")
 	b.follow("[name=start]")
 	b.see(".reason", "Held until Feb 29")
 	b.look("held")

@@ -33,6 +33,9 @@ func (p *Printer) Plan(pl plan.Plan) {
 		} else if r.Matched && r.Error == "" && len(r.Steps)+len(r.Skipped) == 0 {
 			p.Linef("    no reactions for this event")
 		}
+		if r.Held != "" {
+			p.Block("    ", r.Held)
+		}
 		p.plannedSteps("    ", plan.Part{Steps: r.Steps, Skipped: r.Skipped})
 		if r.Error != "" {
 			p.Block("    "+p.Status("error")+": ", r.Error)
