@@ -9,6 +9,8 @@ import (
 	"io"
 	"slices"
 	"time"
+
+	"github.com/natron/natron/internal/retry"
 )
 
 // A backup is gzipped JSON Lines: a heading, then for each log a line that
@@ -117,11 +119,18 @@ func (b *backup) add(ctx context.Context, m Message) error {
 	return b.file.Add(m)
 }
 
+// holdRetention asks more than once, since an owner that is just stopping takes a
+// request and never answers it.
 func (b *backup) holdRetention(ctx context.Context) error {
+	const tries = 5
 	b.heldAt = time.Now()
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	_, err := b.store.Ask(ctx, TopicBackup, nil)
+	isUnanswered := func(err error) bool { return errors.Is(err, context.DeadlineExceeded) }
+	err := retry.Policy{Pause: time.Millisecond, Patience: patience}.Do(ctx, isUnanswered, func() error {
+		ctx, cancel := context.WithTimeout(ctx, patience/tries)
+		defer cancel()
+		_, err := b.store.Ask(ctx, TopicBackup, nil)
+		return err
+	})
 	if err != nil && !errors.Is(err, ErrNoResponders) {
 		return fmt.Errorf("put off retention: %w", err)
 	}

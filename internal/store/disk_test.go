@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -239,4 +240,21 @@ func TestRestoredStoreIsWhole(t *testing.T) {
 	f := folder(t.TempDir())
 	f.use(t, func(s *Store) { must(t, s.Restore(t.Context(), &backup)) })
 	f.use(t, func(s *Store) { must(t, s.Backup(t.Context(), io.Discard)) })
+}
+
+func TestBackupOutlastsAnOwnerThatIsStopping(t *testing.T) {
+	t.Parallel()
+	folder(t.TempDir()).use(t, func(s *Store) {
+		term, end := context.WithCancel(t.Context())
+		defer end()
+		must(t, s.Answer(term, TopicBackup, func([]byte) []byte {
+			end()
+			return nil
+		}))
+		must(t, s.Events.Append(t.Context(), labelled(1)))
+		must(t, s.Backup(t.Context(), io.Discard))
+		if term.Err() == nil {
+			t.Error("the owner was not asked")
+		}
+	})
 }
