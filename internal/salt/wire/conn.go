@@ -89,6 +89,10 @@ func connect(ctx context.Context, config *Config) (*conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := config.checkWorkers(ctx); err != nil {
+		raw.Close()
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { raw.Close() })()
