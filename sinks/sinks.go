@@ -132,6 +132,9 @@ type Outcome struct {
 	// this one included. Their ids must differ.
 	Then []Step
 	Park *Park
+	// Held is set if the step has done nothing, since Call.Held has all its minions.
+	// It gives the reason. An item of a rollout then ends there, as skipped.
+	Held string
 }
 
 // A Link puts the value under Field, in the data of event Seq, at Path in a result.

@@ -72,7 +72,7 @@ func (e *Engine) conclude(run *openRun) {
 
 // call issues the task for the current step, in a new attempt if none is under way.
 func (e *Engine) call(run *openRun) {
-	if e.holdStep(run) || e.awaitTurn(run) {
+	if e.leaveIfHeld(run) || e.holdStep(run) || e.awaitTurn(run) {
 		return
 	}
 	s := run.current()
@@ -287,6 +287,10 @@ func (e *Engine) endAttempt(run *openRun, r Report) {
 	s.ResultRef = r.ResultRef
 	s.Linked = r.Linked
 	s.Unresolved = r.Unresolved
+	if r.Err == nil && r.Held != "" {
+		e.endHeldStep(run, r)
+		return
+	}
 	if r.Err == nil {
 		e.succeedStep(run, r)
 		return

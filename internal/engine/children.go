@@ -123,13 +123,14 @@ func (e *Engine) startPart(parent *openRun) (missing RunID, isBlocked bool) {
 	}
 	r.starting = r.starting[1:]
 	if reason := r.Parts[index].WhyHeld(e.heldMinions(parent)); reason != "" {
-		e.changePart(parent, index).Error = reason
-		e.endPart(parent, index, Skipped, "")
+		e.endPart(parent, index, Skipped, reason)
 		e.advanceRollout(parent)
 		return RunID{}, false
 	}
 	part := e.changePart(parent, index)
 	r.mark(part, Running)
+	part.HasBegun = true
+	part.Error = ""
 	part.Kept = Refs{}
 
 	record := e.childRecord(parent, id, part)
@@ -141,8 +142,9 @@ func (e *Engine) startPart(parent *openRun) (missing RunID, isBlocked bool) {
 		e.proceed(child)
 	case failed == nil:
 		e.end(child, Failed, "the record of its last try is gone, so another retry will start from its first step")
+	case !resumeChild(record, failed, child.body()):
+		e.end(child, Failed, "its steps have changed too much to go on where it was, so another retry will start from its first step")
 	default:
-		resumeChild(record, failed, child.body())
 		e.changes.size += record.size()
 		e.proceed(child)
 	}
@@ -210,16 +212,18 @@ func (e *Engine) openChild(parent *openRun, record *Run) *openRun {
 	return child
 }
 
-// resumeChild gives a new record the steps that the failed one had finished. If the
-// steps have changed too much for that, it starts over.
-func resumeChild(record, failed *Run, body *ruleset.Body) {
+// resumeChild gives a new record the steps that the failed one had finished. It
+// reports false if the steps have changed too much for that.
+func resumeChild(record, failed *Run, body *ruleset.Body) bool {
 	rewound := failed.Clone()
 	rewound.keepProgress()
 	record.Earlier = rewound.Earlier
-	if len(rewound.Steps) > 0 && rewindSteps(rewound, body) {
-		record.Steps = rewound.Steps
-		record.Next = rewound.Next
+	if len(rewound.Steps) > 0 && !rewindSteps(rewound, body) {
+		return false
 	}
+	record.Steps = rewound.Steps
+	record.Next = rewound.Next
+	return true
 }
 
 // childEnded tells the parent.
@@ -239,7 +243,11 @@ func (e *Engine) childEnded(child *openRun) {
 	if r.def.Each == nil {
 		part.Results = resultsFor(r.def, child.Run)
 	}
-	e.endPart(parent, index, child.Status, child.Reason)
+	status := child.Status
+	if part.IsGate && status == Skipped { // a check that could not be made has not passed
+		status = Failed
+	}
+	e.endPart(parent, index, status, child.Reason)
 	e.changes.size += part.outcomeSize()
 	e.advanceRollout(parent)
 }

@@ -210,3 +210,57 @@ func TestNowPassesTheRunsThatWaitForTheWindow(t *testing.T) {
 		r.wantCalls("event@1h0m0s", "event@1h0m0s", "patient@1h0m0s", "patient@1h0m0s")
 	})
 }
+
+const heldByAnn = "held by ann until 2026-01-05T13:00:00Z (silence s1)"
+
+func TestAnItemThatIsHeldHalfWayIsLeftThere(t *testing.T) {
+	eachWay(t, patching("", "batch: 100%,"), func(r *rig) {
+		r.send("go", "m")
+		r.calls = nil
+		r.silence(engine.Silence{Minion: "[b-e]"}, time.Hour)
+		r.pass(time.Minute)
+		r.wantCalls("check a@1m0s")
+		r.wantRuns("succeeded")
+		r.wantParts("1-1", "roll", "succeeded skipped skipped skipped skipped")
+		if got := r.Run(id("1-1-roll-2")).Reason; got != "left at step call_1: left at step check: "+heldByAnn {
+			t.Errorf("the item's reason is %q", got)
+		}
+	})
+}
+
+func TestAFlowIsNotCalledForAHeldMinion(t *testing.T) {
+	const flow = `
+flows: [{name: f, inputs: {host: {type: minion}}, steps: [{do: {what: "${{ inputs.host }}"}}]}]`
+	const steps = `steps: [
+      {id: roll, each: {items: [{name: a}, {name: b}], steps: [{call: {flow: f, with: {host: "${{ item.name }}"}}}, {do: {what: after}}]}},
+      {call: {flow: f, with: {host: b}}}]`
+	eachWay(t, rule("", steps)+flow, func(r *rig) {
+		r.silence(engine.Silence{Minion: "b"}, time.Hour)
+		r.send("go", "m")
+		r.wantCalls("a@0s", "after@0s")
+		r.wantParts("1-1", "roll", "succeeded skipped")
+		if call := r.Run(id("1-1")).Steps[1]; call.Status != engine.Skipped || call.Error != heldByAnn {
+			t.Errorf("the call is %s: %s", call.Status, call.Error)
+		}
+	})
+}
+
+func TestAStepWhoseMinionsAreAllHeldEndsItsItemOrFailsItsGate(t *testing.T) {
+	const steps = `steps: [{id: roll, each: {items: [a, b], steps: [{id: act, do: {what: "${{ item }}"}}, {do: {what: after}}], between: [{id: health, do: {what: a}}]}}]`
+	eachWay(t, rule("", steps), func(r *rig) {
+		r.on["a"] = func(sinks.Call) (sinks.Outcome, error) { return sinks.Outcome{Held: "lb is held"}, nil }
+		r.send("go", "m")
+		r.wantCalls("a@0s", "a@0s")
+		r.wantRuns("failed step roll: between waves 1 and 2: left at step health: lb is held (of 2: 0 succeeded, 0 failed, 2 skipped)")
+	})
+}
+
+func TestHoldingAFailedItemDoesNotHideItsFailure(t *testing.T) {
+	eachWay(t, rule("", `steps: [{id: roll, each: {items: [a], steps: [{id: act, do: {what: a}}]}}]`), func(r *rig) {
+		r.breaks("a")
+		r.send("go", "m")
+		r.silence(engine.Silence{Minion: "a"}, time.Hour)
+		r.must(r.retry("1-1"))
+		r.wantResult("1-1", "roll", `{"ok":true,"items":[{"item":"a","status":"skipped","run":"1-1-roll-1","error":"`+heldByAnn+`; it had failed: step act: broken"}]}`)
+	})
+}

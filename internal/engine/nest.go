@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/mask"
@@ -63,8 +64,11 @@ type Part struct {
 	Status Status `json:"status"`
 	// Wave is the one that the part goes in or, for a gate, follows. It is 0 until that has begun.
 	Wave int `json:"wave,omitempty"`
-	// Error is why it failed, or was skipped.
+	// Error is why it failed or was skipped or, until it starts again, why it had failed.
 	Error string `json:"error,omitempty"`
+	// HasBegun says that it has had a run, and IsDropped that an edit has taken its item away.
+	HasBegun  bool `json:"begun,omitempty"`
+	IsDropped bool `json:"dropped,omitempty"`
 	// Results are the finished steps that the nest's own result is made of.
 	Results []Step `json:"results,omitempty"`
 	// Kept is what a failed run needs in order to go on where it was, itself included.
@@ -99,7 +103,17 @@ func (p *Part) text() (text string, isText bool) {
 func (p *Part) HasFailed() bool { return p.Status == Failed || p.Status == Cancelled }
 
 // HasRun reports whether the part has a run on record.
-func (p *Part) HasRun() bool { return p.Status != Queued && p.Status != Skipped }
+func (p *Part) HasRun() bool { return p.Status != Queued && p.HasBegun }
+
+// hadFailed begins the error that a part takes into a retry.
+const hadFailed = "it had failed: "
+
+func (p *Part) earlierFailure() string {
+	if i := strings.Index(p.Error, hadFailed); i >= 0 {
+		return p.Error[i:]
+	}
+	return ""
+}
 
 // Items returns the parts that are not gates.
 func (n *Nest) Items() []Part {

@@ -337,7 +337,8 @@ func TestRetryFindsARolloutBehindANewStep(t *testing.T) {
 
 func TestLimitsOfAnEach(t *testing.T) {
 	for items, want := range map[string]string{
-		"1..20001": "there are 20001 items, past the limit of 20000",
+		"['a', 'b', 'a']": "the item a is listed twice",
+		"1..20001":        "there are 20001 items, past the limit of 20000",
 		"let line = repeat('x', 1000); map(1..3000, line)": "the items are larger than the limit of 2 MiB",
 	} {
 		r := newRig(t, rule("", `steps: [{each: {items: "${{ `+items+` }}", steps: [{do: {}}]}}]`))
@@ -378,4 +379,40 @@ func TestIDsOfChildren(t *testing.T) {
 			t.Errorf("%q was read as an id", bad)
 		}
 	}
+}
+
+func TestARetryFollowsAnEditOfTheItems(t *testing.T) {
+	for before, after := range map[string]string{"items: [a, b, c]": "items: [d, b, a]", "tgt: a b c": "tgt: a b d"} {
+		version := func(keys string) string {
+			return rule("", `steps: [{id: roll, each: {`+keys+`, steps: [{do: {what: "${{ item }}"}}]}}]`)
+		}
+		t.Run(before, func(t *testing.T) {
+			eachWay(t, version(before), func(r *rig) {
+				r.breaks("b")
+				r.send("go", "m")
+				r.reload(version(after))
+				r.must(r.retry("1-1"))
+				r.mend()
+				r.must(r.retry("1-1"))
+				r.wantCalls("a@0s", "b@0s", "b@0s", "b@0s", "d@0s")
+				r.wantParts("1-1", "roll", "succeeded succeeded skipped succeeded")
+			})
+		})
+	}
+}
+
+func TestAnItemIsNotStartedOverUnasked(t *testing.T) {
+	version := func(first string) string {
+		return rule("", `steps: [{id: roll, each: {items: [a], steps: [`+first+`{id: one, do: {what: one}}, {id: two, do: {what: two}}]}}]`)
+	}
+	eachWay(t, version(""), func(r *rig) {
+		r.breaks("two")
+		r.send("go", "m")
+		r.mend()
+		r.reload(version("{id: new, do: {what: new}}, "))
+		r.must(r.retry("1-1"))
+		r.wantRuns("failed step roll: a: its steps have changed too much")
+		r.must(r.retry("1-1"))
+		r.wantCalls("one@0s", "two@0s", "new@0s", "one@0s", "two@0s")
+	})
 }

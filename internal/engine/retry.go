@@ -146,15 +146,16 @@ func (r *Run) keepProgress() {
 	}
 	failed := r.Steps[index]
 	hasResult := failed.Result != nil || failed.ResultRef != nil
-	kept := Step{ID: failed.ID, Kind: failed.Kind, Status: failed.Status, Nest: failed.Nest}
+	kept := Step{ID: failed.ID, Kind: failed.Kind, Status: failed.Status}
 	switch {
 	case failed.Nest != nil:
+		kept.Nest = failed.Nest
 	case hasResult && failed.Kind == ruleset.KindSalt && !failed.IsGenerated():
 		kept = failed.result()
-		kept.With = failed.With
 	default:
 		return
 	}
+	kept.With = failed.With
 	r.dropEarlier(failed.ID)
 	r.Earlier = append(slices.Clip(r.Earlier), kept)
 }

@@ -3,7 +3,6 @@ package engine
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/natron/natron/internal/duration"
@@ -217,11 +216,11 @@ func (e *Engine) endPart(run *openRun, index int, status Status, reason string) 
 	part := e.changePart(run, index)
 	r.mark(part, status)
 	r.open--
+	part.Error = shorten(reason, maxLongError)
 	if !part.HasFailed() {
 		return
 	}
 	r.failures++
-	part.Error = shorten(reason, maxLongError)
 	if r.failures > maxLongErrors {
 		part.Error = shorten(reason, maxShortError)
 	}
@@ -271,32 +270,4 @@ func (e *Engine) concludeRollout(run *openRun) {
 	deadline := a.OwnTime(e.cfg.Now()).Add(ruleset.DefaultTimeout) // to outlast a store that is away
 	a.excuse(deadline.Sub(a.Deadline))
 	e.call(run)
-}
-
-// Again returns the nest for another round, in which the parts that did not succeed
-// go once more. Each does so from its first step, unless resume is set.
-func (n *Nest) Again(resume bool) *Nest {
-	next := &Nest{
-		Parts:        slices.Clone(n.Parts),
-		OfMinions:    n.OfMinions,
-		Waves:        n.Waves,
-		EarlierWaves: n.Waves,
-		Gated:        n.Waves,
-	}
-	for i := range next.Parts {
-		part := &next.Parts[i]
-		if part.Status == Succeeded {
-			continue
-		}
-		part.Status = Queued
-		part.Error = ""
-		part.Results = nil
-		if !part.IsGate {
-			part.Wave = 0
-		}
-		if !resume {
-			part.Kept = Refs{}
-		}
-	}
-	return next
 }

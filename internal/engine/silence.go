@@ -10,7 +10,6 @@ import (
 
 	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/lang/ruleset"
-	"github.com/natron/natron/sinks"
 )
 
 // A Silence holds back the runs whose rule and key fit its globs. It is stored;
@@ -149,32 +148,4 @@ func Foresee(silences iter.Seq[Silence], rule *ruleset.Rule, key string, ev *rul
 		return ""
 	}
 	return "the run would wait: " + h.reason
-}
-
-// HeldMinions returns those that silences keep from the runs of a rule and a key at a time.
-func HeldMinions(silences iter.Seq[Silence], rule, key string, at time.Time) sinks.Holds {
-	var held sinks.Holds
-	for _, s := range inForce(silences, rule, key, at) {
-		if s.Minion != "" {
-			held = append(held, sinks.Hold{Minions: s.Minion, Reason: s.reason()})
-		}
-	}
-	return held
-}
-
-func (e *Engine) heldMinions(run *openRun) sinks.Holds {
-	return HeldMinions(maps.Values(e.silences), run.Rule, run.Key, e.now())
-}
-
-// WhyHeld returns why a part is left out, or "". Any item of an each
-// that is text counts as a minion's id, since a list of hosts is often given as items.
-func (p *Part) WhyHeld(held sinks.Holds) string {
-	if len(held) == 0 {
-		return ""
-	}
-	minion, isText := p.text()
-	if !isText {
-		return ""
-	}
-	return held.Reason(minion)
 }

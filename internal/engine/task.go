@@ -54,6 +54,8 @@ type Report struct {
 	Waited time.Duration
 	// Extension is how far the deadline moves, for a timeout that was filled in.
 	Extension time.Duration
+	// Held is why the step has done nothing, if all its minions are held.
+	Held string
 	// Handed has the events that the sink was given.
 	Handed []uint64
 

@@ -2,6 +2,7 @@ package salt
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/natron/natron/internal/glob"
@@ -25,10 +26,24 @@ func (r *rollout) withoutHeld(target wire.Target) wire.Target {
 // skipIfHeld reports whether a minion is held, and has it skipped if so.
 func (r *rollout) skipIfHeld(minion string) bool {
 	reason := r.call.Held.Reason(minion)
-	if reason != "" {
-		r.Verdicts[minion] = savedVerdict{Status: verdict.Skipped, Why: reason, Held: true}
+	if reason == "" {
+		return false
 	}
-	return reason != ""
+	if was, isKnown := r.earlier[minion]; isKnown && was.Status != verdict.Skipped {
+		reason += "; it had ended as " + string(was.Status)
+	}
+	r.Verdicts[minion] = savedVerdict{Status: verdict.Skipped, Why: reason, Held: true}
+	return true
+}
+
+// whyAllHeld returns "" unless the step's minions are all held.
+func (r *rollout) whyAllHeld() string {
+	minions := slices.Sorted(maps.Keys(r.Verdicts))
+	isFree := func(minion string) bool { return !r.Verdicts[minion].Held }
+	if len(minions) == 0 || slices.ContainsFunc(minions, isFree) {
+		return ""
+	}
+	return minions[0] + " is " + r.Verdicts[minions[0]].Why
 }
 
 // skipHeld returns the minions that are not held, and has the others skipped.

@@ -35,6 +35,9 @@ func (l lab) heldMinions(t *testing.T) {
 		s := l.step("salt", c.args, salttest.Patience)
 		s.call.Held = sinks.Holds{{Minions: "and", Reason: "no operator"}, {Minions: "w*1", Reason: "held for repair"}}
 		s.finish(t).want(t, c.want)
+		if isAll := c.want == "web1=skipped"; isAll != (s.outcome.Held == "web1 is held for repair") {
+			t.Errorf("%v: the whole step is held because %q", c.args, s.outcome.Held)
+		}
 		if strings.HasPrefix(c.want, "web1") {
 			s.wantAt(t, `"held for repair"`, "minions", "web1", verdict.ReasonField)
 		}

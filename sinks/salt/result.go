@@ -73,6 +73,7 @@ func (r *rollout) finish() (sinks.Outcome, error) {
 	outcome := sinks.Outcome{
 		Result: map[string]any{"jid": r.JID, "ok": ok, "minions": minions},
 		Links:  links,
+		Held:   r.whyAllHeld(),
 	}
 	if !ok {
 		return outcome, errors.New(r.explainFailure())

@@ -19,6 +19,9 @@ const (
 
 // lineStatus takes a status that it does not know for a failure.
 func lineStatus(status string) string {
+	if status == "skipped" { // an item that was left half way, since its minion is held
+		return cancelled
+	}
 	if slices.Contains([]string{cancelled, running, succeeded}, status) {
 		return status
 	}

@@ -300,6 +300,7 @@ func (x *execution) record(outcome sinks.Outcome) error {
 	r := x.report
 	r.Links = outcome.Links
 	r.Park = outcome.Park
+	r.Held = outcome.Held
 	if r.Park != nil && r.Park.FromTrigger {
 		r.Seen = x.run.Events[0].Seq
 	}
@@ -342,7 +343,7 @@ func (x *execution) recordResult(result any) error {
 // testResult evaluates the step's expect, if there is a result yet.
 func (x *execution) testResult(ctx context.Context) error {
 	r := x.report
-	if r.Park != nil || r.Nest != nil || r.Unresolved {
+	if r.Park != nil || r.Nest != nil || r.Unresolved || r.Held != "" {
 		return nil
 	}
 	err := x.def.Expect(x.scope, func() (any, error) {

@@ -1,9 +1,12 @@
 package step
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/natron/natron/internal/engine"
@@ -97,6 +100,8 @@ func (x *execution) atOnce(parts []engine.Part) *engine.Nest {
 		isSame := func(p engine.Part) bool { return p.Name == parts[i].Name && p.Title == parts[i].Title }
 		if j := slices.IndexFunc(earlier.Parts, isSame); j >= 0 {
 			parts[i].Status = earlier.Parts[j].Status
+			parts[i].Error = earlier.Parts[j].Error
+			parts[i].HasBegun = earlier.Parts[j].HasBegun
 			parts[i].Results = earlier.Parts[j].Results
 			parts[i].Kept = earlier.Parts[j].Kept
 		}
@@ -106,12 +111,14 @@ func (x *execution) atOnce(parts []engine.Part) *engine.Nest {
 
 func (x *execution) planEach(ctx context.Context, call sinks.Call) (*engine.Nest, error) {
 	nest := x.again()
-	if nest == nil {
+	if nest == nil || x.mayHaveOtherItems() {
 		parts, err := x.listItems(ctx, call)
 		if err != nil {
 			return nil, err
 		}
-		nest = &engine.Nest{Parts: parts, OfMinions: x.def.Each.Targets != nil || x.def.Each.Item.Binds == "minion"}
+		nest = cmp.Or(nest, &engine.Nest{})
+		nest.Relist(parts)
+		nest.OfMinions = x.def.Each.Targets != nil || x.def.Each.Item.Binds == "minion"
 	}
 	if x.def.Each.Between == nil { // it may have been taken out of the rule since
 		nest.Parts = nest.Items()
@@ -126,6 +133,22 @@ func (x *execution) planEach(ctx context.Context, call sinks.Call) (*engine.Nest
 	nest.Sizes = batch.Sizes(total)
 	nest.MaxFailures = limit.Of(total)
 	return nest, nil
+}
+
+// mayHaveOtherItems reports whether a person's retry may come after an edit of the
+// items. The minions of a target that is unchanged are not listed again.
+func (x *execution) mayHaveOtherItems() bool {
+	earlier := x.run.EarlierTry(x.step)
+	if x.step.Nest != nil || earlier == nil {
+		return false
+	}
+	type target struct {
+		Expr json.RawMessage `json:"tgt"`
+		Type string          `json:"tgt_type"`
+	}
+	var was, is target
+	err := errors.Join(json.Unmarshal(earlier.With, &was), json.Unmarshal(x.report.With, &is))
+	return err != nil || is.Expr == nil || !reflect.DeepEqual(was, is)
 }
 
 // unknownItem stands for all the items of an each, where a rehearsal cannot know them.
@@ -172,7 +195,19 @@ func ItemParts(listed any, scrubber *mask.Scrubber) ([]engine.Part, error) {
 		}
 		parts[i] = engine.Part{Name: ruleset.ItemPart(i), Value: scrubber.JSON(text), Status: engine.Queued}
 	}
-	return parts, nil
+	return parts, refuseTwins(parts)
+}
+
+// refuseTwins keeps two runs from working on one host, perhaps at once.
+func refuseTwins(parts []engine.Part) error {
+	isTaken := map[string]bool{}
+	for _, part := range parts {
+		if isTaken[string(part.Value)] {
+			return fmt.Errorf("the item %s is listed twice: uniq() leaves out repeats", part.Label())
+		}
+		isTaken[string(part.Value)] = true
+	}
+	return nil
 }
 
 // MinionsIn returns, in order, the ids that the sink which lists minions gave for a

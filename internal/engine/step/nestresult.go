@@ -28,6 +28,11 @@ func (x *execution) concludeNest(ctx context.Context) (sinks.Outcome, error) {
 	if err != nil {
 		return sinks.Outcome{}, err
 	}
+	for _, part := range nest.Parts {
+		if part.Status == engine.Skipped {
+			outcome.Held = part.Error
+		}
+	}
 	return outcome, partsError(nest)
 }
 

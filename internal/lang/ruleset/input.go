@@ -273,6 +273,8 @@ func (ins Inputs) bindTyped(typed map[string]any) (map[string]any, error) {
 func (in *Input) parseTyped(v any) (any, error) {
 	text, isText := v.(string)
 	switch {
+	case isText && in.Type == InputList && in.IsRequired() && strings.TrimSpace(text) == "":
+		return nil, errors.New("it is empty: for a list of no items, write []")
 	case isText && in.Type == InputList:
 		return parseList(strings.TrimSpace(text))
 	case isText && in.Type == InputMinion:

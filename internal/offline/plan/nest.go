@@ -61,7 +61,12 @@ func (p planner) call(ctx context.Context, s filledStep) error {
 	}
 	s.scope.Given = nil
 	s.scope.Done = nil
-	return p.part(ctx, s, &s.def.Flow.Body, engine.Part{Title: ruleset.FlowPrefix + s.def.Flow.Name, Value: given})
+	child := engine.Part{Title: ruleset.FlowPrefix + s.def.Flow.Name, Value: given, Minion: s.def.Flow.Inputs.Minion(inputs)}
+	if reason := child.WhyHeld(p.held); reason != "" {
+		s.Held = []string{child.Minion + ": " + reason}
+		return nil
+	}
+	return p.part(ctx, s, &s.def.Flow.Body, child)
 }
 
 // part plans one child run of s.

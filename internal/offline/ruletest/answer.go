@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,4 +78,15 @@ func (x *trial) placeOf(call sinks.Call) (owner string, items []string) {
 		owner = strings.TrimPrefix(call.Run.Rule, ruleset.FlowPrefix)
 	}
 	return owner, items
+}
+
+// checkItemsWereAsked keeps a mistyped for from making a test that shows nothing.
+func (x *trial) checkItemsWereAsked() {
+	for _, step := range slices.Sorted(maps.Keys(x.results)) {
+		for _, c := range x.results[step] {
+			if c.item != "" && x.answered[answerKey{step: step, item: c.item}] == 0 {
+				x.fail(c.at, "results", "a call of "+step+" for "+c.item, "none")
+			}
+		}
+	}
 }

@@ -45,6 +45,7 @@ type input struct {
 }
 
 type canned struct {
+	at                   diagnostic.Pos
 	item                 string // the only one that it answers for, if set
 	result               any
 	failure, unreachable string
@@ -160,6 +161,7 @@ func (r *reader) flowRule(n yamlfile.Node) string {
 func readCanned(n yamlfile.Node) canned {
 	f := fields(n, "result")
 	c := canned{
+		at:          n.Pos(),
 		item:        f["for"].Text(),
 		result:      f["result"].Value(),
 		failure:     f["error"].Text(),

@@ -189,6 +189,8 @@ func TestFlowsAndRollouts(t *testing.T) {
 		{"", roll, rolled("succeeded", "parts: [{item: b}, {}, {}, {}]"), `parts, a, item: want "b", got "a"`},
 		{"", roll, rolled("succeeded", "parts: [{}, {wave: 1}, {}, {}]"), "parts, b, wave: want 1, got 2"},
 		{"", roll, rolled("succeeded", "parts: [{steps: [parts: [steps: [put]]]}, {}, {}, {}]"), "flow drain, steps: want put, got get (http)"},
+		{"get: {for: e, error: busy}", roll, "[{rule: roll}]", "want a call of get for e, got none"},
+		{"", "{run: roll, inputs: {hosts: ''}}", "[]", "input hosts: it is empty"},
 		{"", "{retry: roll}", "[]", "want a failed run of roll, got none"},
 
 		{"", "{run: roll}", "[]", "a_test.yaml:4:12: input hosts is missing"},

@@ -61,6 +61,7 @@ func (t *Test) Run(scrubber *mask.Scrubber) Result {
 	}
 	runs := slices.DeleteFunc(x.sim.Runs(), func(run *engine.Run) bool { return t.only != nil && !slices.Contains(t.only, run.Rule) })
 	x.compareRuns(runs)
+	x.checkItemsWereAsked()
 	if x.result.Passed = len(x.result.Failures) == 0; !x.result.Passed {
 		x.explain(runs)
 	}

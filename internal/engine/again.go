@@ -1,0 +1,74 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/natron/natron/internal/lang/ruleset"
+)
+
+// Again returns the nest for another round, in which the parts that did not succeed
+// go once more. Each does so from its first step, unless resume is set.
+func (n *Nest) Again(resume bool) *Nest {
+	next := &Nest{
+		Parts:        slices.Clone(n.Parts),
+		OfMinions:    n.OfMinions,
+		Waves:        n.Waves,
+		EarlierWaves: n.Waves,
+		Gated:        n.Waves,
+	}
+	for i := range next.Parts {
+		part := &next.Parts[i]
+		if part.Status == Succeeded || part.IsDropped {
+			continue
+		}
+		if part.HasFailed() {
+			part.Error = hadFailed + part.Error
+		}
+		part.Status = Queued
+		part.Error = part.earlierFailure()
+		part.Results = nil
+		if !part.IsGate {
+			part.Wave = 0
+		}
+		if !resume {
+			part.Kept = Refs{}
+		}
+	}
+	return next
+}
+
+// Relist is for a nest from Again whose step now has the listed items. Those that it
+// had keep their places, and so their runs.
+func (n *Nest) Relist(listed []Part) {
+	isListed := map[string]bool{}
+	for _, part := range listed {
+		isListed[string(part.Value)] = true
+	}
+	items := slices.Clone(n.Items())
+	for i := range items {
+		items[i].relist(isListed[string(items[i].Value)])
+		delete(isListed, string(items[i].Value))
+	}
+	for _, part := range listed {
+		if isListed[string(part.Value)] {
+			part.Name = ruleset.ItemPart(len(items))
+			items = append(items, part)
+		}
+	}
+	n.Parts = slices.Concat(items, n.Gates())
+}
+
+func (p *Part) relist(isListed bool) {
+	if p.Status == Succeeded {
+		return
+	}
+	failure := p.earlierFailure()
+	p.IsDropped = !isListed
+	p.Status = Queued
+	p.Error = failure
+	if p.IsDropped {
+		p.Status = Skipped
+		p.Error = strings.TrimSuffix("no longer among the items; "+failure, "; ")
+	}
+}
