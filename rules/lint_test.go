@@ -53,6 +53,7 @@ func TestNearMissesOfSaltsTags(t *testing.T) {
 		"Salt/auth":                    "salt/auth",
 		"/salt/auth":                   "salt/auth",
 		"salt/key/*":                   "salt/key",
+		"salt/auth/*":                  "salt/auth",
 		"salt/minion/*/start/":         "salt/minion/*/start",
 		"salt/job/*/ret":               "salt/job/*/ret/*",
 		"salt/job/*/return":            "salt/job/*/ret/*",
@@ -151,11 +152,12 @@ func TestTextFilledIntoAScript(t *testing.T) {
 		`exec: {command: [ssh, "${{ minion }}", uptime], env: "${{ data }}"}`: "",
 		`exec: {command: "${{ vars.site }}"}`:                                 "",
 
-		`salt: {fun: cmd.run, tgt: a, arg: ["rm ${{ data.path }}"]}`:                               remote,
-		`salt: {fun: cmd.run_all, tgt: a, kwarg: {cmd: "rm ${{ data.path }}"}}`:                    remote,
-		`salt: {fun: cmd.run, tgt: a, arg: ["rm ${{ data.path }}"], kwarg: {python_shell: false}}`: "",
-		`salt: {fun: cmd.run, tgt: a, arg: ['rm "$P"'], kwarg: {env: {P: "${{ data.path }}"}}}`:    "",
-		`salt: {fun: file.remove, tgt: a, arg: ["${{ data.path }}"]}`:                              "",
+		`salt: {fun: cmd.run, tgt: a, arg: ["rm ${{ data.path }}"]}`:                                  remote,
+		`salt: {fun: cmd.run_all, tgt: a, kwarg: {cmd: "rm ${{ data.path }}"}}`:                       remote,
+		`salt: {fun: cmd.run, tgt: a, arg: ["rm ${{ data.path }}"], kwarg: {python_shell: false}}`:    "",
+		`salt: {fun: cmd.run, tgt: a, arg: ['rm "$P"'], kwarg: {env: {P: "${{ data.path }}"}}}`:       "",
+		`salt: {fun: cmd.run, tgt: a, arg: ["sh -ec 'rm ${{ tag }}'"], kwarg: {python_shell: false}}`: "the shell that this command starts",
+		`salt: {fun: file.remove, tgt: a, arg: ["${{ data.path }}"]}`:                                 "",
 	} {
 		wantWarning(t, withStep(step), want)
 	}

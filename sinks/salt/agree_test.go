@@ -151,6 +151,12 @@ func (l lab) minionsComeBack(t *testing.T, web1, web2 *salttest.Minion) {
 	}
 	l.salt.Start()
 	l.await(t, from, wire.GapTag, "")
+	runner := l.step("runner", sinks.Args{"fun": "test.arg"}, salttest.Patience)
+	runner.call.Trigger = held.call.Trigger
+	wake := runner.once(t).once(t).outcome.Park.Wake
+	if after := wake.Sub(l.master.config.StartTime()).Round(time.Second); after != l.master.reconnectTime || len(runner.outcome.Park.Await) > 0 {
+		t.Errorf("a runner waits until %v after the master's start", after)
+	}
 	held.call.Repeat = true
 	held.from = l.head()
 	held.once(t).finish(t).want(t, "web1=running")
@@ -159,6 +165,8 @@ func (l lab) minionsComeBack(t *testing.T, web1, web2 *salttest.Minion) {
 		t.Errorf("the job went out %v after the master's start", after)
 	}
 	l.await(t, from, "salt/job/"+held.jid()+"/ret/web1", "held")
+
+	runner.finish(t).want(t, "")
 
 	// Both miss this job. But web1 has restarted since, so for all that Natron knows it had begun it.
 	web1.Kill()

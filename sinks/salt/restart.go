@@ -6,6 +6,7 @@ import (
 
 	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/salt/verdict"
+	"github.com/natron/natron/sinks"
 )
 
 // A master takes jobs as soon as it has started, and keeps none for a minion that
@@ -38,10 +39,16 @@ func (r *rollout) hasRestartedSince(t time.Time) bool {
 // hasSeenOutage reports whether the master has been away since the run's event.
 func (r *rollout) hasSeenOutage() bool { return r.hasRestartedSince(r.call.Trigger.Time) }
 
-// heldUntil says how long a run that has seen an outage must not publish.
+// heldUntil says how long a run must not publish, if the master has been away since its event.
+func (m *Master) heldUntil(trigger sinks.Event, now time.Time) (until time.Time, isHeld bool) {
+	start := m.startTime(now)
+	until = start.Add(m.reconnectTime)
+	hasSeenOutage := !trigger.Time.IsZero() && start.After(trigger.Time)
+	return until, hasSeenOutage && now.Before(until)
+}
+
 func (r *rollout) heldUntil() (until time.Time, isHeld bool) {
-	until = r.masterStart.Add(r.master.reconnectTime)
-	return until, r.hasSeenOutage() && r.now.Before(until)
+	return r.master.heldUntil(r.call.Trigger, r.now)
 }
 
 // hold puts j off. It then gets a whole timeout, but only once, or a master that

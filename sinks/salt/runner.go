@@ -38,11 +38,16 @@ type runnerStep struct {
 	args   callArgs
 	runner wire.Call // what the master is asked to run
 	state  runnerState
+	// heldUntil is set while minions may be coming back to a master that has restarted.
+	heldUntil time.Time
 }
 
 func (m *Master) doRunner(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
 	args := decodeCallArgs(call.Args)
 	step := runnerStep{client: m.client, call: call, args: args, runner: args.function}
+	if until, isHeld := m.heldUntil(call.Trigger, call.Now); isHeld { // it may publish jobs of its own
+		step.heldUntil = until
+	}
 	return step.do(ctx)
 }
 
@@ -66,6 +71,8 @@ func (s *runnerStep) do(ctx context.Context) (sinks.Outcome, error) {
 	switch {
 	case isFirstCall(s.call):
 		return checkpoint(s.call, s.state, s.jobNames()...)
+	case s.state.JID == "" && !s.heldUntil.IsZero():
+		return park(s.state, sinks.Park{Wake: s.heldUntil, Deadline: s.heldUntil.Add(s.call.Timeout)}, s.jobNames()...)
 	case s.state.JID == "" && s.isDetached():
 		return s.launch(ctx)
 	case s.state.JID == "":

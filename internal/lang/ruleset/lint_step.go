@@ -1,6 +1,7 @@
 package ruleset
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/natron/natron/internal/lang/yamlfile"
@@ -9,6 +10,8 @@ import (
 
 // shellFunctions hand their command to a shell when a master sends the job.
 var shellFunctions = []string{"cmd.run", "cmd.run_all", "cmd.run_stdout", "cmd.run_stderr", "cmd.run_bg", "cmd.retcode", "cmd.shell"}
+
+var startsAShell = regexp.MustCompile(`\b(ba|da|k|z)?sh\s+(-\w+\s+)*-\w*c\b`)
 
 // lintStep warns of what one step, whose keys f have been read, will do wrong for every event.
 func (l *loader) lintStep(s *Step, f yamlfile.Fields) {
@@ -50,9 +53,13 @@ func (l *loader) lintRemoteShell(s *Step, fun yamlfile.Node) {
 	}
 	text, _ := command.(sinks.Text)
 	isFilled := slices.ContainsFunc(text, func(span sinks.Span) bool { return span.Filled })
-	if isFilled && kwarg["python_shell"] != false {
+	switch {
+	case !isFilled:
+	case kwarg["python_shell"] != false:
 		fun.Warnf("filled-in text will be part of the script that %s gives the minion's shell: "+
 			"pass it in the kwarg env, set python_shell to false, or use raw()", name)
+	case startsAShell.MatchString(text.String()):
+		fun.Warnf("filled-in text may be part of the script of the shell that this command starts: pass it in the kwarg env, or use raw()")
 	}
 }
 

@@ -21,7 +21,6 @@ const (
 
 var saltTags = shapesOf(
 	"salt/auth",
-	"salt/auth/creds",
 	"salt/key",
 	"salt/minion/<id>/start",
 	"salt/syndic/<id>/start",

@@ -40,6 +40,7 @@ func TestFormsAgree(t *testing.T) {
 		"pretty":      "{\n\"data\": " + pretty + ",\n\"tag\": \"a/b\", \"note\": 1\n}" + `{"tag": "20260102", "data": null}`,
 		"array":       "[\n" + `{"tag": "a/b", "data": ` + first + "},\n" + `{"tag": "20260102", "data": {}}` + "\n]\n",
 		"salt":        "a/b\t" + first + "\n20260102\t{}\nNone\n",
+		"interrupted": "a/b\t" + pretty + "\n^C20260102\t{}\n",
 		"salt pretty": "a/b\t" + pretty + "\n20260102\t{}\n^C\nExiting gracefully on Ctrl-c\n",
 		"terminal":    "a/b     " + pretty + "\n20260102 {}",
 		"joined":      "a/b\t" + first + "\n\ufeff" + `{"tag": "20260102"}`,

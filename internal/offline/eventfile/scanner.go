@@ -21,7 +21,7 @@ const (
 const byteOrderMark = "\ufeff"
 
 // closingLines are what salt-run prints after the events.
-var closingLines = []string{"None", "^C", "Exiting gracefully on Ctrl-c"}
+var closingLines = []string{"None", "Exiting gracefully on Ctrl-c"}
 
 // A scanner cuts its input into records. encoding/json's Decoder cannot: it
 // knows no tags, comments, NaN or line numbers, and stops at the first mistake.
@@ -143,9 +143,12 @@ func (s *scanner) skipBrokenEvent(indent int) {
 // returns the tag. That is "" for a line that is known to hold no event.
 func (s *scanner) saltTag() (string, error) {
 	line := s.lineStart()
-	if bytes.HasPrefix(line, []byte(byteOrderMark)) { // of a further file, joined by cat
-		s.rewind(len(byteOrderMark))
-		return "", nil
+	// A further file may have been joined on by cat, and a terminal echoes Ctrl-C wherever it is.
+	for _, mark := range []string{byteOrderMark, "^C"} {
+		if bytes.HasPrefix(line, []byte(mark)) {
+			s.rewind(len(mark))
+			return "", nil
+		}
 	}
 	if tag, end := cutTag(string(line)); tag != "" && s.array == 0 {
 		s.rewind(end)
