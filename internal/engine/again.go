@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -43,20 +44,26 @@ func (n *Nest) Again(resume bool) *Nest {
 func (n *Nest) Relist(listed []Part) {
 	isListed := map[string]bool{}
 	for _, part := range listed {
-		isListed[string(part.Value)] = true
+		isListed[part.identity()] = true
 	}
 	items := slices.Clone(n.Items())
 	for i := range items {
-		items[i].relist(isListed[string(items[i].Value)])
-		delete(isListed, string(items[i].Value))
+		items[i].relist(isListed[items[i].identity()])
+		delete(isListed, items[i].identity())
 	}
 	for _, part := range listed {
-		if isListed[string(part.Value)] {
+		if isListed[part.identity()] {
 			part.Name = ruleset.ItemPart(len(items))
 			items = append(items, part)
 		}
 	}
 	n.Parts = slices.Concat(items, n.Gates())
+}
+
+// identity is the same for an item before and after it is stored, which escapes <, > and &.
+func (p *Part) identity() string {
+	text, _ := json.Marshal(p.Value) // it is JSON already
+	return string(text)
 }
 
 func (p *Part) relist(isListed bool) {

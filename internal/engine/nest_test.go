@@ -401,6 +401,17 @@ func TestARetryFollowsAnEditOfTheItems(t *testing.T) {
 	}
 }
 
+func TestARetryKnowsItemsOfAnyShapeAgain(t *testing.T) {
+	const steps = `steps: [{id: roll, each: {items: ["<é & \u2028>", {z: 1.0, a: [1e3]}, b], steps: [{do: {what: "${{ item == 'b' ? 'b' : 'odd' }}"}}]}}]`
+	eachWay(t, rule("", steps), func(r *rig) {
+		r.breaks("b")
+		r.send("go", "m")
+		r.mend()
+		r.must(r.retry("1-1"))
+		r.wantCalls("odd@0s", "odd@0s", "b@0s", "b@0s")
+	})
+}
+
 func TestAnItemIsNotStartedOverUnasked(t *testing.T) {
 	version := func(first string) string {
 		return rule("", `steps: [{id: roll, each: {items: [a], steps: [`+first+`{id: one, do: {what: one}}, {id: two, do: {what: two}}]}}]`)

@@ -143,8 +143,8 @@ func (x *execution) mayHaveOtherItems() bool {
 		return false
 	}
 	type target struct {
-		Expr json.RawMessage `json:"tgt"`
-		Type string          `json:"tgt_type"`
+		Expr any    `json:"tgt"`
+		Type string `json:"tgt_type"`
 	}
 	var was, is target
 	err := errors.Join(json.Unmarshal(earlier.With, &was), json.Unmarshal(x.report.With, &is))
