@@ -157,23 +157,41 @@ func TestEvery202SurvivesKill(t *testing.T) {
 	}
 }
 
-// The 503 of a store in which no room can be made is tested in package webhook.
+// fillSmallStore delivers some twenty times what the store holds, or up to the first refusal.
+func (s *site) fillSmallStore() (accepted []string, refusal int) {
+	s.set("bus", "max_size", "64KiB")
+	s.Start()
+	body := fmt.Sprintf(`{"text": %q}`, noise.Text(6<<10))
+	for range 200 {
+		a, err := post(s.HookURL("alerts"), body, bearer)
+		must(s.t, err)
+		if a.Status != http.StatusAccepted {
+			return accepted, a.Status
+		}
+		accepted = append(accepted, a.ID)
+	}
+	return accepted, 0
+}
+
 func TestRoomIsMadeForEachDelivery(t *testing.T) {
 	t.Parallel()
 	s := hookSite(t)
-	s.set("bus", "max_size", "64KiB")
-	// Runs that stay open keep their events, and cannot drop out of the history.
+	accepted, refusal := s.fillSmallStore()
+	if refusal != 0 {
+		t.Fatalf("after %d deliveries the answer is %d", len(accepted), refusal)
+	}
+	s.AwaitLog("run succeeded", len(accepted))
+}
+
+// Runs that stay open keep their events, of which one more store's worth is kept aside.
+func TestABacklogFillsTheStoreAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	s := hookSite(t)
 	s.edit("rules/a.yaml", "sleep: 1ms", "sleep: 1h")
-	s.Start()
-	body := fmt.Sprintf(`{"text": %q}`, noise.Text(6<<10))
-	var accepted []string
-	for range 200 { // some twenty times what the store holds
-		a, err := post(s.HookURL("alerts"), body, bearer)
-		must(t, err)
-		if a.Status != http.StatusAccepted {
-			t.Fatalf("after %d deliveries the answer is %+v", len(accepted), a)
-		}
-		accepted = append(accepted, a.ID)
+	accepted, refusal := s.fillSmallStore()
+	wantEqual(t, "the answer of a full store", refusal, http.StatusServiceUnavailable)
+	if len(accepted) < 20 || len(accepted) > 30 {
+		t.Errorf("%d deliveries were accepted, and twice the store holds about 25", len(accepted))
 	}
 	runs := map[string]int{}
 	for _, run := range s.AwaitRuns(reactor.Query{Status: "waiting"}, len(accepted)) {
