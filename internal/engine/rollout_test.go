@@ -103,3 +103,40 @@ func (f *fleet) freezeFor(length time.Duration) {
 	f.Advance(length/2 - 1)
 	f.isFrozen = false
 }
+
+// Holds come and go at any point. No step begins for a host while it is held, and
+// an item has succeeded only if its host took every step.
+func TestHoldsLeaveNoItemLookingDone(t *testing.T) {
+	for seed := range *seeds / 4 {
+		random := rand.New(rand.NewPCG(seed, 4))
+		r := newRig(t, patching("", fmt.Sprintf("batch: %d,", 1+random.IntN(3))))
+		held := ""
+		calls := map[string]int{}
+		for _, host := range strings.Fields("a b c d e") {
+			act := func(sinks.Call) (sinks.Outcome, error) {
+				if host == held {
+					t.Fatalf("seed %d: a step began for %s, which is held", seed, host)
+				}
+				calls[host]++
+				return sinks.Outcome{}, nil
+			}
+			r.on["drain "+host] = act
+			r.on["check "+host] = act
+		}
+		r.send("go", "m")
+		for range 12 {
+			held = string(rune('a' + random.IntN(8)))
+			r.silence(engine.Silence{Minion: held}, time.Hour)
+			if random.IntN(2) == 0 {
+				r.Crash()
+			}
+			r.pass(30 * time.Second)
+		}
+		r.wantRuns("succeeded")
+		for _, part := range r.Run(id("1-1")).Steps[0].Nest.Parts {
+			if isDone := calls[part.Label()] == 2; isDone != (part.Status == engine.Succeeded) {
+				t.Fatalf("seed %d: %s took %d steps, and is %s", seed, part.Label(), calls[part.Label()], part.Status)
+			}
+		}
+	}
+}

@@ -161,6 +161,7 @@ func TestARolloutInABrowser(t *testing.T) {
 	b.open("/rules/leap/run")
 	b.follow("#preview")
 	b.see("#plans", "the run would wait: window: closed until")
+	b.look("start-held")
 	b.follow("[name=start]")
 	b.see(".reason", "Held until Feb 29")
 	b.look("held")
