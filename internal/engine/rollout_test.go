@@ -112,7 +112,7 @@ func TestHoldsLeaveNoItemLookingDone(t *testing.T) {
 		r := newRig(t, patching("", fmt.Sprintf("batch: %d,", 1+random.IntN(3))))
 		held := ""
 		calls := map[string]int{}
-		for _, host := range strings.Fields("a b c d e") {
+		for host := range strings.FieldsSeq("a b c d e") {
 			act := func(sinks.Call) (sinks.Outcome, error) {
 				if host == held {
 					t.Fatalf("seed %d: a step began for %s, which is held", seed, host)
