@@ -8,13 +8,13 @@ import (
 func TestOnlyTheTokenMakesACaller(t *testing.T) {
 	ctl := New(Config{Token: "sesame"})
 	for _, wrong := range []string{"", "sesam", "sesame ", "Sesame"} {
-		if _, known := ctl.Authenticate(wrong); known {
+		if _, err := ctl.Authenticate(Attempt{Token: wrong}); err == nil {
 			t.Errorf("%q passed for the token", wrong)
 		}
 	}
 
-	caller, known := ctl.Authenticate("sesame")
-	if !known || caller.Named("").Name() != "admin" {
+	caller, err := ctl.Authenticate(Attempt{Token: "sesame"})
+	if err != nil || caller.Named("").Name() != "admin" {
 		t.Fatalf("the token gave %+v", caller)
 	}
 	resumed, known := ctl.Resume(caller.Named("Ada").Session(time.Now().Add(time.Hour)))
@@ -25,7 +25,7 @@ func TestOnlyTheTokenMakesACaller(t *testing.T) {
 
 func TestNobodyGetsInWithoutAToken(t *testing.T) {
 	ctl := New(Config{})
-	if _, known := ctl.Authenticate(""); known {
+	if _, err := ctl.Authenticate(Attempt{}); err == nil {
 		t.Error("an empty token was let in")
 	}
 	if _, known := ctl.Resume(newSession("", "Ada", time.Now().Add(time.Hour))); known {

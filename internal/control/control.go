@@ -2,42 +2,50 @@
 // service. The API and the console are doors to it: each finds out who asks,
 // calls a method, and puts the answer in its own form.
 //
-// Those methods belong to a Caller, and a Caller comes only of the admin token.
-// So no door can skip the check, and each method knows who asks. KindOf says what
-// sort of failure an error is.
+// Those methods belong to a Caller, who is a person at a door. Each begins with
+// the guard in permission.go, which has the table of who may do what. So no door
+// can skip the check. KindOf says what sort of failure an error is.
 package control
 
 import (
+	"sync"
 	"sync/atomic"
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/reactor"
 )
 
-// Config is the service that is controlled. All fields are required.
+// Config is the service that is controlled. All fields but Users and Record are required.
 type Config struct {
 	Bus     *bus.Bus
 	Reactor *reactor.Reactor
 	// Token is the admin token, until SetToken. If it is empty, nobody gets in.
-	Token   string
+	Token string
+	// Users are those whom the config names, until SetUsers.
+	Users   []User
 	Version string
 	DryRun  bool
 	// Ready returns nil once events are accepted, rules run and Salt is connected.
 	Ready func() error
 	// ReloadError returns why the rules or secrets on disk are not the ones in use, or nil.
 	ReloadError func() error
+	// Record keeps a note in the audit record.
+	Record func(Note)
 }
 
 // A Control lets callers in. It is safe for concurrent use, and so are they.
 type Control struct {
-	cfg   Config
-	token atomic.Pointer[token]
+	cfg    Config
+	people atomic.Pointer[directory]
+	// changing is held while people is replaced.
+	changing sync.Mutex
 }
 
 // New returns the Control of a service.
 func New(cfg Config) *Control {
 	c := &Control{cfg: cfg}
-	c.token.Store(newToken(cfg.Token))
+	c.people.Store(newDirectory(adminAccount(cfg.Token), nil))
+	c.SetUsers(cfg.Users)
 	return c
 }
 

@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"errors"
+	"iter"
 
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/store"
@@ -26,6 +27,10 @@ const (
 	Conflict
 	// Transient is a failure that may pass, so the request is worth making again.
 	Transient
+	// Unauthenticated is a request that does not prove who makes it.
+	Unauthenticated
+	// Forbidden is a request of someone who may not make it.
+	Forbidden
 )
 
 // Mark returns err, with the same text, as a failure of the given kind.
@@ -57,6 +62,14 @@ func KindOf(err error) Kind {
 		return Transient
 	default:
 		return Internal
+	}
+}
+
+// failing returns a list that has nothing but an error.
+func failing[T any](err error) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		var none T
+		yield(none, err)
 	}
 }
 

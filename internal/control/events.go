@@ -26,21 +26,34 @@ type EventQuery struct {
 
 // Events yields the stored events that q picks, oldest first.
 func (c *Caller) Events(ctx context.Context, q EventQuery) iter.Seq2[event.Event, error] {
+	if err := c.requireEvents(q); err != nil {
+		return failing[event.Event](err)
+	}
 	return c.listEvents(q, func(l *eventListing) error { return l.stored(ctx) })
 }
 
 // FollowEvents is Events, and then yields each new event as it comes. Before each
 // wait it calls flush, so that the caller can pass on what it has buffered. It
-// ends with an error when the admin token is replaced.
+// ends with an error when the caller's access changes.
 func (c *Caller) FollowEvents(ctx context.Context, q EventQuery, flush func() error) iter.Seq2[event.Event, error] {
+	if err := c.requireEvents(q); err != nil {
+		return failing[event.Event](err)
+	}
 	return c.listEvents(q, func(l *eventListing) error {
-		return c.token.whileValid(ctx, func(ctx context.Context) error {
+		return c.grant.whileValid(ctx, func(ctx context.Context) error {
 			if err := l.stored(ctx); err != nil {
 				return err
 			}
 			return l.follow(ctx, flush)
 		})
 	})
+}
+
+func (c *Caller) requireEvents(q EventQuery) error {
+	if q.Unmasked {
+		return c.requireOnRecord(PermReadUnmasked, cmp.Or(q.Tag, "*"))
+	}
+	return c.require(PermRead, "")
 }
 
 func (c *Caller) listEvents(q EventQuery, list func(*eventListing) error) iter.Seq2[event.Event, error] {
@@ -168,6 +181,9 @@ var ErrNoEvent = Mark(NotFound, errors.New("there is no such event"))
 
 // Event returns the event with a sequence number, masked.
 func (c *Caller) Event(ctx context.Context, seq uint64) (event.Event, error) {
+	if err := c.require(PermRead, ""); err != nil {
+		return event.Event{}, err
+	}
 	e, err := c.unmaskedEvent(ctx, seq)
 	if err != nil {
 		return event.Event{}, err

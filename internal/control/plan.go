@@ -12,7 +12,10 @@ import (
 // Plan says what the rules in use would do with an event, and masks the
 // credentials in their steps. It stores nothing and carries out no step, though
 // it may have the master render a reactor file, or list minions.
-func (c *Caller) Plan(ctx context.Context, e event.Event) plan.Plan {
+func (c *Caller) Plan(ctx context.Context, e event.Event) (plan.Plan, error) {
+	if err := c.require(PermRead, ""); err != nil {
+		return plan.Plan{}, err
+	}
 	options := plan.Options{Scrubber: c.scrubber(), ListsMinions: true}
 	silences, _ := c.Silences(ctx) // a plan is of use while no instance is in charge, too
 	for _, silence := range silences {
@@ -20,7 +23,7 @@ func (c *Caller) Plan(ctx context.Context, e event.Event) plan.Plan {
 	}
 	made := plan.Make(ctx, c.ruleSet(), e, options)
 	made.Mask()
-	return made
+	return made, nil
 }
 
 // An Explanation is a stored event, masked, with what the rules in use say of it.
@@ -34,6 +37,9 @@ type Explanation struct {
 // Explain matches the event with a sequence number against the rules in use. Of
 // a rule with for_each, it gives the first maxItems items.
 func (c *Caller) Explain(ctx context.Context, seq uint64, maxItems int) (Explanation, error) {
+	if err := c.require(PermRead, ""); err != nil {
+		return Explanation{}, err
+	}
 	e, err := c.unmaskedEvent(ctx, seq)
 	if err != nil {
 		return Explanation{}, err

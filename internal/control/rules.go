@@ -83,16 +83,22 @@ type RuleDetail struct {
 }
 
 // Rules returns the rules in use, in file order.
-func (c *Caller) Rules() []Rule {
+func (c *Caller) Rules() ([]Rule, error) {
+	if err := c.require(PermRead, ""); err != nil {
+		return nil, err
+	}
 	var list []Rule
 	for _, rule := range c.ruleSet().Rules() {
 		list = append(list, c.describe(rule, time.Now()))
 	}
-	return list
+	return list, nil
 }
 
 // Rule returns the rule in use that has a name.
 func (c *Caller) Rule(name string) (Rule, error) {
+	if err := c.require(PermRead, name); err != nil {
+		return Rule{}, err
+	}
 	rule := c.ruleSet().Named(name)
 	if rule == nil {
 		return Rule{}, Mark(NotFound, fmt.Errorf("%w %q", ruleset.ErrNoRule, name))
@@ -101,7 +107,10 @@ func (c *Caller) Rule(name string) (Rule, error) {
 }
 
 // Flows returns the flows in use, in order of name.
-func (c *Caller) Flows() []Flow {
+func (c *Caller) Flows() ([]Flow, error) {
+	if err := c.require(PermRead, ""); err != nil {
+		return nil, err
+	}
 	var list []Flow
 	for _, flow := range c.ruleSet().Flows() {
 		list = append(list, Flow{
@@ -113,11 +122,14 @@ func (c *Caller) Flows() []Flow {
 			Source:      c.withoutSecrets(flow.Source()),
 		})
 	}
-	return list
+	return list, nil
 }
 
 // RuleDetails is Rules in full, as of now.
-func (c *Caller) RuleDetails(now time.Time) []RuleDetail {
+func (c *Caller) RuleDetails(now time.Time) ([]RuleDetail, error) {
+	if err := c.require(PermRead, ""); err != nil {
+		return nil, err
+	}
 	var list []RuleDetail
 	for _, rule := range c.ruleSet().Rules() {
 		var saved struct{ YAML string }
@@ -128,7 +140,7 @@ func (c *Caller) RuleDetails(now time.Time) []RuleDetail {
 			Source: c.withoutSecrets(saved.YAML),
 		})
 	}
-	return list
+	return list, nil
 }
 
 func (c *Caller) describe(rule *ruleset.Rule, now time.Time) Rule {

@@ -46,6 +46,9 @@ type ListedEvent struct {
 
 // ScanEvents fills a page.
 func (c *Caller) ScanEvents(ctx context.Context, scan EventScan) (EventPage, error) {
+	if err := c.require(PermRead, ""); err != nil {
+		return EventPage{}, err
+	}
 	last, err := c.service.Bus.Last(ctx)
 	if err != nil {
 		return EventPage{}, err

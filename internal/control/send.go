@@ -19,6 +19,9 @@ type Submission struct {
 // Send stores events in order, and returns their ids once they are on disk. If
 // one of them is malformed, it stores none.
 func (c *Caller) Send(ctx context.Context, submissions []Submission) ([]string, error) {
+	if err := c.require(PermSend, ""); err != nil {
+		return nil, err
+	}
 	events := make([]event.Event, len(submissions))
 	ids := make([]string, len(submissions))
 	for i, submission := range submissions {

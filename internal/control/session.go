@@ -13,17 +13,20 @@ import (
 // browser need not hold the token. Nothing is stored, so a session outlasts a
 // restart, holds on every instance, and ends when the token changes.
 func (c *Caller) Session(expiry time.Time) string {
-	return newSession(c.token.text, c.name, expiry)
+	if !c.hasAdminToken() {
+		return ""
+	}
+	return newSession(c.control.people.Load().admin.Token, c.Name(), expiry)
 }
 
 // Resume returns the Caller that a session stands for, if it is still good.
 func (c *Control) Resume(session string) (*Caller, bool) {
-	token := c.token.Load()
-	name, valid := readSession(token.text, session, time.Now())
-	if !valid || token.text == "" {
+	admin := c.people.Load().admin
+	name, valid := readSession(admin.Token, session, time.Now())
+	if !valid || admin.Token == "" {
 		return nil, false
 	}
-	return &Caller{service: &c.cfg, token: token, name: name}, true
+	return c.callerFor(admin.person(), ViaConsole, admin.grant).Named(name), true
 }
 
 // newSession returns "expiry.name.signature", signed with token.

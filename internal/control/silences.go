@@ -13,15 +13,21 @@ var ErrNoTarget = Mark(Invalid, errors.New(`give a rule or a key, or a minion; t
 
 // Silences returns those that have yet to end, the first to end first.
 func (c *Caller) Silences(ctx context.Context) ([]reactor.Silence, error) {
+	if err := c.require(PermRead, ""); err != nil {
+		return nil, err
+	}
 	return c.service.Reactor.Silences(ctx)
 }
 
 // AddSilence puts a silence in force in the caller's name, and returns it with its id.
 func (c *Caller) AddSilence(ctx context.Context, silence reactor.Silence) (reactor.Silence, error) {
+	if err := c.require(PermSilence, silence.Rule); err != nil {
+		return reactor.Silence{}, err
+	}
 	if silence.Rule == "" && silence.Key == "" && silence.Minion == "" {
 		return reactor.Silence{}, ErrNoTarget
 	}
-	silence.By = c.name
+	silence.By = c.Name()
 	added, err := c.service.Reactor.AddSilence(ctx, silence)
 	if errors.Is(err, reactor.ErrRefused) { // for what it says, and not for how things stand
 		return reactor.Silence{}, Mark(Invalid, err)
@@ -31,5 +37,8 @@ func (c *Caller) AddSilence(ctx context.Context, silence reactor.Silence) (react
 
 // RemoveSilence lifts a silence.
 func (c *Caller) RemoveSilence(ctx context.Context, id string) error {
+	if err := c.require(PermSilence, id); err != nil {
+		return err
+	}
 	return c.service.Reactor.RemoveSilence(ctx, id)
 }

@@ -47,6 +47,9 @@ const startedTimeout = 10 * time.Second
 
 // StartRule runs a rule by hand. Without an error the request is stored, and will be carried out.
 func (c *Caller) StartRule(ctx context.Context, rule string, start Start) (Started, error) {
+	if err := c.requireStart(rule, start); err != nil {
+		return Started{}, err
+	}
 	e, err := c.eventFor(rule, start)
 	if err != nil {
 		return Started{}, err
@@ -83,11 +86,14 @@ func byNumber(a, b reactor.Run) int {
 
 // PlanRule says what StartRule would lead to, and starts nothing.
 func (c *Caller) PlanRule(ctx context.Context, rule string, start Start) (plan.Plan, error) {
+	if err := c.requireStart(rule, start); err != nil {
+		return plan.Plan{}, err
+	}
 	e, err := c.eventFor(rule, start)
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	return c.Plan(ctx, e), nil
+	return c.Plan(ctx, e)
 }
 
 func (c *Caller) eventFor(rule string, start Start) (event.Event, error) {
@@ -95,7 +101,7 @@ func (c *Caller) eventFor(rule string, start Start) (event.Event, error) {
 		Rule:   rule,
 		Inputs: map[string]any{},
 		Minion: start.Minion,
-		By:     c.name,
+		By:     c.Name(),
 		Now:    start.Now,
 	}
 	for name, text := range start.Inputs {

@@ -20,6 +20,9 @@ type Status struct {
 
 // Status reports on the service. With an error, it still has what this instance knows by itself.
 func (c *Caller) Status(ctx context.Context) (Status, error) {
+	if err := c.require(PermRead, ""); err != nil {
+		return Status{}, err
+	}
 	status := Status{
 		Version:     c.service.Version,
 		DryRun:      c.service.DryRun,

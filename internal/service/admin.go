@@ -55,6 +55,7 @@ func (s *Service) openAdmin(l *listener.Listener) (part, error) {
 		Bus:         s.bus,
 		Reactor:     s.reactor,
 		Token:       s.token,
+		Users:       s.project.creds.Users,
 		Version:     s.opts.Version,
 		DryRun:      s.opts.DryRun,
 		Ready:       s.ready,

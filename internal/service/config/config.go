@@ -50,6 +50,7 @@ type Admin struct {
 	URL    string // as people reach it; may be empty
 	Token  Secret
 	TLS    TLS
+	Users  map[string]User
 }
 
 // Bus is where events are stored.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/natron/natron/bus/webhook"
+	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/internal/lang/diagnostic"
 )
 
@@ -14,6 +15,7 @@ import (
 type Credentials struct {
 	Named        map[string]string // for secret()
 	AdminToken   string
+	Users        []control.User // in order of name
 	BusToken     string
 	SlackToken   string
 	SlackWebhook string
@@ -40,6 +42,12 @@ func (c *Config) ReadCredentials() (Credentials, error) {
 		r.scrub = append(r.scrub, value)
 	}
 	creds.AdminToken = r.read(c.Admin.Token)
+	for _, name := range slices.Sorted(maps.Keys(c.Admin.Users)) {
+		u := c.Admin.Users[name]
+		user := control.User{Name: name, Role: u.Role, Groups: u.Groups, Email: u.Email, Slack: u.Slack}
+		user.Token = r.read(u.Token)
+		creds.Users = append(creds.Users, user)
+	}
 	creds.BusToken = r.read(c.Bus.Token)
 	creds.SlackToken = r.read(c.Slack.Token)
 	creds.SlackWebhook = r.read(c.Slack.WebhookURL)

@@ -30,6 +30,17 @@ func (a *Admin) keys() []Key {
 		key("url", &a.URL, webURL, "The console's address as people reach it, for run.url."),
 		key("token", &a.Token, secret, "The admin token. By default one is generated into the data folder."),
 		section("tls", a.TLS.serverKeys(), "Serve HTTPS."),
+		key("users", &a.Users, named(user), "The people who may get in, by name."),
+	}
+}
+
+func (u *User) keys() []Key {
+	return []Key{
+		key("role", &u.Role, role, "How much the user may do.").required(),
+		key("groups", &u.Groups, oneOrMany(text), "The groups that run_by and approvals may name."),
+		key("token", &u.Token, secret, "The user's own token, for commands, the API and the console."),
+		key("email", &u.Email, text, "The address by which a sign-in through OIDC is known to be this user's."),
+		key("slack", &u.Slack, text, "The user's member id in Slack, such as U01ABCDEF."),
 	}
 }
 

@@ -32,7 +32,7 @@ type Server struct {
 // A handler writes the answer to a request, or else returns an error.
 type handler func(http.ResponseWriter, request) error
 
-// A request is one that bears the admin token.
+// A request is one that bears a good token.
 type request struct {
 	*http.Request
 	caller *control.Caller
@@ -68,19 +68,18 @@ func (s *Server) Register(mux *http.ServeMux) {
 	mux.HandleFunc("GET /readyz", s.readyz)
 }
 
-// guard lets only those with the token through to h, and answers its error.
+// guard lets only those with a token through to h, and answers its error.
 func (s *Server) guard(h handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 
-		caller, known := s.Control.Authenticate(web.BearerToken(r))
-		if !known {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			reply(w, http.StatusUnauthorized, failure{Error: "the admin token is wrong or missing"})
-			return
+		attempt := control.Attempt{Token: web.BearerToken(r), Via: control.ViaAPI, From: r.RemoteAddr}
+		caller, err := s.Control.Authenticate(attempt)
+		if err == nil {
+			err = h(w, request{Request: r, caller: caller})
 		}
-		if err := h(w, request{Request: r, caller: caller}); err != nil {
+		if err != nil {
 			status := web.Failure(w, err)
 			reply(w, status, failure{Error: err.Error()})
 		}

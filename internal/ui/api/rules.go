@@ -9,11 +9,19 @@ import (
 )
 
 func listRules(w http.ResponseWriter, r request) error {
-	return replySlice(w, r.caller.Rules())
+	rules, err := r.caller.Rules()
+	if err != nil {
+		return err
+	}
+	return replySlice(w, rules)
 }
 
 func listFlows(w http.ResponseWriter, r request) error {
-	return replySlice(w, r.caller.Flows())
+	flows, err := r.caller.Flows()
+	if err != nil {
+		return err
+	}
+	return replySlice(w, flows)
 }
 
 // A Start asks for a rule to be run by hand.

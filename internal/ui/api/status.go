@@ -1,6 +1,10 @@
 package api
 
-import "net/http"
+import (
+	"net/http"
+
+	"github.com/natron/natron/internal/control"
+)
 
 func showStatus(w http.ResponseWriter, r request) error {
 	status, err := r.caller.Status(r.Context())
@@ -17,7 +21,13 @@ const backupErrorTrailer = "Natron-Error"
 func backup(w http.ResponseWriter, r request) error {
 	w.Header().Set("Content-Type", "application/gzip")
 	w.Header().Set("Trailer", backupErrorTrailer)
-	if err := r.caller.Backup(r.Context(), w); err != nil {
+	body := &watchedWriter{Writer: w}
+	err := r.caller.Backup(r.Context(), body)
+	if control.KindOf(err) == control.Forbidden && !body.wasUsed {
+		w.Header().Del("Trailer")
+		return err
+	}
+	if err != nil {
 		w.Header().Set(backupErrorTrailer, err.Error())
 	}
 	return nil

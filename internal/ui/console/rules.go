@@ -27,11 +27,19 @@ type flowView struct {
 
 func (c *console) listRules(v visit) error {
 	now := time.Now()
+	rules, err := v.caller.RuleDetails(now)
+	if err != nil {
+		return err
+	}
+	flows, err := v.caller.Flows()
+	if err != nil {
+		return err
+	}
 	// History has what this instance did not see: before its start, or as a standby.
 	// Failed runs are looked for apart, so that a flood of others cannot hide them.
 	view := rulesView{Cut: !c.recall(v, reactor.Query{}, maxScanned, now)}
 	c.recall(v, reactor.Query{Status: "failed"}, 4*pageSize, time.Time{})
-	for _, rule := range v.caller.RuleDetails(now) {
+	for _, rule := range rules {
 		view.Rules = append(view.Rules, ruleView{RuleDetail: rule, chart: c.activity.chart(rule.Name, now)})
 	}
 	callers := map[string][]string{}
@@ -40,7 +48,7 @@ func (c *console) listRules(v visit) error {
 			callers[flow] = append(callers[flow], rule.Name)
 		}
 	}
-	for _, flow := range v.caller.Flows() {
+	for _, flow := range flows {
 		view.Flows = append(view.Flows, flowView{Flow: flow, Callers: callers[flow.Name]})
 	}
 	return c.render(v, page{Name: "rules", Section: "rules", Title: "Rules", Body: view})

@@ -101,7 +101,11 @@ func (c *console) listRuns(v visit) (err error) {
 		Minion: v.text("minion"),
 	}
 	view := runsView{Query: query, Key: v.text("key"), Statuses: reactor.Statuses()}
-	for _, rule := range v.caller.Rules() {
+	rules, err := v.caller.Rules()
+	if err != nil {
+		return err
+	}
+	for _, rule := range rules {
 		view.Rules = append(view.Rules, rule.Name)
 	}
 	if view.Rule != "" && !slices.Contains(view.Rules, view.Rule) {

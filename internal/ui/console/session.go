@@ -23,7 +23,7 @@ func cookieName(r *http.Request) string { return "natron_" + event.DeriveID(r.Ho
 
 // identify finds out who asks, by the admin token or else by a session.
 func (c *console) identify(r *http.Request) (caller *control.Caller, known bool) {
-	if caller, known := c.control.Authenticate(web.BearerToken(r)); known {
+	if caller, err := c.authenticate(r, web.BearerToken(r)); err == nil {
 		return caller, true
 	}
 	cookie, err := r.Cookie(cookieName(r))
@@ -31,6 +31,10 @@ func (c *console) identify(r *http.Request) (caller *control.Caller, known bool)
 		return nil, false
 	}
 	return c.control.Resume(cookie.Value)
+}
+
+func (c *console) authenticate(r *http.Request, token string) (*control.Caller, error) {
+	return c.control.Authenticate(control.Attempt{Token: token, Via: control.ViaConsole, From: r.RemoteAddr})
 }
 
 func (c *console) setCookie(w http.ResponseWriter, r *http.Request, value string, life time.Duration) {
@@ -72,8 +76,8 @@ func (c *console) showLogin(w http.ResponseWriter, status int, view loginView) {
 func (c *console) login(w http.ResponseWriter, r *http.Request) {
 	next := localPath(r.PostFormValue("next"))
 	name := display.Clip(display.Safe(strings.TrimSpace(r.PostFormValue("name"))), maxName)
-	caller, known := c.control.Authenticate(strings.TrimSpace(r.PostFormValue("token")))
-	if !known {
+	caller, err := c.authenticate(r, strings.TrimSpace(r.PostFormValue("token")))
+	if err != nil {
 		c.log.Warn("a sign-in to the console had the wrong token", "from", r.RemoteAddr)
 		c.showLogin(w, http.StatusUnauthorized, loginView{next, name, "That is not the admin token."})
 		return

@@ -34,8 +34,12 @@ func (c *console) showSilences(v visit, status int, problem string) error {
 	if err != nil {
 		return err
 	}
+	rules, err := v.caller.Rules()
+	if err != nil {
+		return err
+	}
 	view := silencesView{
-		Rules: v.caller.Rules(), Problem: problem,
+		Rules: rules, Problem: problem,
 		Rule: v.text("rule"), Key: v.text("key"), For: cmp.Or(v.text("for"), "1h"), Reason: v.text("reason"),
 		Minion: v.text("minion"), From: v.text("from"), Defer: v.text("effect") == "defer",
 	}

@@ -66,7 +66,11 @@ func (c *console) try(v visit) error {
 			view.Problems = append(view.Problems, strings.Replace(err.Error(), "pasted:", "Line ", 1))
 			continue
 		}
-		view.Plans = append(view.Plans, v.caller.Plan(ctx, e))
+		made, err := v.caller.Plan(ctx, e)
+		if err != nil {
+			return err
+		}
+		view.Plans = append(view.Plans, made)
 	}
 	if view.Plans == nil && view.Problems == nil {
 		view.Problems = []string{"Paste an event first."}

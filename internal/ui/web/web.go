@@ -36,6 +36,11 @@ func Failure(w http.ResponseWriter, err error) (status int) {
 		return http.StatusNotFound
 	case control.Conflict:
 		return http.StatusConflict
+	case control.Unauthenticated:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		return http.StatusUnauthorized
+	case control.Forbidden:
+		return http.StatusForbidden
 	case control.Transient:
 		w.Header().Set("Retry-After", retryAfterSeconds)
 		return http.StatusServiceUnavailable

@@ -1,0 +1,45 @@
+package control
+
+import (
+	"context"
+
+	"github.com/natron/natron/reactor"
+)
+
+// MayStart is May for starting the rule with a name by hand.
+func (c *Caller) MayStart(rule string) bool { return c.May(c.permissionToStart(rule)) }
+
+// permissionToStart returns what the caller needs to start a rule. For a name that
+// no rule has it is the lesser permission, so that a slip is told as one.
+func (c *Caller) permissionToStart(name string) Permission {
+	if !c.May(PermStart) {
+		return PermStart
+	}
+	rule := c.ruleSet().Named(name)
+	if rule == nil || c.person.IsAmong(rule.RunBy) {
+		return PermStart
+	}
+	return PermStartAny
+}
+
+// requireStart is the guard of starting a rule by hand.
+func (c *Caller) requireStart(rule string, start Start) error {
+	if err := c.require(c.permissionToStart(rule), rule); err != nil {
+		return err
+	}
+	if start.Now {
+		return c.require(PermSkipWindow, rule)
+	}
+	return nil
+}
+
+// requireChange is the guard of an action on a run. Only a retry has options.
+func (c *Caller) requireChange(_ context.Context, permission Permission, id string, retry reactor.RetryOptions) error {
+	if err := c.require(permission, id); err != nil {
+		return err
+	}
+	if retry.Now {
+		return c.require(PermSkipWindow, id)
+	}
+	return nil
+}
