@@ -60,6 +60,7 @@ func (s *Service) openAdmin(l *listener.Listener) (part, error) {
 		DryRun:      s.opts.DryRun,
 		Ready:       s.ready,
 		ReloadError: s.lastReloadError,
+		Record:      func(note control.Note) { s.notes.Add(note.Entry()) },
 	})
 	apiServer := &api.Server{Control: s.control, Logger: s.log}
 	consoleHandler, err := console.New(console.Config{

@@ -23,6 +23,7 @@ import (
 	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/store/auditlog"
 	"github.com/natron/natron/internal/ui/console"
 	"github.com/natron/natron/internal/ui/metrics"
 	"github.com/natron/natron/reactor"
@@ -58,6 +59,7 @@ type Service struct {
 	feed     *saltfeed.Feed // nil without a master
 	webhooks webhookHandler // nil without endpoints
 	control  *control.Control
+	notes    *auditlog.Notes // takes the audit entries that are no change
 }
 
 // cacheFolder keeps the reactor files that were fetched, within the data folder.
@@ -143,6 +145,7 @@ func (s *Service) run(ctx context.Context, extra ...part) error {
 	defer connected.close()
 	s.embedded = connected.server
 	s.bus = connected.Bus
+	s.notes = auditlog.New(store.Of(s.bus)).Notes(s.log)
 	s.reactor = s.newReactor(adminListener.Port())
 
 	sources, err := s.openSources(ctx)
@@ -160,7 +163,7 @@ func (s *Service) run(ctx context.Context, extra ...part) error {
 	rotator := s.openRotator()
 
 	s.announce()
-	return s.runParts(ctx, slices.Concat(sources, []part{admin, reloader, rotator}, extra))
+	return s.runParts(ctx, slices.Concat(sources, []part{s.notes.Run, admin, reloader, rotator}, extra))
 }
 
 // checkDataDir looks for files of another user among those that this service will write.

@@ -22,8 +22,11 @@ type Message struct {
 	ID string
 	// At, if set, is the sequence number that the message must get. It serves a
 	// log's only writer in place of ID, and costs no memory.
-	At   uint64
-	Data []byte
+	At uint64
+	// Follows, if set, is the sequence number that the last message of the topic must
+	// have, or 0 for none. It serves a topic's only writer as At does, one message at a time.
+	Follows *uint64
+	Data    []byte
 
 	// Repeat is set by Append if the log had the message's ID already.
 	Repeat bool
@@ -40,7 +43,7 @@ const (
 )
 
 // Append stores msgs in order and sets their Seq; that of a repeat is 0. After
-// an error, the first few may have been stored. A message with neither ID nor At
+// an error, the first few may have been stored. A message with no ID, At or Follows
 // may be stored twice.
 //
 // Only one write is in flight at a time. Otherwise this could happen:
@@ -178,6 +181,9 @@ func (l *Log) natsMessage(m Message) *nats.Msg {
 	out.Data = m.Data
 	if m.ID != "" {
 		out.Header.Set(jetstream.MsgIDHeader, m.ID)
+	}
+	if m.Follows != nil {
+		out.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(*m.Follows, 10))
 	}
 	if m.At != 0 {
 		out.Header.Set(jetstream.ExpectedLastSeqHeader, strconv.FormatUint(m.At-1, 10))

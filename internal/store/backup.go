@@ -30,7 +30,7 @@ const (
 	BackupHold  = 10 * time.Second
 )
 
-var errOvertaken = errors.New("old events or runs were dropped while the backup read them: run it again")
+var errOvertaken = errors.New("old events, runs or audit entries were dropped while the backup read them: run it again")
 
 // Backup writes every log to w while they are in use. The journal is read
 // first, so all that it refers to is in the logs that are read after it, unless
@@ -140,7 +140,7 @@ func (b *backup) holdRetention(ctx context.Context) error {
 // dropped says how far retention has got in each log that it drops from.
 func (b *backup) dropped(ctx context.Context) ([]uint64, error) {
 	var counts []uint64
-	for _, log := range []*Log{b.store.Events, b.store.History, b.store.Values, b.store.Kept} {
+	for _, log := range []*Log{b.store.Events, b.store.History, b.store.Values, b.store.Kept, b.store.Audit} {
 		state, err := log.State(ctx)
 		if err != nil {
 			return nil, err

@@ -23,7 +23,7 @@ type Log struct {
 	fault  func() error
 	halt   context.CancelCauseFunc // halts the store
 
-	// keepsNumbers says that runs refer to its messages by sequence number.
+	// keepsNumbers says that the journal or runs refer to its messages by sequence number.
 	keepsNumbers bool
 	// isSparse says that any message may be dropped. Other logs lose only their
 	// oldest, so a gap in them is damage.
@@ -78,6 +78,21 @@ func (l *Log) Topics(ctx context.Context) ([]string, error) {
 		topics = append(topics, l.topicOf(subject))
 	}
 	return topics, nil
+}
+
+// LastOf returns the sequence number of a topic's last message, or 0. On a cluster it may be behind.
+func (l *Log) LastOf(ctx context.Context, topic string) (seq uint64, err error) {
+	err = l.retry(ctx, func(ctx context.Context) error {
+		m, err := l.stream.GetLastMsgForSubject(ctx, l.prefix+topic)
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return nil
+		}
+		if err == nil {
+			seq = m.Sequence
+		}
+		return err
+	})
+	return seq, l.wrap(err)
 }
 
 func (l *Log) topicOf(subject string) string { return strings.TrimPrefix(subject, l.prefix) }

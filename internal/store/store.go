@@ -16,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/mask"
 )
 
@@ -35,7 +36,7 @@ const (
 	deliveriesName = "deliveries"
 )
 
-var logNames = []string{journalName, deliveriesName, "events", "history", "values", "kept"}
+var logNames = []string{journalName, deliveriesName, "events", "history", "values", "kept", "audit"}
 
 // A Store is the set of logs.
 type Store struct {
@@ -45,6 +46,7 @@ type Store struct {
 	History    *Log // finished runs
 	Values     *Log // large results and states of steps
 	Kept       *Log // events, values and runs that must outlive retention
+	Audit      *Log // who did what
 
 	Conn *nats.Conn
 	// Shared says that other instances may use the same logs.
@@ -57,6 +59,8 @@ type Store struct {
 	Clock Clock
 	// Scrubber removes secrets from what is about to be stored.
 	Scrubber *mask.Scrubber
+	// Audited counts what this process has added to the audit log.
+	Audited audit.Tally
 
 	halted context.Context
 	halt   context.CancelCauseFunc
@@ -105,6 +109,7 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
 		History:    newLog("history"),
 		Values:     newLog("values"),
 		Kept:       newLog("kept"),
+		Audit:      newLog("audit"),
 		Conn:       nc,
 		Shared:     opts.Shared,
 		Retain:     opts.Retain,
@@ -117,6 +122,7 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
 	s.Deliveries.cfg.MaxAge = DeliveryWindow
 	s.Events.keepsNumbers = true
 	s.Values.keepsNumbers = true
+	s.Audit.keepsNumbers = true
 	s.Kept.isSparse = true
 	for slot, log := range s.Logs() {
 		log.watermark = &watermark{path: opts.WatermarkFile, slot: int64(slot)}
@@ -138,7 +144,7 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
 
 // Logs lists the logs, each before those that it refers to. The order is stored.
 func (s *Store) Logs() []*Log {
-	return []*Log{s.Journal, s.Deliveries, s.Events, s.History, s.Values, s.Kept}
+	return []*Log{s.Journal, s.Deliveries, s.Events, s.History, s.Values, s.Kept, s.Audit}
 }
 
 func streamName(log string) string { return "NATRON_" + strings.ToUpper(log) }

@@ -9,6 +9,7 @@ import (
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/store/auditlog"
 	"github.com/natron/natron/internal/store/eventlog"
 )
 
@@ -59,7 +60,7 @@ func (p *Plan) findLosses(ctx context.Context) error {
 				return err
 			}
 			switch {
-			case m.Missing || p.isDamagedEvent(log, m):
+			case m.Missing || p.isDamagedEvent(log, m) || p.isDamagedAuditPage(log, m):
 				p.lost[log] = p.lost[log].with(engine.Span{First: m.Seq, Last: m.Seq})
 			case log == p.store.Kept:
 				p.copies[m.Topic] = true
@@ -85,6 +86,14 @@ func (p *Plan) isDamagedEvent(log *store.Log, m store.Message) bool {
 		return false
 	}
 	_, err := openEvent(m)
+	return store.DamageIn(err) != nil
+}
+
+func (p *Plan) isDamagedAuditPage(log *store.Log, m store.Message) bool {
+	if log != p.store.Audit || m.Topic == store.TopicLost {
+		return false
+	}
+	_, err := auditlog.RecordsIn(m)
 	return store.DamageIn(err) != nil
 }
 
@@ -122,6 +131,7 @@ func (p *Plan) reportLosses() {
 		s.History:    "the lost records of finished runs",
 		s.Values:     "the lost results of steps: a run that needs one fails",
 		s.Kept:       "the lost copies of old events, results and failed runs: a run that needs one fails",
+		s.Audit:      "the lost entries of the audit record",
 		s.Deliveries: "the lost ids of webhook deliveries: one that is delivered again makes a new event",
 	}
 	for _, log := range s.Logs() {

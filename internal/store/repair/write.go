@@ -19,8 +19,8 @@ func (p *Plan) Write(ctx context.Context, w io.Writer) error {
 			err = p.writeJournal(file)
 		case p.store.Events:
 			err = p.writeEvents(ctx, file)
-		case p.store.Values:
-			err = p.writeValues(ctx, file)
+		case p.store.Values, p.store.Audit:
+			err = p.writeWithGaps(ctx, file, log)
 		default:
 			err = p.writeReadable(ctx, file, log)
 		}
@@ -64,8 +64,7 @@ func (p *Plan) writeEvents(ctx context.Context, file *store.BackupWriter) error 
 	return file.Add(store.Message{Seq: p.events.Last + 1, Topic: store.TopicEvent, Data: record})
 }
 
-func (p *Plan) writeValues(ctx context.Context, file *store.BackupWriter) error {
-	log := p.store.Values
+func (p *Plan) writeWithGaps(ctx context.Context, file *store.BackupWriter, log *store.Log) error {
 	state, err := log.State(ctx)
 	if err != nil {
 		return err
