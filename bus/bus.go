@@ -65,7 +65,6 @@ type Bus struct {
 	roomDeniedAt time.Time        // the writer's alone
 	recent       recent
 	deliveries   deliveries
-	joining      sync.Once
 
 	life context.Context
 	stop context.CancelFunc

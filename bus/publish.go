@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"time"
 
 	"github.com/natron/natron/internal/event"
-	"github.com/natron/natron/internal/retry"
 	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/internal/value"
 )
@@ -18,8 +15,6 @@ const (
 	topicEvent    = store.TopicEvent
 	topicDelivery = "delivery" // an event that was published once
 )
-
-const joinDelay = 2 * time.Second
 
 var errClosed = store.Unavailable(errors.New("the bus is closed"))
 
@@ -37,20 +32,7 @@ type publication struct {
 // long the trouble lasts. An event with no ID gets a
 // random one, and so is never taken for a repeat.
 func (b *Bus) Publish(ctx context.Context, events ...Event) error {
-	isFromSalt := func(e Event) bool { return e.Source == SourceSalt }
-	if b.opts.Shared && slices.ContainsFunc(events, isFromSalt) {
-		b.awaitPeers(ctx)
-	}
 	return b.publish(ctx, topicEvent, events)
-}
-
-// awaitPeers holds back this instance's first Salt events. Otherwise:
-//
-//  1. The master fires A. Only the other instance listens, and is slow to store it.
-//  2. This instance begins to listen. The master fires B.
-//  3. This instance stores B, which now stands before A.
-func (b *Bus) awaitPeers(ctx context.Context) {
-	b.joining.Do(func() { retry.Sleep(ctx, joinDelay) })
 }
 
 func (b *Bus) publish(ctx context.Context, topic string, events []Event) error {

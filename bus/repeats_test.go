@@ -43,7 +43,6 @@ func sized(tag string, kib int) Event {
 
 // halfStored returns a batch of which a full store has taken the first event.
 func halfStored(t *testing.T, b *Bus) []Event {
-	b.joining.Do(func() {})
 	must(t, b.Publish(t.Context(), sized("ballast", 100)))
 	batch := []Event{sized("first", 1), sized("second", 100)}
 	wantFull(t, b, batch)
@@ -93,12 +92,10 @@ func TestOutageDoesNotUseUpTheWindow(t *testing.T) {
 			return nil
 		}
 		b, _ := open(t, t.TempDir(), opts)
-		b.joining.Do(func() {})
 		pass := movable(t, b)
 		other, err := Open(t.Context(), b.store.Conn, Options{Shared: opts.Shared})
 		must(t, err)
 		defer other.Close()
-		other.joining.Do(func() {})
 
 		failed, behind := sized("failed", 0), sized("behind", 0)
 		must(t, other.Publish(t.Context(), failed, behind))

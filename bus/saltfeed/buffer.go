@@ -1,6 +1,7 @@
 package saltfeed
 
 import (
+	"context"
 	"sync"
 	"time"
 )
@@ -32,6 +33,7 @@ type buffer struct {
 	waitingBytes int  // of items
 	takenBytes   int  // of the items that are taken but not yet released
 	overflow     *gap // the frames dropped since the last take
+	isClosed     bool
 }
 
 func newBuffer(limit int) *buffer {
@@ -74,11 +76,27 @@ func (b *buffer) noteOverflow() {
 	b.overflow.Dropped++
 }
 
-func (b *buffer) addGap(g gap) {
+func (b *buffer) addGap(g gap) { b.addNote(item{gap: &g}) }
+
+func (b *buffer) addMark(mark func(context.Context)) { b.addNote(item{mark: mark}) }
+
+// addNote adds an item that takes no room. After close it does nothing.
+func (b *buffer) addNote(it item) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if b.isClosed {
+		return
+	}
 	b.signal()
-	b.items = append(b.items, item{gap: &g})
+	b.queueOverflow()
+	b.items = append(b.items, it)
+}
+
+func (b *buffer) queueOverflow() {
+	if b.overflow != nil {
+		b.items = append(b.items, item{gap: b.overflow})
+		b.overflow = nil
+	}
 }
 
 // signal is called with the lock held, so the take that follows sees the whole change.
@@ -90,7 +108,12 @@ func (b *buffer) signal() {
 }
 
 // close says that nothing more will be added. A signal that is pending is still received.
-func (b *buffer) close() { close(b.ready) }
+func (b *buffer) close() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.isClosed = true
+	close(b.ready)
+}
 
 // take returns the oldest items, or none. They count against the limit until their
 // size is released:
@@ -101,10 +124,7 @@ func (b *buffer) close() { close(b.ready) }
 func (b *buffer) take() (items []item, size int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.overflow != nil {
-		b.items = append(b.items, item{gap: b.overflow})
-		b.overflow = nil
-	}
+	b.queueOverflow()
 	frames := 0
 	for _, it := range b.items {
 		if frames >= maxTake {

@@ -2,19 +2,22 @@ package saltfeed
 
 import (
 	"bytes"
+	"context"
 	"time"
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/compress"
 )
 
-// An item is the body of a frame, or else a gap.
+// An item is the body of a frame, a gap or a mark.
 type item struct {
 	body []byte
 	// expanded is the size of a body that is compressed, and otherwise 0.
 	expanded int
 	arrived  time.Time
 	gap      *gap
+	// mark is called once all items before it are stored.
+	mark func(context.Context)
 }
 
 // itemSize is about what an event costs beside its body, so that tiny ones count too.
@@ -36,7 +39,7 @@ func compressedItem(body []byte) item {
 
 // cost returns the bytes that the item counts for against the buffer's limit.
 func (it item) cost() int {
-	if it.gap != nil {
+	if it.gap != nil || it.mark != nil {
 		return 0
 	}
 	return len(it.body) + itemSize

@@ -29,16 +29,40 @@ func (f *Feed) read(ctx context.Context) {
 		}
 		lastLogged = ""
 		f.log.Info("reading Salt's events", "socket", f.master.Pub.Address)
-		if !missed.From.IsZero() {
-			missed.To = time.Now()
-			f.buffer.addGap(missed)
-		}
-
+		missed.To = time.Now()
+		c := f.begin(missed)
 		err = f.drain(conn)
-		missed = gap{From: time.Now(), Reason: "the connection to the master was lost"}
+		missed = gap{From: f.end(c), Reason: "the connection to the master was lost"}
 		if ctx.Err() == nil {
 			f.log.Warn("lost Salt's event socket", "error", err)
 		}
+	}
+}
+
+// begin notes a new connection, and the gap before it.
+func (f *Feed) begin(missed gap) *connection {
+	c := &connection{masterStart: f.master.StartTime(), done: make(chan struct{})}
+	f.buffer.addMark(func(ctx context.Context) {
+		left, err := f.handover.join(ctx, c, missed)
+		f.warnOfHandover(err)
+		f.hasJoined.Store(true)
+		if !left.From.IsZero() {
+			f.storeItems(ctx, []item{{gap: &left}})
+		}
+	})
+	return c
+}
+
+// end notes that a connection is over, and returns when.
+func (f *Feed) end(c *connection) time.Time {
+	until := time.Now()
+	f.buffer.addMark(func(context.Context) { f.handover.leave(c, until) })
+	return until
+}
+
+func (f *Feed) warnOfHandover(err error) {
+	if err != nil {
+		f.log.Warn("cannot answer other instances, which may record gaps that there were not", "error", err)
 	}
 }
 

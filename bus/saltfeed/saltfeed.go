@@ -37,8 +37,8 @@ type Config struct {
 	Publisher    Publisher
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
-	// Since is when the last event from Salt was stored. Unless it is zero, the
-	// first connection records a gap from then on.
+	// Since is when the last event from Salt was stored. Unless it is zero, the first
+	// connection records a gap from then on, if no other instance has been listening.
 	Since time.Time
 	// BufferSize is how many bytes of events may wait to be stored. Large ones that
 	// wait behind others are compressed, and count as that.
@@ -72,8 +72,11 @@ type Feed struct {
 	since     time.Time
 	buffer    *buffer
 	lineage   *lineage
+	handover  *handover
 
 	connected atomic.Bool
+	// hasJoined is set once other instances have handed over to this one.
+	hasJoined atomic.Bool
 	// These are the counts of Stats.
 	stored, undecodable, dropped, gaps atomic.Uint64
 }
@@ -84,18 +87,23 @@ func New(config Config) (*Feed, error) {
 	if err != nil {
 		return nil, err
 	}
+	buffer := newBuffer(cmp.Or(config.BufferSize, DefaultBufferSize))
 	return &Feed{
 		master:    master,
 		publisher: config.Publisher,
 		log:       cmp.Or(config.Logger, slog.Default()),
 		since:     config.Since,
-		buffer:    newBuffer(cmp.Or(config.BufferSize, DefaultBufferSize)),
+		buffer:    buffer,
 		lineage:   &lineage{masterUser: master.User},
+		handover:  newHandover(config.Publisher, buffer),
 	}, nil
 }
 
-// Connected reports whether the master's event socket is being read.
-func (f *Feed) Connected() bool { return f.connected.Load() }
+// Connected reports whether the master's event socket is being read. On a shared bus,
+// it first does so once the other instances have stored what they had read before.
+func (f *Feed) Connected() bool {
+	return f.connected.Load() && (f.hasJoined.Load() || f.handover.store == nil)
+}
 
 // Stats may be called at any time.
 func (f *Feed) Stats() Stats {

@@ -34,7 +34,7 @@ func (f *Feed) storeWaiting(ctx context.Context) {
 		if ctx.Err() == nil {
 			f.storeItems(ctx, items)
 		} else {
-			f.noteUnstored(len(items), ctx.Err())
+			f.noteUnstored(countEvents(items), ctx.Err())
 		}
 		f.buffer.release(size)
 	}
@@ -44,7 +44,19 @@ func (f *Feed) storeWaiting(ctx context.Context) {
 func (f *Feed) storeItems(ctx context.Context, items []item) {
 	events := make([]bus.Event, 0, len(items))
 	size := 0
+	flush := func() {
+		f.publish(ctx, events)
+		events = nil
+		size = 0
+	}
 	for _, item := range items {
+		if item.mark != nil {
+			flush()
+			if ctx.Err() == nil { // or else those before it are not stored
+				item.mark(ctx)
+			}
+			continue
+		}
 		e, err := f.eventOf(item)
 		switch {
 		case err == nil:
@@ -54,12 +66,10 @@ func (f *Feed) storeItems(ctx context.Context, items []item) {
 			f.noteUndecodable(err)
 		}
 		if size >= 2*maxTake {
-			f.publish(ctx, events)
-			events = nil
-			size = 0
+			flush()
 		}
 	}
-	f.publish(ctx, events)
+	flush()
 }
 
 func (f *Feed) noteUndecodable(err error) {
@@ -74,11 +84,15 @@ func (f *Feed) publish(ctx context.Context, events []bus.Event) {
 	if len(events) == 0 {
 		return
 	}
+	if first := events[0]; first.Source == bus.SourceSalt {
+		f.warnOfHandover(f.handover.letPeerBy(ctx, first.ID))
+	}
 	var err error
 	for range republish.Attempts(ctx) {
 		err = f.publisher.Publish(ctx, events...)
 		if err == nil {
 			f.stored.Add(uint64(len(events)))
+			f.handover.noteStored(events)
 			return
 		}
 		if ctx.Err() == nil {
@@ -88,8 +102,22 @@ func (f *Feed) publish(ctx context.Context, events []bus.Event) {
 	f.noteUnstored(len(events), err)
 }
 
+func countEvents(items []item) int {
+	count := 0
+	for _, it := range items {
+		if it.mark == nil {
+			count++
+		}
+	}
+	return count
+}
+
 // noteUnstored is for a stop. The next start records a gap from the last event that was stored.
 func (f *Feed) noteUnstored(count int, cause error) {
+	f.handover.withdraw()
+	if count == 0 {
+		return
+	}
 	f.dropped.Add(uint64(count))
 	f.log.Error("stopped before Salt's events were stored", "events", count, "error", cause)
 }

@@ -45,16 +45,25 @@ func (s *Store) Tell(topic string, news []byte) error {
 // Answer has handle answer what is asked or told on topic until ctx ends, each
 // on a goroutine of its own. If it returns nil, nothing is sent.
 func (s *Store) Answer(ctx context.Context, topic string, handle func([]byte) []byte) error {
+	stop, err := s.Serve(topic, handle)
+	if err != nil {
+		return err
+	}
+	context.AfterFunc(ctx, stop)
+	return nil
+}
+
+// Serve is Answer until stop is called. What this instance asks after that does not reach handle.
+func (s *Store) Serve(topic string, handle func([]byte) []byte) (stop func(), err error) {
 	sub, err := s.Conn.Subscribe(instancesPrefix+topic, func(request *nats.Msg) {
 		go func() {
 			s.respond(request, handle(request.Data))
 		}()
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	context.AfterFunc(ctx, func() { _ = sub.Unsubscribe() })
-	return nil
+	return func() { _ = sub.Unsubscribe() }, nil // it fails only once the connection is closed
 }
 
 // respond sends reply in parts, and an empty one to end it. If that fails, the

@@ -47,8 +47,10 @@ func TestRestartsInTurnBesideAMaster(t *testing.T) {
 	for i := range natrontest.Length(4, 20) {
 		n, other := c.instances[i%2], c.instances[1-i%2]
 		progress := func() {
-			fresh, _ := c.counts()
-			other.Eventually(c.has(fresh + 50*callsPerEvent))
+			if i%4 == 0 { // the other turns follow one another as soon as an instance is ready
+				fresh, _ := c.counts()
+				other.Eventually(c.has(fresh + 50*callsPerEvent))
+			}
 		}
 		progress()
 		if i%4 == 3 {
@@ -69,5 +71,8 @@ func TestRestartsInTurnBesideAMaster(t *testing.T) {
 	n.Eventually(c.has(callsPerEvent * fired))
 	awaitStatus(n, idle)
 	checkRecord(t, n, fired)
-	t.Logf("%d events fired; %d gaps recorded", fired, len(n.Events("natron/salt/gap")))
+	if gaps := n.Events("natron/salt/gap"); len(gaps) > 0 {
+		t.Errorf("%d gaps are recorded, though an instance listened throughout", len(gaps))
+	}
+	t.Logf("%d events fired", fired)
 }
