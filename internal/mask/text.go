@@ -2,89 +2,133 @@ package mask
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
 
-// Text hides credentials in free text, such as a file's diff or a printed
+var privateKey = regexp.MustCompile(`(?s)(-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----).*?(-----END [A-Z ]*PRIVATE KEY(?: BLOCK)?-----|$)`)
+
+// Text hides credentials in free text, such as a file's diff, a command or a printed
 // dict: what is assigned to a sensitive key, the lines indented below one, the
-// password in a URL, and private keys.
+// passwords of programs and URLs, private keys, and tokens of well-known shapes.
 func Text(s string) string {
-	if strings.Contains(s, "://") {
-		s = urlPassword.ReplaceAllString(s, "${1}"+Hidden+"@")
-	}
-	if strings.Contains(s, hunkStart) {
-		s = maskOrphans(s)
-	}
-	if !mentions(s) {
+	if !textHints.in(s) && !callHints.in(s) {
 		return s
+	}
+	s = maskURLs(s)
+	r := lineReader{isDiff: strings.Contains(s, hunkStart)}
+	if r.isDiff {
+		s = maskOrphans(s)
 	}
 	if strings.Contains(s, "PRIVATE KEY") {
 		s = privateKey.ReplaceAllString(s, "${1}"+Hidden+"${2}")
 	}
-
 	lines := strings.Split(s, "\n")
-	below := -1 // the indent of the sensitive key whose block this is
 	for i, line := range lines {
-		indent := len(line) - len(strings.TrimLeft(line, " \t+-"))
-		switch {
-		case strings.TrimSpace(line[indent:]) == "":
-		case below >= 0 && indent > below:
-			lines[i] = line[:indent] + Hidden
-		default:
-			var opens bool
-			lines[i], opens = maskLine(line)
-			if below = -1; opens {
-				below = indent
-			}
-		}
+		lines[i] = r.mask(line)
 	}
 	return strings.Join(lines, "\n")
 }
 
-// maskLine also reports whether the line ends in a key whose value follows below.
-func maskLine(line string) (masked string, opens bool) {
-	var out strings.Builder
-	for {
-		at := findAssignment(strings.TrimRight(line, "\r"))
-		if at == nil {
-			return out.String() + line, false
+// A lineReader masks the lines of one text in turn.
+type lineReader struct {
+	isDiff bool
+	// inBlock says that the lines indented past blockIndent are the value of a sensitive key.
+	inBlock     bool
+	blockIndent int
+	// inSecretPair says that the last "name" was a sensitive one, so a "value" is a credential.
+	inSecretPair bool
+}
+
+func (r *lineReader) mask(line string) string {
+	indent := len(line) - len(strings.TrimLeft(line, " \t+-"))
+	switch {
+	case strings.TrimSpace(line[indent:]) == "":
+		return line
+	case r.inBlock && indent > r.blockIndent:
+		return line[:indent] + Hidden
+	case r.isDiff && isSecretDirective(line[indent:]):
+		return line[:indexOrEnd(line, indent, blanks)+1] + Hidden
+	}
+	r.blockIndent = indent
+	line, r.inBlock = r.maskAssignments(maskShapes(line))
+	return maskCommands(line)
+}
+
+// isSecretDirective reports whether a line of a config file is like "requirepass X".
+func isSecretDirective(line string) bool {
+	if !nameHints.in(line) {
+		return false
+	}
+	fields := strings.Fields(line)
+	if len(fields) != 2 || strings.TrimFunc(fields[0], mayBeInKey) != "" || !strings.ContainsAny(line, blanks) {
+		return false
+	}
+	return IsSensitive(fields[0]) && !slices.Contains([]string{"yes", "no", "on", "off", "{", "="}, fields[1])
+}
+
+// maskAssignments also reports whether the line ends in a key whose value follows below.
+func (r *lineReader) maskAssignments(line string) (masked string, opens bool) {
+	out := editor{text: line}
+	for from := 0; ; {
+		a, isFound := nextAssignment(line, from)
+		if !isFound {
+			return out.String(), false
 		}
-		rest := line[at[1]:]
-		if strings.HasSuffix(line[:at[0]], "step ") { // "step get_token: why it failed"
-			out.WriteString(line[:at[1]])
-			line = rest
+		from = a.value
+		rest := line[a.value:]
+		if !r.isSecret(a, rest) || strings.HasSuffix(line[:a.start], "step ") { // "step get_token: why it failed"
 			continue
 		}
 		switch strings.TrimSpace(rest) {
 		case "", "|", "|-", ">", ">-", "{", "[":
-			return out.String() + line, true
+			return out.String(), true
 		}
-		out.WriteString(line[:at[1]] + Hidden)
-		line = rest[valueEnd(rest, line[at[1]-1] == '='):]
+		from += valueEnd(rest, line[a.value-1] == '=')
+		out.hide(a.value, from)
 	}
 }
 
-// findAssignment is assignment.FindStringIndex. That takes a second for each
-// megabyte, so it is shown only the keys that may be sensitive.
-func findAssignment(line string) []int {
-	for from := 0; ; {
-		i := strings.IndexAny(line[from:], ":=")
-		if i < 0 {
-			return nil
+func (r *lineReader) isSecret(a assignment, rest string) bool {
+	if slices.Contains(nameKeys, a.key) {
+		name := strings.TrimLeft(rest[:min(len(rest), maxName)], quotes+`\`)
+		r.inSecretPair = IsSensitive(name[:len(name)-len(strings.TrimLeftFunc(name, mayBeInKey))])
+	}
+	return IsSensitive(a.key) || r.inSecretPair && slices.Contains(valueKeys, a.key)
+}
+
+// An assignment is a key, perhaps quoted, and its separator: YAML, JSON, Python, Ruby, ini or a URL query.
+type assignment struct {
+	key          string
+	start, value int // where the key and the value begin
+}
+
+func nextAssignment(line string, from int) (a assignment, isFound bool) {
+	for {
+		separator := indexOrEnd(line, from, ":=")
+		if separator == len(line) {
+			return assignment{}, false
 		}
-		separator := from + i
-		key := strings.TrimRight(line[from:separator], " \t\"'\\")
-		start := from + len(strings.TrimRightFunc(key, mayBeInKey))
+		quoted := strings.TrimRight(line[from:separator], " \t")
+		before := strings.TrimRight(quoted, quotes+`\]`)
+		start := from + len(strings.TrimRightFunc(before, mayBeInKey))
+		key := line[start : from+len(before)]
+		rest := line[separator+1:]
 		from = separator + 1
-		if !mentions(line[start:separator]) {
+
+		isQuoted := strings.ContainsAny(quoted[len(before):], quotes)
+		isEquals := line[separator] == '='
+		switch {
+		case isEquals && strings.HasPrefix(rest, "= "): // a comparison
+			from++
 			continue
+		case isEquals && strings.HasPrefix(rest, "> "):
+			rest = rest[1:]
 		}
-		// One byte of the value shows that the line does not end there.
-		value := strings.TrimLeft(line[from:], " \t")
-		end := min(len(line)-len(value)+1, len(line))
-		if at := assignment.FindStringIndex(line[start:end]); at != nil {
-			return []int{start + at[0], start + at[1]}
+		isSpaced := rest == "" || strings.IndexByte(blanks, rest[0]) >= 0
+		if key != "" && (isEquals || isQuoted || isSpaced) {
+			return assignment{key: key, start: start, value: len(line) - len(strings.TrimLeft(rest, " \t"))}, true
 		}
 	}
 }
@@ -96,19 +140,12 @@ func mayBeInKey(r rune) bool {
 // valueEnd finds where the value at the start of s ends. An unquoted one runs
 // to the end of the line, or of the word if it came straight after an equals sign.
 func valueEnd(s string, word bool) int {
-	if strings.HasPrefix(s, Hidden) { // text is often masked twice
-		return len(Hidden)
+	if rest, isMasked := strings.CutPrefix(s, Hidden); isMasked { // text is often masked twice
+		return len(Hidden) + indexOrEnd(rest, 0, blanks+quotes+`,;&})]\`)
 	}
 	switch s[0] {
 	case '"', '\'':
-		for i := 1; i < len(s); i++ {
-			switch s[i] {
-			case '\\':
-				i++
-			case s[0]:
-				return i + 1
-			}
-		}
+		return min(closingQuote(s, 1, s[0])+1, len(s))
 	case '{', '[':
 		depth := 0
 		for i, c := range s {

@@ -2,29 +2,33 @@ package mask
 
 import (
 	"math/rand/v2"
-	"slices"
+	"regexp"
 	"strings"
 	"testing"
 )
 
-func TestFindAssignmentAgreesWithItsExpression(t *testing.T) {
+func TestEveryAssignmentToASensitiveKeyIsHidden(t *testing.T) {
+	const value = "VALUE"
+	assigns := regexp.MustCompile(`(?i)(?:password|api_key|token)[\w.-]*\\?(?:["']?[ \t]*(?::[ \t]+|=[ \t]*)|["']:)$`)
 	pieces := []string{"password", "api_key", "pass", "Token", "x", "é", "1", "-", ".", "_", ":", ":", "=", " ", "\t", `"`, "'", `\`, "{", ","}
 	random := rand.New(rand.NewPCG(1, 2))
 	found := 0
-	for range 20_000 {
+	for range 60_000 {
 		var line strings.Builder
 		for range random.IntN(10) {
 			line.WriteString(pieces[random.IntN(len(pieces))])
 		}
-		want := assignment.FindStringIndex(line.String())
-		if got := findAssignment(line.String()); !slices.Equal(got, want) {
-			t.Fatalf("%q: got %v, want %v", line.String(), got, want)
+		// An earlier separator would make the key a part of another's value.
+		at := assigns.FindStringIndex(line.String())
+		if at == nil || strings.ContainsAny(line.String()[:at[0]], ":=") {
+			continue
 		}
-		if want != nil {
-			found++
+		found++
+		if got := Text(line.String() + value); strings.Contains(got, value) {
+			t.Fatalf("%q became %q", line.String()+value, got)
 		}
 	}
-	if found < 1000 {
+	if found < 500 {
 		t.Errorf("only %d lines had an assignment", found)
 	}
 }
