@@ -30,14 +30,28 @@ type answer struct {
 	Error   string `json:"error,omitempty"`
 	Channel string `json:"channel,omitempty"`
 	TS      string `json:"ts,omitempty"`
+	TeamID  string `json:"team_id,omitempty"`
+	URL     string `json:"url,omitempty"`
 
 	retryAfter time.Duration
 }
 
 func refuse(code string) answer { return answer{Error: code} }
 
-// ServeHTTP serves chat.postMessage, chat.update, auth.test and the incoming webhook.
+// ServeHTTP serves the Web API, the incoming webhook, Socket Mode and response URLs.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch {
+	case r.URL.Path == socketPath:
+		s.serveSocket(w, r)
+	case strings.HasPrefix(r.URL.Path, responsePath):
+		s.serveResponse(w, r)
+	default:
+		s.serveAPI(w, r)
+	}
+}
+
+// serveAPI serves chat.postMessage, chat.update, auth.test, apps.connections.open and the incoming webhook.
+func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
 	req, err := read(r)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -56,6 +70,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		a = s.post(req)
 	case !isAPI:
 		a = refuse("no_service")
+	case method == "apps.connections.open":
+		a = s.openConnection(r, req)
+	case req.Token == s.appToken:
+		a = refuse("not_allowed_token_type")
 	case req.Token == "":
 		a = refuse("not_authed")
 	case slices.Contains(s.expired, req.Token):
@@ -63,7 +81,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case req.Token != s.token:
 		a = refuse("invalid_auth")
 	case method == "auth.test":
-		a.OK = true
+		a = answer{OK: true, TeamID: TeamID}
 	case method == "chat.postMessage":
 		a = s.post(req)
 	case method == "chat.update":
@@ -95,9 +113,11 @@ var webhookStatus = map[string]int{
 }
 
 func read(r *http.Request) (req request, err error) {
-	if strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
+	switch {
+	case r.Body == nil || r.Body == http.NoBody:
+	case strings.HasPrefix(r.Header.Get("Content-Type"), "application/json"):
 		err = json.NewDecoder(r.Body).Decode(&req)
-	} else {
+	default:
 		err = r.ParseForm()
 		get := r.PostForm.Get
 		req = request{

@@ -22,6 +22,12 @@ type block struct {
 	Range    string
 	Fields   []block
 	Elements []block
+
+	Accessory *block
+	BlockID   string `json:"block_id"`
+	ActionID  string `json:"action_id"`
+	Value     string
+	Style     string
 }
 
 // show gives m the request's content, or returns Slack's error code and leaves m alone.
@@ -42,6 +48,9 @@ func (m *Message) show(req request) (code string) {
 		if len(blocks) > 50 || !b.valid(3_000, &found) {
 			return "invalid_blocks"
 		}
+	}
+	if !validButtons(blocks) {
+		return "invalid_blocks"
 	}
 	if tooLongTogether(req.Blocks) {
 		return "msg_blocks_too_long"

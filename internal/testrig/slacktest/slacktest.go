@@ -1,9 +1,9 @@
 // Package slacktest is a stand-in for Slack that enforces the real one's rules:
-// tokens, rate limits, lengths, blocks and channel ids. slack-go's own test server
-// has no chat.update and enforces nothing.
+// tokens, rate limits, lengths, blocks, channel ids, and those of Socket Mode.
+// slack-go's own test server has no chat.update and no envelopes, and enforces nothing.
 //
 // Serve a Server with httptest, and use its URL plus APIPath or WebhookPath. Under
-// testing/synctest use Client, which opens no socket and takes any host.
+// testing/synctest use Client and Dial, which open no socket and take any host.
 package slacktest
 
 import (
@@ -21,6 +21,9 @@ import (
 // What the stand-in accepts.
 const (
 	Token       = "xoxb-stand-in"
+	AppToken    = "xapp-1-stand-in"
+	TeamID      = "T0STANDIN"
+	AppID       = "A0STANDIN"
 	APIPath     = "/api/"
 	WebhookPath = "/services/T0000/B0000/stand-in-hook"
 )
@@ -44,6 +47,8 @@ type Stats struct {
 	// TooFast counts the 429s that the client earned: by passing a rate limit, or
 	// by coming back before Retry-After had passed.
 	TooFast int
+	// Opens counts the calls of apps.connections.open, and Hellos the connections that came of them.
+	Opens, Hellos int
 }
 
 // A Server is one Slack workspace. It is safe for concurrent use.
@@ -60,6 +65,11 @@ type Server struct {
 	downUntil time.Time
 	notBefore map[string]time.Time // by channel, and "" for updates
 	updates   []time.Time          // in the last minute
+
+	socketMode
+	host         string // as the app reaches it
+	unacked      []*Interaction
+	responseURLs map[string]*responseURL // by path
 }
 
 type scripted struct {
@@ -70,7 +80,13 @@ type scripted struct {
 // New returns a workspace whose bot is in the given channels. The incoming
 // webhook posts to the first.
 func New(channel string, more ...string) *Server {
-	s := &Server{token: Token, changed: make(chan struct{}), notBefore: map[string]time.Time{}}
+	s := &Server{
+		token:        Token,
+		changed:      make(chan struct{}),
+		notBefore:    map[string]time.Time{},
+		socketMode:   socketMode{appToken: AppToken, tickets: map[string]bool{}},
+		responseURLs: map[string]*responseURL{},
+	}
 	for _, name := range append([]string{channel}, more...) {
 		s.channels = append(s.channels, "#"+strings.TrimPrefix(name, "#"))
 	}
@@ -113,17 +129,30 @@ func (s *Server) Messages() []Message {
 
 // Wait returns the messages once they satisfy done, or as they stand, with an error, when ctx ends.
 func (s *Server) Wait(ctx context.Context, done func([]Message) bool) ([]Message, error) {
+	var messages []Message
+	err := s.Until(ctx, func() bool {
+		messages = s.Messages()
+		return done(messages)
+	})
+	if err != nil {
+		return messages, fmt.Errorf("wait for Slack messages, having %d: %w", len(messages), err)
+	}
+	return messages, nil
+}
+
+// Until asks done whenever a message, a connection or an interaction has changed, until it agrees or ctx ends.
+func (s *Server) Until(ctx context.Context, done func() bool) error {
 	for {
 		s.mu.Lock()
-		messages, changed := slices.Clone(s.messages), s.changed
+		changed := s.changed
 		s.mu.Unlock()
-		if done(messages) {
-			return messages, nil
+		if done() {
+			return nil
 		}
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return messages, fmt.Errorf("wait for Slack messages, having %d: %w", len(messages), ctx.Err())
+			return ctx.Err()
 		}
 	}
 }
