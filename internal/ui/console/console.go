@@ -1,6 +1,12 @@
 // Package console serves the web console, a door to package control. Pages are
 // rendered here, by html/template, and work without scripts; static/console.js
-// only keeps them fresh.
+// keeps them fresh, and static/forms.js keeps what was typed.
+//
+// A new page gets these without asking:
+//   - Each element with an id and data-fresh is kept up to date, as are the banners.
+//   - A posted form is safe to send twice (once.go), and outlasts the session.
+//   - Control characters in its text are written out (escape.go).
+//   - It can use the templates in parts/, such as "tree", "states" and "name".
 //
 // No page reads all that is stored. Each scan has a bound, and the page says
 // when it met it.
@@ -19,7 +25,7 @@ import (
 	"github.com/natron/natron/internal/ui/web"
 )
 
-//go:embed pages static
+//go:embed pages parts static
 var files embed.FS
 
 // Config is what the console shows. All fields but URL are required.
@@ -36,6 +42,7 @@ type console struct {
 	activity *Activity
 	public   *url.URL
 	log      *slog.Logger
+	posts    posts
 }
 
 // A visit is a request of someone who has signed in.
@@ -90,6 +97,8 @@ func New(cfg Config) (http.Handler, error) {
 func (c *console) routes() map[string]func(visit) error {
 	return map[string]func(visit) error{
 		"GET /{$}":                   func(v visit) error { return v.goTo("/runs") },
+		"GET /frame":                 c.showFrame,
+		"GET /events/{seq}/data":     c.showEventData,
 		"GET /runs":                  c.listRuns,
 		"GET /runs/{id}":             c.showRun,
 		"POST /runs/{id}/{action}":   c.changeRun,
@@ -123,7 +132,7 @@ func (c *console) guard(h func(visit) error) http.Handler {
 			c.showError(v, control.Mark(control.Invalid, fmt.Errorf("read the form, which may hold up to 10 MiB: %w", err)))
 			return
 		}
-		if err := h(v); err != nil {
+		if err := c.posts.handleOnce(v, h); err != nil {
 			c.showError(v, err)
 		}
 	})
@@ -136,6 +145,10 @@ func (c *console) showError(v visit, err error) {
 
 // text returns a value of the form or the query.
 func (v visit) text(name string) string { return strings.TrimSpace(v.FormValue(name)) }
+
+// isRefresh reports whether the script asks, for a page that is on show. It takes
+// only the elements with data-fresh, so costly others may be left out.
+func (v visit) isRefresh() bool { return v.Header.Get("Natron-Refresh") != "" }
 
 func (v visit) goTo(path string) error {
 	http.Redirect(v.w, v.Request, path, http.StatusSeeOther)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/internal/event"
+	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/offline/plan"
 	"github.com/natron/natron/reactor"
 )
@@ -26,13 +27,23 @@ type feed struct {
 	Live bool
 }
 
-// filterPattern takes a filter without wildcards as text to look for.
+// filterPattern returns the glob for what is typed in a filter. Text in double
+// quotes must be all there is, and other text without wildcards may stand anywhere.
 func filterPattern(filter string) string {
-	if strings.ContainsAny(filter, "*?[") {
+	isQuoted := len(filter) >= 2 && strings.HasPrefix(filter, `"`) && strings.HasSuffix(filter, `"`)
+	switch {
+	case isQuoted:
+		return glob.Quote(filter[1 : len(filter)-1])
+	case hasWildcard(filter):
 		return filter
 	}
 	return "*" + filter + "*"
 }
+
+func hasWildcard(text string) bool { return strings.ContainsAny(text, "*?[") }
+
+// exactly returns the filter that finds text and nothing else.
+func exactly(text string) string { return `"` + text + `"` }
 
 // scanEvents fills a page with the newest events that fit the visit's filter,
 // between two sequence numbers. Both are left out, and zero is no bound.
@@ -84,6 +95,8 @@ type eventView struct {
 	event.Event
 	Runs  runList
 	Rules []plan.Rule
+	// IsRefresh leaves out the data, which never changes.
+	IsRefresh bool
 }
 
 func (c *console) showEvent(v visit) error {
@@ -91,7 +104,7 @@ func (c *console) showEvent(v visit) error {
 	if err != nil {
 		return asPageError(err)
 	}
-	view := eventView{Event: explained.Event, Rules: explained.Rules}
+	view := eventView{Event: explained.Event, Rules: explained.Rules, IsRefresh: v.isRefresh()}
 	view.Runs, err = c.scanRuns(v, reactor.Query{Event: view.ID})
 	if errors.Is(err, event.ErrGone) { // it is kept only for a run that needs it
 		view.Runs.Expired = true
@@ -99,6 +112,15 @@ func (c *console) showEvent(v visit) error {
 		return err
 	}
 	return c.render(v, page{Name: "event", Section: "events", Title: line(view.Tag), Body: view})
+}
+
+// showEventData answers the script, when an event is unfolded on another page.
+func (c *console) showEventData(v visit) error {
+	e, err := v.caller.Event(v.Context(), sequence(v.PathValue("seq")))
+	if err != nil {
+		return asPageError(err)
+	}
+	return write(v.w, http.StatusOK, "event", "event-data", e.Data)
 }
 
 // asPageError takes the address of an event that never was for a mistyped one.

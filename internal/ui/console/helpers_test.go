@@ -2,6 +2,7 @@ package console
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -19,7 +20,10 @@ import (
 	"github.com/natron/natron/internal/testrig/natrontest"
 )
 
-func TestMain(m *testing.M) { natrontest.Main(m) }
+func TestMain(m *testing.M) {
+	natrontest.Main(m)
+	stopChromium()
+}
 
 const testRules = `
 rules:
@@ -117,31 +121,45 @@ func (c *client) get(path string) string {
 	return c.want(http.StatusOK, "GET "+path).body
 }
 
-// A browser is a tab of headless Chromium.
+// A browser is a window of headless Chromium, with cookies and storage of its own.
 type browser struct {
 	*testing.T
 	ctx context.Context
 	n   *natrontest.Natron
 }
 
-func newBrowser(t *testing.T, n *natrontest.Natron) *browser {
-	t.Helper()
+var stopChromium = func() {}
+
+// sharedChromium starts one process for all tests, since that is most of their cost.
+var sharedChromium = sync.OnceValues(func() (context.Context, error) {
 	path, err := exec.LookPath("chromium")
 	if err != nil {
-		const how = "needs chromium on PATH: apt-get install chromium"
-		if os.Getenv("NATRON_TEST_REQUIRE") == "1" {
-			t.Fatal(how)
-		}
-		t.Skip(how)
+		return nil, err
 	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.WSURLReadTimeout(natrontest.Patience))
-	ctx, cancel := context.WithTimeout(context.Background(), 2*natrontest.Patience)
+	ctx, stopProcess := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	stopChromium = func() {
+		closeTab()
+		stopProcess()
+	}
+	return ctx, chromedp.Do(ctx, chromedp.Navigate("about:blank"))
+})
+
+func newBrowser(t *testing.T, n *natrontest.Natron) *browser {
+	t.Helper()
+	shared, err := sharedChromium()
+	if errors.Is(err, exec.ErrNotFound) && os.Getenv("NATRON_TEST_REQUIRE") != "1" {
+		t.Skip("needs chromium on PATH: apt-get install chromium")
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithTimeout(shared, 2*natrontest.Patience)
 	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
+	ctx, cancel = chromedp.NewContext(ctx, chromedp.WithNewBrowserContext())
 	b := &browser{t, ctx, n}
 	var watching sync.WaitGroup
 	t.Cleanup(func() { cancel(); watching.Wait() })

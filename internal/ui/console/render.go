@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"html/template"
 	"io/fs"
@@ -36,6 +37,8 @@ type frame struct {
 	User        string
 	Service     control.Status
 	RulesDiffer bool
+	// AnswersForm says that the page's address does not lead to it again.
+	AnswersForm bool
 }
 
 // statusTimeout keeps pages coming while no instance is in charge.
@@ -46,13 +49,18 @@ func (c *console) render(v visit, p page) error {
 	defer cancel()
 	service, _ := v.caller.Status(ctx) // the banners need only what this instance knows by itself
 	differ := slices.ContainsFunc(service.Instances, func(other reactor.Instance) bool { return other.Rules != service.Instances[0].Rules })
+	allowGoingBack(v)
 	return write(v.w, cmp.Or(p.Status, http.StatusOK), p.Name, "layout", frame{
 		page:        p,
 		User:        v.caller.Name(),
 		Service:     service,
 		RulesDiffer: differ,
+		AnswersForm: v.Method == http.MethodPost,
 	})
 }
+
+// showFrame answers a page that has only its banners and its menu to keep fresh.
+func (c *console) showFrame(v visit) error { return c.render(v, page{Name: "frame"}) }
 
 func write(w http.ResponseWriter, status int, file, name string, data any) error {
 	var html bytes.Buffer
@@ -61,25 +69,61 @@ func write(w http.ResponseWriter, status int, file, name string, data any) error
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
-	_, _ = html.WriteTo(w) // the browser has gone
+	_, _ = w.Write(spellOutControls(html.Bytes())) // the browser has gone
 	return nil
 }
 
 var pages = parsePages()
 
+var helpers = template.FuncMap{
+	"base":      path.Base,
+	"cellTitle": cellTitle,
+	"clip":      display.Clip,
+	"count":     display.Count,
+	"effect":    display.Effect,
+	"exactly":   exactly,
+	"few":       display.FirstFew,
+	"fields":    fields,
+	"firstLine": firstLine,
+	"has":       slices.Contains[[]string],
+	"line":      line,
+	"link":      link,
+	"listed":    listed,
+	"nonce":     rand.Text,
+	"note":      display.Note,
+	"partNote":  display.PartNote,
+	"preview":   preview,
+	"quote":     glob.Quote,
+	"runKeys":   runKeys,
+	"runTook":   display.RunTook,
+	"shorten":   shorten,
+	"states":    states,
+	"tally":     display.Tally,
+	"took":      display.Took,
+	"tree":      tree,
+	"waves":     display.PlannedWaves,
+}
+
+// parsePages gives each file in pages/ the layout, and all that is in parts/.
 func parsePages() map[string]*template.Template {
-	helpers := template.FuncMap{
-		"line": line, "clip": display.Clip, "count": display.Count, "took": display.Took, "note": display.Note,
-		"pretty": pretty, "preview": preview, "fields": fields, "link": link, "quote": glob.Quote, "base": path.Base,
-		"tally": display.Tally, "partNote": display.PartNote, "effect": display.Effect, "cellTitle": cellTitle,
-		"firstLine": firstLine, "has": slices.Contains[[]string], "listed": listed, "waves": display.PlannedWaves, "few": display.FirstFew,
+	shared := template.New("").Funcs(helpers)
+	parts, _ := fs.Glob(files, "parts/*.html") // the pattern is valid
+	for _, name := range append(parts, "pages/layout.html") {
+		parseInto(shared, name)
 	}
 	parsed := map[string]*template.Template{}
-	names, _ := fs.Glob(files, "pages/*.html") // the pattern is valid
+	names, _ := fs.Glob(files, "pages/*.html")
 	for _, name := range names {
-		parsed[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.New("").Funcs(helpers).ParseFS(files, "pages/layout.html", name))
+		set := template.Must(shared.Clone())
+		parseInto(set, name)
+		parsed[strings.TrimSuffix(path.Base(name), ".html")] = set
 	}
 	return parsed
+}
+
+func parseInto(set *template.Template, name string) {
+	source, _ := files.ReadFile(name) // it is embedded
+	template.Must(set.New(name).Parse(withOnceFields(string(source))))
 }
 
 // line fits text in a table's cell.
@@ -103,17 +147,8 @@ func link(path string, pairs ...string) string {
 	return strings.TrimSuffix(path+"?"+query.Encode(), "?")
 }
 
-// maxShown bounds the bytes of one piece of JSON on a page.
+// maxShown is the size past which a list does not read an event's data.
 const maxShown = 64 << 10
-
-// pretty indents JSON that has been masked.
-func pretty(text json.RawMessage) string {
-	var indented bytes.Buffer
-	if len(text) > maxShown || json.Indent(&indented, text, "", "  ") != nil {
-		return display.Clip(string(text), maxShown)
-	}
-	return display.Clip(indented.String(), 2*maxShown)
-}
 
 // preview is the start of an event's masked data, or only the size of large data.
 func preview(data json.RawMessage, size int) string {

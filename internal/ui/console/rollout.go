@@ -27,6 +27,7 @@ type partsView struct {
 	Segments []segment
 	Rows     []display.Row
 	ByName   bool
+	Names    shortNames
 	PerCell  int
 }
 
@@ -51,6 +52,9 @@ func newPartsView(parent string, s reactor.Step) *partsView {
 	view.Segments = segmentsOf(parent, s.Progress)
 	view.Rows = display.Grid(s.Progress, maxCells)
 	view.ByName = view.Total <= maxNamed
+	if view.ByName {
+		view.Names = shortenBy(s.Progress.Parts, func(p reactor.Part) string { return p.Label })
+	}
 	for _, row := range view.Rows {
 		view.PerCell = max(view.PerCell, row.Cells[0].Count)
 	}

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/control"
@@ -21,32 +22,41 @@ type runList struct {
 	Runs []reactor.Run
 	// Older leads to the next page. Further, if the scan was cut, leads to a longer one.
 	Older, Further string
-	Cut, Expired   bool
-	First          bool // the first page of a short scan, which is cheap to keep fresh
+	// Newest leads back to the first page, from a later one.
+	Newest       string
+	Cut, Expired bool
+	// Long marks a scan that costs too much to be kept fresh.
+	Long     bool
+	Searched time.Time
 }
 
 // scanRuns fills a page with the runs that follow the one named by "after".
 //
 // The reactor passes over what a query rejects without yielding, so only time can bound that.
 func (c *console) scanRuns(v visit, q reactor.Query) (runList, error) {
-	long, after := v.Form.Has("long"), v.text("after")
+	long := v.Form.Has("long")
 	patience, limit := scanTime, maxScanned
 	if long {
 		patience, limit = longScanTime, 100*maxScanned
 	}
 	ctx, cancel := context.WithTimeout(v.Context(), patience)
 	defer cancel()
-	list, err := pickRuns(v.caller.Runs(ctx, q), after, filterPattern(v.text("key")), limit)
+	runs, after := resumeRuns(ctx, v, q)
+	list, err := pickRuns(runs, after, filterPattern(v.text("key")), limit)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		list.Cut, err = true, nil
 	}
 	if list.Older != "" {
-		list.Older = v.with("after", list.Older)
+		list.Older = v.with("after", bookmarkOf(list.Runs[pageSize-1]).String())
 	}
 	if list.Cut && !long {
 		list.Further = v.with("long", "1")
 	}
-	list.First = after == "" && !long && !list.Cut
+	if v.text("after") != "" {
+		list.Newest = v.without("after", "long")
+	}
+	list.Long = long
+	list.Searched = time.Now()
 	return list, err
 }
 
@@ -79,6 +89,15 @@ func (v visit) with(name, value string) string {
 	query := v.URL.Query()
 	query.Set(name, value)
 	return v.URL.EscapedPath() + "?" + query.Encode()
+}
+
+// without returns the visit's address with some parameters left out.
+func (v visit) without(names ...string) string {
+	query := v.URL.Query()
+	for _, name := range names {
+		query.Del(name)
+	}
+	return strings.TrimSuffix(v.URL.EscapedPath()+"?"+query.Encode(), "?")
 }
 
 type runsView struct {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/ui/display"
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/reactor"
 )
@@ -25,8 +26,6 @@ type timeline struct {
 	// Asking says that the run waits for approval, and Question for what.
 	Asking   bool
 	Question string
-	// Changing says that the page is worth fetching again.
-	Changing bool
 
 	// Top is the run above a child's parent, if there is one, that has no parent itself.
 	Top string
@@ -47,8 +46,7 @@ type timelineStep struct {
 
 func newTimeline(run reactor.Run, now time.Time) timeline {
 	run.Triggers = run.Triggers[max(len(run.Triggers)-maxTriggers, 0):]
-	// Returns and the runs that they cause go on arriving for a while after the end.
-	t := timeline{Run: run, HiddenEvents: len(run.Events) - len(run.Triggers), Changing: now.Sub(cmp.Or(run.Ended, now)) < time.Minute}
+	t := timeline{Run: run, HiddenEvents: len(run.Events) - len(run.Triggers)}
 	if id, err := engine.ParseRunID(run.Parent); err == nil && id.IsChild() {
 		t.Top = id.Top().String()
 	}
@@ -63,14 +61,13 @@ func newTimeline(run reactor.Run, now time.Time) timeline {
 			step.Error = "" // the run's reason and the parts both say it
 		}
 		t.RetryLeavesOut = t.RetryLeavesOut || s.Status == "failed" && (s.Progress != nil || len(minions) > 1)
-		if span := float64(cmp.Or(run.Ended, now).Sub(start)); span > 0 && !s.Started.IsZero() {
+		if span := float64(cmp.Or(display.WorkEnded(run), now).Sub(start)); span > 0 && !s.Started.IsZero() {
 			step.From = min(100*float64(s.Started.Sub(start))/span, 98)
 			step.Width = max(100*float64(cmp.Or(s.Ended, now).Sub(s.Started))/span, 2)
 		}
 		if s.Kind == ruleset.KindApprove && s.Status == "waiting" && !run.Over() {
 			t.Asking, t.Question = true, value.Field(s.With, "text")
 		}
-		t.Changing = t.Changing || s.Delivery == "pending"
 		t.Steps = append(t.Steps, step)
 	}
 	return t

@@ -46,11 +46,11 @@ func (c *console) tryForm(v visit) error {
 	if err != nil {
 		return err
 	}
-	// Unlike what is only shown, this must not be clipped.
-	if indented := pretty(text); json.Valid([]byte(indented)) {
-		text = []byte(indented)
+	copied, err := value.DecodeOrdered(text)
+	if err != nil {
+		return err
 	}
-	return c.showTry(v, tryView{Text: string(text)})
+	return c.showTry(v, tryView{Text: indented(copied)})
 }
 
 func (c *console) try(v visit) error {

@@ -29,7 +29,7 @@ func (p *Printer) Runs(runs []reactor.Run) {
 	rows := make([][]string, len(runs))
 	for i, run := range runs {
 		note, _, _ := strings.Cut(Note(run), "\n")
-		rows[i] = []string{run.ID, Time(run.Created), run.Rule, Clip(cmp.Or(run.Key, "-"), 48), run.Status, Took(run.Started, run.Ended), Clip(note, maxLine)}
+		rows[i] = []string{run.ID, Time(run.Created), run.Rule, Clip(cmp.Or(run.Key, "-"), 48), run.Status, RunTook(run), Clip(note, maxLine)}
 		if hasChildren {
 			rows[i] = slices.Insert(rows[i], partColumn, Clip(cmp.Or(run.Label, "-"), 48))
 		}
@@ -94,6 +94,27 @@ func Took(started, ended time.Time) string {
 		return "-"
 	}
 	return duration.Format(cmp.Or(ended, time.Now()).Sub(started))
+}
+
+// RunTook is Took for the work of a run.
+func RunTook(run reactor.Run) string { return Took(run.Started, WorkEnded(run)) }
+
+// WorkEnded returns when a run stopped working, or zero if it has not. A cancelled
+// run may have ended long after that: it lay failed until it was dismissed.
+func WorkEnded(run reactor.Run) time.Time {
+	if run.Status != "cancelled" {
+		return run.Ended
+	}
+	last := run.Started
+	for _, s := range run.Steps {
+		if s.Ended.IsZero() && !s.Started.IsZero() {
+			return run.Ended
+		}
+		if s.Ended.After(last) {
+			last = s.Ended
+		}
+	}
+	return last
 }
 
 // Timeline writes the summary of a run, from its event, through each step and minion, to the runs that it caused.

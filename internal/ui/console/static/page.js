@@ -1,0 +1,96 @@
+// Reads and changes the page that is on show.
+export const $ = (selector) => document.querySelector(selector);
+
+export function showLocalTimes(root) {
+  for (const element of root.querySelectorAll("time[datetime]")) {
+    const time = new Date(element.dateTime);
+    const day = time.toDateString() === new Date().toDateString() ? {} : { month: "short", day: "numeric" };
+    const year = time.getFullYear() === new Date().getFullYear() ? {} : { year: "numeric" };
+    element.textContent = time.toLocaleString([], { ...year, ...day, hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
+    element.title = element.dateTime;
+  }
+}
+
+// A row is something that people aim at: one of a table's, or any element with data-row.
+const rows = "tbody tr, [data-row]";
+const rowKey = (row) => row.dataset.row ?? row.querySelector("a[href]")?.getAttribute("href") ?? row.id;
+
+// A finger leaves :hover behind on what it has touched.
+let isTouch = false;
+addEventListener("pointerover", (event) => (isTouch = event.pointerType === "touch"));
+
+export const isPointedAt = (part) => !isTouch && part.querySelector(`:is(${rows}):hover`) !== null;
+
+// update makes part like fresh, and reports whether it has done so in full. While
+// the pointer is on a row, the rows keep their places, and only what they say changes.
+export function update(part, fresh) {
+  const shown = [...part.querySelectorAll(rows)];
+  const wanted = [...fresh.querySelectorAll(rows)];
+  const order = (list) => JSON.stringify(list.map(rowKey));
+  if (!isPointedAt(part) || order(shown) === order(wanted)) {
+    morph(part, fresh);
+    return true;
+  }
+  const byKey = new Map(wanted.map((row) => [rowKey(row), row]));
+  for (const row of shown) {
+    const newer = byKey.get(rowKey(row));
+    if (newer) morph(row, newer);
+    else row.classList.add("gone");
+  }
+  return false;
+}
+
+// Nodes with the same identity stand for the same thing. So Cancel never turns into Retry under the focus.
+function identity(node) {
+  if (!(node instanceof Element)) return node.nodeName;
+  const attributes = ["id", "name", "action", "formaction"].map((name) => node.getAttribute(name));
+  return JSON.stringify([node.nodeName, ...attributes, node.matches(rows) && rowKey(node)]);
+}
+
+// morph changes only what differs, so the focus, the selection, typed text and what is unfolded all stay.
+function morph(node, fresh) {
+  if (node.isEqualNode(fresh)) return;
+  if (!(node instanceof Element)) {
+    node.data = fresh.data;
+    return;
+  }
+  if (node.matches("input[name=once], [data-loaded]")) return;
+  for (const name of new Set([...node.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === "open" || value === node.getAttribute(name)) continue;
+    if (value === null) node.removeAttribute(name);
+    else node.setAttribute(name, value);
+  }
+  morphChildren(node, fresh);
+}
+
+function morphChildren(parent, fresh) {
+  const spare = new Map(); // by identity, the first child last
+  for (const child of [...parent.childNodes].reverse()) {
+    const key = identity(child);
+    if (!spare.has(key)) spare.set(key, []);
+    spare.get(key).push(child);
+  }
+  const children = [...fresh.childNodes].map((wanted) => {
+    const old = spare.get(identity(wanted))?.pop();
+    if (old) morph(old, wanted);
+    return old ?? wanted;
+  });
+  for (const unused of [...spare.values()].flat()) unused.remove();
+
+  // Moving a node drops its focus and selection, so the others are moved around it.
+  const anchor = getSelection().isCollapsed ? document.activeElement : getSelection().anchorNode;
+  let next = parent.firstChild;
+  for (const child of children) {
+    if (child === next || (child.parentNode === parent && child.contains(anchor))) {
+      while (next !== child) {
+        const passed = next;
+        next = next.nextSibling;
+        passed.remove();
+      }
+      next = child.nextSibling;
+    } else {
+      parent.insertBefore(child, next);
+    }
+  }
+}
