@@ -29,6 +29,8 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Accepted"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyGuesses"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -47,6 +49,8 @@ paths:
           content: {application/jsonl: {schema: {$ref: "#/components/schemas/Event"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyGuesses"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
@@ -68,6 +72,8 @@ paths:
           content: {application/jsonl: {schema: {$ref: "#/components/schemas/Run"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyGuesses"}
         "404": {$ref: "#/components/responses/NotFound"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -87,6 +93,8 @@ paths:
           content: {application/jsonl: {schema: {$ref: "#/components/schemas/Run"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyGuesses"}
         "404": {$ref: "#/components/responses/NotFound"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -105,6 +113,8 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyGuesses"}
         "404": {$ref: "#/components/responses/NotFound"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -126,6 +136,8 @@ paths:
         "204": {description: "The change was made, and the run could not be read afterwards."}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyGuesses"}
         "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/Conflict"}
         "500": {$ref: "#/components/responses/Internal"}
@@ -140,6 +152,8 @@ paths:
           description: The silences.
           content: {application/jsonl: {schema: {$ref: "#/components/schemas/Silence"}}}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyGuesses"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
     post:
@@ -155,6 +169,8 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Silence"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyGuesses"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
@@ -167,6 +183,8 @@ paths:
       responses:
         "204": {description: It is lifted.}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyGuesses"}
         "409": {$ref: "#/components/responses/Conflict"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
@@ -180,6 +198,8 @@ paths:
           description: The rules.
           content: {application/jsonl: {schema: {$ref: "#/components/schemas/Rule"}}}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyGuesses"}
 
   /api/v1/rules/{name}/run:
     post:
@@ -195,6 +215,8 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Started"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyGuesses"}
         "404": {$ref: "#/components/responses/NotFound"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "500": {$ref: "#/components/responses/Internal"}
@@ -214,6 +236,8 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyGuesses"}
         "404": {$ref: "#/components/responses/NotFound"}
         "413": {$ref: "#/components/responses/TooLarge"}
 
@@ -226,6 +250,8 @@ paths:
           description: The flows.
           content: {application/jsonl: {schema: {$ref: "#/components/schemas/Flow"}}}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyGuesses"}
 
   /api/v1/status:
     get:
@@ -236,8 +262,22 @@ paths:
           description: How things stand.
           content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyGuesses"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/v1/whoami:
+    get:
+      operationId: whoami
+      summary: Say whose the token is
+      responses:
+        "200":
+          description: The caller.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Person"}}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyGuesses"}
 
   /api/v1/backup:
     get:
@@ -248,6 +288,8 @@ paths:
           description: The backup. If it broke off, the HTTP trailer Natron-Error says why.
           content: {application/gzip: {}}
         "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyGuesses"}
 
   /healthz:
     get:
@@ -274,13 +316,18 @@ paths:
 
 components:
   securitySchemes:
-    token: {type: http, scheme: bearer, description: The admin token.}
+    token: {type: http, scheme: bearer, description: "A user's token, or the admin token."}
 
   responses:
     BadRequest:
       description: The request is malformed. Nothing was stored or changed.
       content: &error {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     Unauthorized: {description: The token is wrong or missing., content: *error}
+    Forbidden: {description: "The caller may not do that. The error names the role that it takes.", content: *error}
+    TooManyGuesses:
+      description: Too many wrong tokens have come from this address.
+      headers: {Retry-After: {schema: {type: integer}}}
+      content: *error
     NotFound: {description: "There is no such run, event, rule or action.", content: *error}
     Conflict: {description: "The change does not fit how things stand.", content: *error}
     TooLarge: {description: "An event's data is past 8 MiB, or the body past 9 MiB.", content: *error}
@@ -296,6 +343,16 @@ components:
       required: [error]
       properties:
         error: {type: string}
+
+    Person:
+      type: object
+      required: [name, role, groups, verified]
+      properties:
+        name: {type: string}
+        role: {type: string, enum: [viewer, operator, admin]}
+        groups: {type: array, items: {type: string}}
+        email: {type: string}
+        verified: {type: boolean, description: "False for the admin token, whose holder may give any name."}
 
     Submission:
       type: object

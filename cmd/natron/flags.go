@@ -22,8 +22,7 @@ func jsonFlag(cmd *cobra.Command, asJSON *bool) {
 }
 
 func byFlag(cmd *cobra.Command, by *string) {
-	cmd.Flags().StringVar(by, "by", "", "the `name` to record (default: your user name)")
-	*by = userName() // not as the flag's default, which the help would show
+	cmd.Flags().StringVar(by, "by", "", "with the admin token, the `name` to record as unverified (default: your user name)")
 }
 
 // userName returns the name of the person at the terminal, or nothing if that is unknown.

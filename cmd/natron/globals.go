@@ -19,7 +19,14 @@ var quiet = slog.New(slog.DiscardHandler)
 func (g *globals) project() *service.Project { return service.Open(g.config, quiet) }
 
 // client finds the running service.
-func (g *globals) client() (*api.Client, error) { return service.Locate(g.config) }
+func (g *globals) client() (*api.Client, error) {
+	client, err := service.Locate(g.config)
+	if err != nil {
+		return nil, err
+	}
+	client.LocalUser = userName()
+	return client, nil
+}
 
 // A clientCommand is a command that talks to the running service.
 type clientCommand func(cmd *cobra.Command, client *api.Client, args []string) error

@@ -82,6 +82,7 @@ func newRoot() *cobra.Command {
 		newRuns(g),
 		newSilence(g),
 		newStatus(g),
+		newWhoami(g),
 		newBackup(g),
 		newRestore(g),
 		newRepair(g),

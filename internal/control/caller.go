@@ -10,6 +10,7 @@ type Person struct {
 	Name   string   `json:"name"`
 	Role   Role     `json:"role"`
 	Groups []string `json:"groups"`
+	Email  string   `json:"email,omitempty"`
 	// Verified says that Name is proved. It is false for the admin token, whose
 	// holder may give any name, and for a stranger.
 	Verified bool `json:"verified"`
@@ -39,7 +40,8 @@ type Caller struct {
 	control *Control
 	person  Person
 	via     Door
-	grant   *grant // nil for a stranger
+	grant   *grant  // nil for a stranger
+	session session // zero unless the caller came by one
 	// posesAsAnother says that a verified person has given a name that is not theirs.
 	posesAsAnother bool
 }

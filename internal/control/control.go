@@ -15,14 +15,14 @@ import (
 	"github.com/natron/natron/reactor"
 )
 
-// Config is the service that is controlled. All fields but Users and Record are required.
+// Config is the service that is controlled. All fields but People and Record are required.
 type Config struct {
 	Bus     *bus.Bus
 	Reactor *reactor.Reactor
 	// Token is the admin token, until SetToken. If it is empty, nobody gets in.
 	Token string
-	// Users are those whom the config names, until SetUsers.
-	Users   []User
+	// People are those whom the config names, until SetPeople.
+	People  People
 	Version string
 	DryRun  bool
 	// Ready returns nil once events are accepted, rules run and Salt is connected.
@@ -39,13 +39,17 @@ type Control struct {
 	people atomic.Pointer[directory]
 	// changing is held while people is replaced.
 	changing sync.Mutex
+
+	guesses  guesses
+	refusals refusals
+	signOuts signOuts
 }
 
 // New returns the Control of a service.
 func New(cfg Config) *Control {
 	c := &Control{cfg: cfg}
-	c.people.Store(newDirectory(adminAccount(cfg.Token), nil))
-	c.SetUsers(cfg.Users)
+	c.people.Store(&directory{admin: adminAccount(cfg.Token), membersGrant: newGrant()})
+	c.SetPeople(cfg.People)
 	return c
 }
 

@@ -31,6 +31,8 @@ const (
 	Unauthenticated
 	// Forbidden is a request of someone who may not make it.
 	Forbidden
+	// TooMany is a request from where too many sign-ins have failed.
+	TooMany
 )
 
 // Mark returns err, with the same text, as a failure of the given kind.

@@ -36,6 +36,7 @@ const (
 	PermSilence      Permission = "silence"
 	PermStart        Permission = "start"
 	PermStartAny     Permission = "start-any"
+	PermRetryAny     Permission = "retry-any"
 	PermSkipWindow   Permission = "skip-window"
 	PermSend         Permission = "send"
 	PermRender       Permission = "render"
@@ -64,6 +65,7 @@ var requirements = map[Permission]requirement{
 	PermStart:   {RoleOperator, "start a rule"},
 
 	PermStartAny:     {RoleAdmin, "start a rule whose run_by names neither you nor a group of yours"},
+	PermRetryAny:     {RoleAdmin, "retry a run that was started by hand, if its rule's run_by names neither you nor a group of yours"},
 	PermSkipWindow:   {RoleAdmin, "run a rule outside its window"},
 	PermSend:         {RoleAdmin, "send events"},
 	PermRender:       {RoleAdmin, "have the master render a pasted event"},

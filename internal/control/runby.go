@@ -2,7 +2,9 @@ package control
 
 import (
 	"context"
+	"strings"
 
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/reactor"
 )
 
@@ -34,12 +36,35 @@ func (c *Caller) requireStart(rule string, start Start) error {
 }
 
 // requireChange is the guard of an action on a run. Only a retry has options.
-func (c *Caller) requireChange(_ context.Context, permission Permission, id string, retry reactor.RetryOptions) error {
+func (c *Caller) requireChange(ctx context.Context, permission Permission, id string, retry reactor.RetryOptions) error {
 	if err := c.require(permission, id); err != nil {
 		return err
 	}
 	if retry.Now {
 		return c.require(PermSkipWindow, id)
 	}
-	return nil
+	if permission != PermRetry || c.May(PermRetryAny) {
+		return nil
+	}
+	run, err := c.service.Reactor.Brief(ctx, id)
+	if err != nil {
+		return err
+	}
+	return c.require(c.permissionToRetry(run), id)
+}
+
+// MayRetry is May for retrying a run.
+func (c *Caller) MayRetry(run reactor.Run) bool { return c.May(c.permissionToRetry(run)) }
+
+// permissionToRetry holds a run that was started by hand to its rule's run_by, if that
+// names anyone. Otherwise whoever is left out could run it again, inputs and all.
+func (c *Caller) permissionToRetry(run reactor.Run) Permission {
+	if !c.May(PermRetry) || !strings.HasPrefix(run.Tag, ruleset.ManualPrefix) {
+		return PermRetry
+	}
+	rule := c.ruleSet().Named(run.Rule)
+	if rule == nil || len(rule.RunBy) == 0 || c.person.IsAmong(rule.RunBy) {
+		return PermRetry
+	}
+	return PermRetryAny
 }

@@ -1,52 +1,128 @@
 package control
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/base64"
-	"strconv"
-	"strings"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
 	"time"
+
+	"github.com/natron/natron/internal/seal"
 )
 
-// Session returns a text that stands for the caller until expiry, so that a
-// browser need not hold the token. Nothing is stored, so a session outlasts a
-// restart, holds on every instance, and ends when the token changes.
-func (c *Caller) Session(expiry time.Time) string {
-	if !c.hasAdminToken() {
-		return ""
+// SessionLife is how long a sign-in lasts.
+const SessionLife = 12 * time.Hour
+
+// A session stands for someone who has signed in, so that a browser need not hold
+// a token. It is sealed and not stored, so it outlasts a restart and holds on every
+// instance. It has no role in it: that is looked up for each request.
+type session struct {
+	ID     string    `json:"id"`
+	Expiry time.Time `json:"expiry"`
+	Proof  proof     `json:"proof"`
+	Name   string    `json:"name"`
+	// Email and Groups are as the provider gave them.
+	Email  string   `json:"email,omitempty"`
+	Groups []string `json:"groups,omitempty"`
+}
+
+// A proof is what someone has signed in with.
+type proof string
+
+const (
+	proofAdminToken proof = "admin"
+	proofUserToken  proof = "token"
+	proofProvider   proof = "oidc"
+)
+
+func (s session) issue(key seal.Key) string {
+	s.ID = rand.Text()
+	s.Expiry = time.Now().Add(SessionLife)
+	return seal.Seal(key, s)
+}
+
+// tokenKey seals the sessions that a token opens, which so end when it changes. No
+// other secret goes into it, as its holder could try guesses at that against the seal.
+func tokenKey(holder *account) seal.Key { return seal.NewKey("token session", holder.Token) }
+
+// providerKey needs the admin token too, so that whoever has only the client's secret can forge no session.
+func (d *directory) providerKey() seal.Key {
+	return seal.NewKey("provider session", d.provider.Issuer, d.provider.ClientSecret, d.admin.Token)
+}
+
+var errNoSession = Mark(Unauthenticated, errors.New("the session has ended"))
+
+// Resume returns the Caller that a session stands for. The error is Unauthenticated
+// if the session is no good, and of another kind if that cannot be found out.
+func (c *Control) Resume(ctx context.Context, sealed string) (*Caller, error) {
+	s, holder := c.people.Load().open(sealed)
+	if holder == nil || !time.Now().Before(s.Expiry) {
+		return nil, errNoSession
 	}
-	return newSession(c.control.people.Load().admin.Token, c.Name(), expiry)
-}
-
-// Resume returns the Caller that a session stands for, if it is still good.
-func (c *Control) Resume(session string) (*Caller, bool) {
-	admin := c.people.Load().admin
-	name, valid := readSession(admin.Token, session, time.Now())
-	if !valid || admin.Token == "" {
-		return nil, false
+	isSignedOut, err := c.signOuts.has(ctx, c.cfg.Bus, s.ID)
+	if err != nil {
+		return nil, fmt.Errorf("find out whether the session has been signed out: %w", err)
 	}
-	return c.callerFor(admin.person(), ViaConsole, admin.grant).Named(name), true
+	if isSignedOut {
+		return nil, errNoSession
+	}
+	caller := c.callerFor(holder.person(), ViaConsole, holder.grant).Named(s.Name)
+	caller.session = s
+	return caller, nil
 }
 
-// newSession returns "expiry.name.signature", signed with token.
-func newSession(token, name string, expiry time.Time) string {
-	encode := base64.RawURLEncoding.EncodeToString
-	claim := strconv.FormatInt(expiry.Unix(), 10) + "." + encode([]byte(name))
-	mac := hmac.New(sha256.New, []byte(token))
-	mac.Write([]byte("console session " + claim))
-	return claim + "." + encode(mac.Sum(nil))
+// open returns a session, and whose it is. That is nil unless it is genuine, and they may still get in.
+func (d *directory) open(sealed string) (session, *account) {
+	claimed := seal.Peek[session](sealed)
+	switch claimed.Proof {
+	case proofAdminToken:
+		return openByToken(sealed, d.admin)
+	case proofUserToken:
+		return openByToken(sealed, d.byName[claimed.Name])
+	case proofProvider:
+		return d.openByProvider(sealed)
+	default:
+		return session{}, nil
+	}
 }
 
-func readSession(token, session string, now time.Time) (name string, valid bool) {
-	seconds, rest, _ := strings.Cut(session, ".")
-	encodedName, _, _ := strings.Cut(rest, ".")
-	// What does not parse cannot equal the session that is made from it.
-	unix, _ := strconv.ParseInt(seconds, 10, 64)
-	decoded, _ := base64.RawURLEncoding.DecodeString(encodedName)
+func openByToken(sealed string, holder *account) (session, *account) {
+	if holder == nil || holder.Token == "" {
+		return session{}, nil
+	}
+	s, isGenuine := seal.Open[session](tokenKey(holder), sealed)
+	if !isGenuine {
+		return session{}, nil
+	}
+	return s, holder
+}
 
-	name = string(decoded)
-	expiry := time.Unix(unix, 0)
-	genuine := hmac.Equal([]byte(session), []byte(newSession(token, name, expiry)))
-	return name, genuine && now.Before(expiry)
+func (d *directory) openByProvider(sealed string) (session, *account) {
+	if d.provider == nil {
+		return session{}, nil
+	}
+	s, isGenuine := seal.Open[session](d.providerKey(), sealed)
+	if !isGenuine {
+		return session{}, nil
+	}
+	admitted, err := d.admit(Identity{Email: s.Email, EmailVerified: true, Groups: s.Groups})
+	if err != nil || admitted.Name != s.Name { // the address has been given to a user, or taken from one
+		return session{}, nil
+	}
+	return s, admitted
+}
+
+// SignOut ends the session that the caller came by, if any, on every instance.
+func (c *Caller) SignOut(ctx context.Context) error {
+	if err := c.require(PermRead, ""); err != nil {
+		return err
+	}
+	if c.session.ID == "" {
+		return nil
+	}
+	if err := c.control.signOuts.add(ctx, c.service.Bus, c.session); err != nil {
+		return fmt.Errorf("the sign-out could not be stored, so the session may still be good elsewhere: %w", err)
+	}
+	c.record(Note{Action: actionSignOut, Allowed: true})
+	return nil
 }

@@ -51,11 +51,12 @@ func (p *Project) listenForAdmin() (*listener.Listener, error) {
 
 // openAdmin returns the part that serves the API, the metrics and the console on l.
 func (s *Service) openAdmin(l *listener.Listener) (part, error) {
+	s.adminToken.Store(&s.token)
 	s.control = control.New(control.Config{
 		Bus:         s.bus,
 		Reactor:     s.reactor,
 		Token:       s.token,
-		Users:       s.project.creds.Users,
+		People:      s.project.creds.People,
 		Version:     s.opts.Version,
 		DryRun:      s.opts.DryRun,
 		Ready:       s.ready,

@@ -10,6 +10,7 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/lang/diagnostic"
+	"github.com/natron/natron/internal/sso"
 	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/sinks/slack"
 )
@@ -46,6 +47,9 @@ func (p *Project) probes() []probe {
 	}
 	if p.config.Slack.Token.IsSet() || p.config.Slack.WebhookURL.IsSet() {
 		add("Slack", "slack.token", p.trySlack)
+	}
+	if issuer := p.config.Admin.OIDC.Issuer; issuer != "" {
+		add("the OIDC provider", "admin.oidc.issuer", func(ctx context.Context) error { return new(sso.Client).Try(ctx, issuer) })
 	}
 	if p.config.Bus.IsExternal() {
 		add("NATS JetStream", "bus.url", p.tryCluster)

@@ -59,7 +59,7 @@ func Open(path string, log *slog.Logger) *Project {
 		log:      log,
 		mistakes: diagnosticsOf(configErr),
 		missing:  diagnosticsOf(credsErr),
-		warnings: slices.Clone(cfg.Warnings),
+		warnings: slices.Concat(cfg.Warnings, weakTokens(cfg, creds)),
 	}
 	p.busToken.Store(&creds.BusToken)
 	p.openSinks()

@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"github.com/natron/natron/internal/audit"
+	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/internal/service/config"
 	"github.com/natron/natron/internal/service/watch"
 	"github.com/natron/natron/rules"
@@ -57,6 +59,7 @@ func (r *reloader) reload(ctx context.Context) {
 	err := mistakes.Err()
 	r.rulesError.Store(&err)
 	if err != nil {
+		r.recordReload("rules", "", err)
 		for _, mistake := range mistakes {
 			r.log.Error("reload failed; the last good rules stay in use", "error", mistake.Text())
 		}
@@ -66,6 +69,7 @@ func (r *reloader) reload(ctx context.Context) {
 
 	r.warnOfRemovedRules(book.set)
 	r.reactor.SetRules(book.set)
+	r.recordReload("rules", fmt.Sprintf("%d in use", len(book.set.Rules())), nil)
 	r.warnOf(book.warnings, book.brokenFiles)
 	r.log.Info("rules reloaded", "rules", len(book.set.Rules()))
 	if keys := r.project.config.NeedsRestart(cfg); len(keys) > 0 {
@@ -110,9 +114,25 @@ func (r *reloader) prefetch(ctx context.Context, book *rulebook) {
 	}()
 }
 
+// recordReload puts a reload in the audit record: with its failure, or else with what it has changed.
+func (s *Service) recordReload(what, changes string, failure error) {
+	note := control.Note{
+		By:      control.Person{Name: "natron"},
+		Via:     audit.ViaService,
+		Action:  "reload",
+		Target:  what,
+		Reason:  changes,
+		Allowed: failure == nil,
+	}
+	if failure != nil {
+		note.Reason = failure.Error()
+	}
+	s.control.Record(note)
+}
+
 // lastReloadError returns why the rules or secrets on disk are not the ones in use, or nil.
 func (s *Service) lastReloadError() error {
-	return errors.Join(errorIn(&s.rulesError), errorIn(&s.secretsError))
+	return errors.Join(errorIn(&s.rulesError), errorIn(&s.secretsError), errorIn(&s.peopleError))
 }
 
 func errorIn(outcome *atomic.Pointer[error]) error {

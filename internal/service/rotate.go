@@ -84,9 +84,11 @@ func (r *rotator) reload(file *secretFile) {
 	case file.err != nil:
 		isRepeat := errBefore != nil && errBefore.Error() == file.err.Error()
 		if !isRepeat {
+			r.recordReload(file.key, "", file.err)
 			r.log.Error("reload failed; the last good secret stays in use", "key", file.key, "error", file.err)
 		}
 	case file.value != valueBefore || errBefore != nil:
+		r.recordReload(file.key, "", nil)
 		r.log.Info("secret reloaded", "key", file.key)
 	}
 }

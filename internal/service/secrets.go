@@ -123,7 +123,10 @@ func (s *Service) scrubbing(use func(string) error) func(string) error {
 }
 
 func (s *Service) useAdminToken(token string) error {
-	s.control.SetToken(token)
+	if err := s.control.SetToken(token); err != nil {
+		return err
+	}
+	s.adminToken.Store(&token)
 	return nil
 }
 

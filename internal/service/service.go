@@ -46,9 +46,12 @@ type Service struct {
 
 	metrics  *metrics.Metrics
 	activity *console.Activity
-	// rulesError and secretsError point to the outcomes of the last reloads.
+	// rulesError, secretsError and peopleError point to the outcomes of the last reloads.
 	rulesError   atomic.Pointer[error]
 	secretsError atomic.Pointer[error]
+	peopleError  atomic.Pointer[error]
+	// adminToken is the one in use.
+	adminToken atomic.Pointer[string]
 
 	// These are set while the service starts.
 	url      string           // of the admin listener, from this machine
@@ -161,9 +164,10 @@ func (s *Service) run(ctx context.Context, extra ...part) error {
 		return err
 	}
 	rotator := s.openRotator()
+	registrar := s.openRegistrar()
 
 	s.announce()
-	return s.runParts(ctx, slices.Concat(sources, []part{s.notes.Run, admin, reloader, rotator}, extra))
+	return s.runParts(ctx, slices.Concat(sources, []part{s.notes.Run, admin, reloader, rotator, registrar}, extra))
 }
 
 // checkDataDir looks for files of another user among those that this service will write.

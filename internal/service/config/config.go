@@ -51,6 +51,7 @@ type Admin struct {
 	Token  Secret
 	TLS    TLS
 	Users  map[string]User
+	OIDC   OIDC
 }
 
 // Bus is where events are stored.

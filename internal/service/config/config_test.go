@@ -108,7 +108,7 @@ func TestWhatNeedsARestart(t *testing.T) {
 	for text, want := range map[string]string{
 		"{vars: {a: 1}, rules: ., salt: {reactor: map}}":     "",
 		"salt: {config: master, reactor: map}":               "salt.config",
-		"{data_dir: other, admin: {tls: {cert: a, key: b}}}": "admin data_dir",
+		"{data_dir: other, admin: {tls: {cert: a, key: b}}}": "admin.tls data_dir",
 		"{slack: {token: a}, reclass: {inventory: b}}":       "reclass slack",
 		"webhooks: {endpoints: {a: {scheme: none}}}":         "webhooks",
 	} {

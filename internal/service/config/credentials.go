@@ -15,11 +15,13 @@ import (
 type Credentials struct {
 	Named        map[string]string // for secret()
 	AdminToken   string
-	Users        []control.User // in order of name
+	People       control.People
 	BusToken     string
 	SlackToken   string
 	SlackWebhook string
 	Endpoints    map[string]webhook.Endpoint
+	// ByFile has the people's secrets that came from files, since a pipe can be read only once.
+	ByFile map[string]string
 	// Scrub has the values to remove from all that is stored or shown.
 	Scrub []string
 }
@@ -33,6 +35,7 @@ const MinScrubbed = 12
 func (c *Config) ReadCredentials() (Credentials, error) {
 	r := &secretReader{}
 	creds := Credentials{
+		ByFile:    map[string]string{},
 		Named:     map[string]string{},
 		Endpoints: map[string]webhook.Endpoint{},
 	}
@@ -42,12 +45,7 @@ func (c *Config) ReadCredentials() (Credentials, error) {
 		r.scrub = append(r.scrub, value)
 	}
 	creds.AdminToken = r.read(c.Admin.Token)
-	for _, name := range slices.Sorted(maps.Keys(c.Admin.Users)) {
-		u := c.Admin.Users[name]
-		user := control.User{Name: name, Role: u.Role, Groups: u.Groups, Email: u.Email, Slack: u.Slack}
-		user.Token = r.read(u.Token)
-		creds.Users = append(creds.Users, user)
-	}
+	r.readPeople(c, &creds)
 	creds.BusToken = r.read(c.Bus.Token)
 	creds.SlackToken = r.read(c.Slack.Token)
 	creds.SlackWebhook = r.read(c.Slack.WebhookURL)
@@ -74,6 +72,24 @@ func (r *secretReader) read(s Secret) string {
 		r.scrub = append(r.scrub, value)
 	}
 	return value
+}
+
+// readPeople gives no stand-ins, which would look like a token that two people share.
+func (r *secretReader) readPeople(c *Config, creds *Credentials) {
+	var err error
+	creds.People, err = c.ReadPeople(creds.AdminToken, func(s Secret) (string, error) {
+		value, err := s.Read()
+		if len(value) >= MinScrubbed {
+			r.scrub = append(r.scrub, value)
+		}
+		if s.file != "" {
+			creds.ByFile[s.file] = value
+		}
+		return value, err
+	})
+	if err != nil {
+		r.errs = append(r.errs, err)
+	}
 }
 
 // readEndpoint also checks that the secret suits the endpoint's scheme.

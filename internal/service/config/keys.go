@@ -15,7 +15,7 @@ func (c *Config) keys() []Key {
 		key("vars", &c.Vars, mapping, "Values that rules read as vars.<name>.").reloaded(),
 		key("secrets", &c.Secrets, named(secret), "Secrets that rules use as secret(name)."),
 
-		section("admin", c.Admin.keys(), "The API, the console, /metrics, /healthz and /readyz."),
+		section("admin", c.Admin.keys(), "The API, the console, /metrics, /healthz and /readyz.").checkedBy(c.Admin.checkPeople),
 		section("bus", c.Bus.keys(), "Where events are stored.").checkedBy(c.Bus.check),
 		section("salt", c.Salt.keys(), "The Salt master on this machine."),
 		section("reclass", c.Reclass.keys(), "The inventory that classify and declassify steps write.").checkedBy(c.Reclass.check),
@@ -30,17 +30,29 @@ func (a *Admin) keys() []Key {
 		key("url", &a.URL, webURL, "The console's address as people reach it, for run.url."),
 		key("token", &a.Token, secret, "The admin token. By default one is generated into the data folder."),
 		section("tls", a.TLS.serverKeys(), "Serve HTTPS."),
-		key("users", &a.Users, named(user), "The people who may get in, by name."),
+		key("users", &a.Users, named(user), "The people who may get in, by name.").reloaded(),
+		section("oidc", a.OIDC.keys(), "Signing in to the console at an OpenID Connect provider.").reloaded(),
 	}
 }
 
 func (u *User) keys() []Key {
 	return []Key{
 		key("role", &u.Role, role, "How much the user may do.").required(),
-		key("groups", &u.Groups, oneOrMany(text), "The groups that run_by and approvals may name."),
+		key("groups", &u.Groups, oneOrMany(label), "The groups that run_by and approvals may name."),
 		key("token", &u.Token, secret, "The user's own token, for commands, the API and the console."),
-		key("email", &u.Email, text, "The address by which a sign-in through OIDC is known to be this user's."),
-		key("slack", &u.Slack, text, "The user's member id in Slack, such as U01ABCDEF."),
+		key("email", &u.Email, email, "The address by which a sign-in through OIDC is known to be this user's."),
+		key("slack", &u.Slack, slackID, "The user's member id in Slack, such as U01ABCDEF."),
+	}
+}
+
+func (o *OIDC) keys() []Key {
+	return []Key{
+		key("issuer", &o.Issuer, issuer, "The provider's URL, exactly as its tokens give it.").required(),
+		key("client_id", &o.ClientID, label, "What the provider calls Natron.").required(),
+		key("client_secret", &o.ClientSecret, secret, "The secret that goes with client_id.").required(),
+		key("scopes", &o.Scopes, oneOrMany(word), "Scopes to ask for beside openid, profile and email."),
+		key("groups_claim", &o.GroupsClaim, text.zeroMeans(DefaultGroupsClaim), "The claim that lists a person's groups."),
+		key("roles", &o.Roles, named(role), "The role of each group's members, unless they are among the users."),
 	}
 }
 

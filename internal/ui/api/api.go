@@ -54,6 +54,7 @@ func (s *Server) routes() map[string]handler {
 		"POST /api/v1/rules/{name}/plan":  planRule,
 		"GET /api/v1/flows":               listFlows,
 		"GET /api/v1/status":              showStatus,
+		"GET /api/v1/whoami":              whoami,
 		"GET /api/v1/backup":              backup,
 	}
 }
@@ -74,8 +75,7 @@ func (s *Server) guard(h handler) http.Handler {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 
-		attempt := control.Attempt{Token: web.BearerToken(r), Via: control.ViaAPI, From: r.RemoteAddr}
-		caller, err := s.Control.Authenticate(attempt)
+		caller, err := s.identify(r)
 		if err == nil {
 			err = h(w, request{Request: r, caller: caller})
 		}

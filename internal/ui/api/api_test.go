@@ -116,7 +116,7 @@ func newRig(t *testing.T) *rig {
 	web.Config.BaseContext = func(net.Listener) context.Context { return requests }
 	web.Start()
 	t.Cleanup(web.Close)
-	made.client = &Client{web.URL, "sesame", web.Client()}
+	made.client = &Client{URL: web.URL, Token: "sesame", HTTP: web.Client()}
 	return made
 }
 
@@ -310,7 +310,7 @@ func TestAListThatBreaksOff(t *testing.T) {
 			}, 0)
 		}))
 		good, last := 0, error(nil)
-		for _, err := range (&Client{web.URL, "sesame", web.Client()}).Rules(t.Context()) {
+		for _, err := range (&Client{URL: web.URL, Token: "sesame", HTTP: web.Client()}).Rules(t.Context()) {
 			if last = err; err == nil {
 				good++
 			}

@@ -19,6 +19,8 @@ type Client struct {
 	URL   string
 	Token string
 	HTTP  *http.Client
+	// LocalUser, if set, is the name to record if Token is the admin token.
+	LocalUser string
 }
 
 // Send stores events, and returns their ids once they are accepted.

@@ -164,7 +164,8 @@ func TestOpenAPIHasEveryRouteAndField(t *testing.T) {
 	sameSet(t, "actions", d.operations()["POST /api/v1/runs/{id}/{action}"].Parameters[1].Schema.Enum, control.ActionNames())
 
 	for name, v := range map[string]any{
-		"Error": failure{}, "Submission": Submission{}, "Accepted": accepted{}, "Event": bus.Event{}, "Cause": bus.Cause{},
+		"Person": control.Person{},
+		"Error":  failure{}, "Submission": Submission{}, "Accepted": accepted{}, "Event": bus.Event{}, "Cause": bus.Cause{},
 		"Run": reactor.Run{}, "Step": reactor.Step{}, "Wait": waitRequest{}, "Change": ChangeOptions{},
 		"Silence": reactor.Silence{}, "Rule": Rule{}, "Status": Status{}, "Instance": reactor.Instance{},
 		"Progress": reactor.Progress{}, "Part": reactor.Part{}, "Question": reactor.Question{},

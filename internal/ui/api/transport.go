@@ -30,6 +30,7 @@ func (c *Client) do(ctx context.Context, method, path string, body any) (*http.R
 		return nil, err
 	}
 	req.Header.Set("Authorization", "Bearer "+c.Token)
+	req.Header.Set(localUserHeader, url.QueryEscape(c.LocalUser))
 
 	resp, err := c.HTTP.Do(req)
 	if unanswered, ok := errors.AsType[*url.Error](err); ok {

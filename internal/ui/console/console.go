@@ -22,6 +22,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/control"
+	"github.com/natron/natron/internal/sso"
 	"github.com/natron/natron/internal/ui/web"
 )
 
@@ -41,6 +42,7 @@ type console struct {
 	control  *control.Control
 	activity *Activity
 	public   *url.URL
+	sso      sso.Client
 	log      *slog.Logger
 	posts    posts
 }
@@ -71,9 +73,9 @@ func New(cfg Config) (http.Handler, error) {
 		log:      cfg.Logger,
 	}
 	mux := http.NewServeMux()
-	mux.Handle("GET /static/{file}", http.FileServerFS(files))
-	mux.HandleFunc("GET /login", c.loginForm)
-	mux.HandleFunc("POST /login", c.login)
+	for pattern, h := range c.openRoutes() {
+		mux.Handle(pattern, h)
+	}
 	for pattern, h := range c.routes() {
 		mux.Handle(pattern, c.guard(h))
 	}
@@ -122,9 +124,9 @@ var errNoPage = control.Mark(control.NotFound, errors.New("there is no such page
 
 func (c *console) guard(h func(visit) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		caller, known := c.identify(r)
-		if !known {
-			askToSignIn(w, r)
+		caller, err := c.identify(r)
+		if err != nil {
+			c.turnAway(w, r, err)
 			return
 		}
 		v := visit{Request: r, w: w, caller: caller}

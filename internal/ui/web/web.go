@@ -19,7 +19,10 @@ func BearerToken(r *http.Request) string {
 	return token
 }
 
-const retryAfterSeconds = "1"
+const (
+	retryAfterSeconds = "1"
+	guessAgainSeconds = "60"
+)
 
 // Failure returns the status that answers err. If that is one which may pass, it
 // also says in w's header when to ask again.
@@ -41,6 +44,9 @@ func Failure(w http.ResponseWriter, err error) (status int) {
 		return http.StatusUnauthorized
 	case control.Forbidden:
 		return http.StatusForbidden
+	case control.TooMany:
+		w.Header().Set("Retry-After", guessAgainSeconds)
+		return http.StatusTooManyRequests
 	case control.Transient:
 		w.Header().Set("Retry-After", retryAfterSeconds)
 		return http.StatusServiceUnavailable
