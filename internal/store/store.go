@@ -41,7 +41,7 @@ var logNames = []string{journalName, deliveriesName, "events", "history", "value
 // A Store is the set of logs.
 type Store struct {
 	Events     *Log // every event
-	Deliveries *Log // ids of webhook deliveries
+	Deliveries *Log // ids of webhook deliveries, and of sessions that were signed out
 	Journal    *Log // the reactor's commits
 	History    *Log // finished runs
 	Values     *Log // large results and states of steps

@@ -7,7 +7,9 @@ package api
 import (
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
+	"slices"
 
 	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/internal/ui/web"
@@ -58,6 +60,9 @@ func (s *Server) routes() map[string]handler {
 		"GET /api/v1/backup":              backup,
 	}
 }
+
+// Routes lists the patterns that need a token, for the test of who may use each.
+func Routes() []string { return slices.Sorted(maps.Keys(new(Server).routes())) }
 
 // Register gives the API every path of mux under /api/, and the two health checks.
 func (s *Server) Register(mux *http.ServeMux) {

@@ -3,8 +3,10 @@ package console
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,6 +34,12 @@ func (c *console) openRoutes() map[string]http.HandlerFunc {
 		"GET /login/oidc":     c.leaveForProvider,
 		"GET " + callbackPath: c.returnFromProvider,
 	}
+}
+
+// Routes lists all the console's patterns, for the test of who may use each.
+func Routes() []string {
+	c := &console{}
+	return slices.AppendSeq(slices.Sorted(maps.Keys(c.routes())), maps.Keys(c.openRoutes()))
 }
 
 // sessionCookie is named by the port too, which cookies ignore, so that two services on one host keep apart.
