@@ -63,6 +63,7 @@ func (b *Bus) enqueue(ctx context.Context, topic string, events []Event, done fu
 		e.Seq = 0
 		e.Reserved = b.reserved.Bars(e)
 		b.scrub(&e)
+		e = event.WithCopies(e, b.store.JobCopies.Of(e.Jobs))
 		data, err := b.fit(&e)
 		if err != nil {
 			return err

@@ -87,7 +87,7 @@ func runAttrs(run *engine.Run) []slog.Attr {
 	return []slog.Attr{
 		slog.String("run", run.ID.String()),
 		slog.String("rule", run.Rule),
-		slog.String("key", run.Key),
+		slog.String("key", run.ShownKey()),
 		slog.String("event", run.LastEvent().ID),
 	}
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/engine"
-	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/value"
 )
 
@@ -36,7 +35,7 @@ func (v *viewer) maskedData(ctx context.Context, seq uint64) (json.RawMessage, e
 		return nil, err
 	}
 	event, err := stored.Open()
-	return mask.JSON(event.Data), err
+	return event.Masked().Data, err
 }
 
 // full returns the run with all that the outline lacks.
@@ -56,7 +55,7 @@ func (v *viewer) fill(ctx context.Context, view *Step, s *engine.Step) error {
 	if err != nil {
 		return err
 	}
-	view.Result, err = value.Encode(mask.Value(result))
+	view.Result, err = value.Encode(s.Copies.Mask(result))
 	if err != nil {
 		return err
 	}
@@ -106,7 +105,7 @@ func (v *viewer) lazyStep(ctx context.Context, view Step, s *engine.Step) (value
 	}
 	result := value.NewLazy(func() (any, int, error) {
 		result, err := v.result(ctx, s)
-		return mask.Value(result), 0, err
+		return s.Copies.Mask(result), 0, err
 	})
 	return withMembers(view, map[string]any{"result": result, "events": events})
 }

@@ -147,7 +147,7 @@ func (r *Reactor) trace(ctx context.Context, run *engine.Run, view *Run) (caused
 			step = stepOfJob[event.Jobs[0]] // the other names may be shared with other runs
 		}
 		if step != nil && len(step.Events) < maxShown {
-			step.Events = append(step.Events, event)
+			step.Events = append(step.Events, event.Masked())
 		}
 		namesRun := event.Cause != nil && event.Cause.Run == view.ID
 		if step != nil || namesRun {

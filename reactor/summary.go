@@ -56,14 +56,14 @@ func (v *viewer) summarize(ctx context.Context, view *Step, s *engine.Step) erro
 			return err
 		}
 	}
-	view.Result, err = value.Encode(mask.Value(result))
+	view.Result, err = value.Encode(s.Copies.Mask(result))
 	if err != nil {
 		return err
 	}
 	if err := v.addLateReturns(ctx, verdicts, view.Events); err != nil {
 		return err
 	}
-	view.Minions, err = listMinions(verdicts)
+	view.Minions, err = listMinions(verdicts, s.Copies)
 	return err
 }
 
@@ -133,9 +133,9 @@ func (v *viewer) addLateReturns(ctx context.Context, verdicts verdictsByMinion, 
 }
 
 // listMinions lists the worst first.
-func listMinions(verdicts verdictsByMinion) ([]Minion, error) {
+func listMinions(verdicts verdictsByMinion, copies mask.Copies) ([]Minion, error) {
 	var lines []Minion
-	d := detailer{room: maxPreviewBytes}
+	d := detailer{room: maxPreviewBytes, copies: copies}
 	minions := slices.Sorted(maps.Keys(verdicts))
 	for _, status := range verdict.Statuses {
 		for _, minion := range minions {
@@ -154,6 +154,7 @@ func listMinions(verdicts verdictsByMinion) ([]Minion, error) {
 type detailer struct {
 	described int
 	room      int // bytes of returns that it may still read
+	copies    mask.Copies
 }
 
 func (d *detailer) describe(line *Minion, fields map[string]any) error {
@@ -165,7 +166,7 @@ func (d *detailer) describe(line *Minion, fields map[string]any) error {
 		return d.describeOK(line, fields)
 	}
 	judgement, err := verdict.OfValue(fields)
-	line.Detail = cmp.Or(judgement.Why(), judgement.ChangedNames)
+	line.Detail = d.copies.Text(cmp.Or(judgement.Why(), judgement.ChangedNames))
 	return err
 }
 
@@ -186,6 +187,6 @@ func (d *detailer) describeOK(line *Minion, fields map[string]any) error {
 		returned = loaded
 		d.room -= size
 	}
-	line.Detail = verdict.Preview(returned)
+	line.Detail = verdict.Preview(d.copies.Mask(returned))
 	return nil
 }

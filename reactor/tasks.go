@@ -52,12 +52,13 @@ func newTasks(t *term) *tasks {
 func (ts *tasks) setSinks(all []sinks.Sink) {
 	r := ts.term.reactor
 	ts.env = step.Env{
-		Events:   ts.term.events,
-		Sinks:    map[string]sinks.Sink{},
-		Relay:    r.cfg.Relay,
-		Scrubber: r.store.Scrubber,
-		URL:      func(id engine.RunID) string { return r.cfg.URL + "/runs/" + id.String() },
-		MayAct:   ts.mayAct,
+		Events:    ts.term.events,
+		Sinks:     map[string]sinks.Sink{},
+		Relay:     r.cfg.Relay,
+		Scrubber:  r.store.Scrubber,
+		JobCopies: r.store.JobCopies,
+		URL:       func(id engine.RunID) string { return r.cfg.URL + "/runs/" + id.String() },
+		MayAct:    ts.mayAct,
 	}
 	for _, sink := range all {
 		ts.env.Sinks[sink.Kind().Name] = sink

@@ -105,7 +105,9 @@ func (t *term) recoverEngine(ctx context.Context, rules *ruleset.Set, leftAt uin
 	if err := t.recall(ctx, recovery); err != nil {
 		return nil, err
 	}
-	return recovery.Resume(), nil
+	resumed := recovery.Resume()
+	resumed.NoteCopies(r.store.JobCopies)
+	return resumed, nil
 }
 
 // recall shows recovery the events that parked steps may look back at.

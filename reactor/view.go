@@ -17,7 +17,7 @@ func outline(run *engine.Run) Run {
 	view := Run{
 		ID:      run.ID.String(),
 		Rule:    run.Rule,
-		Key:     run.Key,
+		Key:     run.ShownKey(),
 		Status:  string(run.Status),
 		Reason:  run.Reason,
 		Steps:   []Step{},
@@ -117,7 +117,7 @@ func (v *viewer) describeQueued(ctx context.Context, run *engine.Run) error {
 	if err != nil {
 		return err
 	}
-	event := stored.Envelope
+	event := stored.Envelope.Masked()
 	last.ID = event.ID
 	run.Tag = event.Tag
 	run.Minion = event.Minion

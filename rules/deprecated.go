@@ -65,7 +65,7 @@ type Match struct {
 func (r *Rule) Match(e *Event) []Match {
 	var matches []Match
 	for _, match := range r.internal().Match(e.internal()) {
-		matches = append(matches, Match{Item: match.Item, Key: match.Key, Reason: match.Reason, Err: match.Err})
+		matches = append(matches, Match{Item: match.Item, Key: match.Key.Plain(), Reason: match.Reason, Err: match.Err})
 	}
 	return matches
 }

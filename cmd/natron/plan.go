@@ -68,6 +68,7 @@ func (c *planCommand) print(out *display.Printer, result plan.Plan) error {
 	if c.asJSON {
 		return printJSON(out, result)
 	}
+	result.Mask()
 	out.Plan(result)
 	return nil
 }

@@ -76,7 +76,12 @@ type eventListing struct {
 	last uint64
 }
 
-func (l *eventListing) picks(e event.Event) bool { return glob.Match(l.query.Tag, e.Tag) }
+func (l *eventListing) picks(e event.Event) bool {
+	if l.query.Unmasked {
+		return glob.Match(l.query.Tag, e.Tag)
+	}
+	return glob.Match(l.query.Tag, event.ShownTag(e))
+}
 
 func (l *eventListing) log() eventlog.Log { return eventlog.New(store.Of(l.bus)) }
 

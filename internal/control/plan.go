@@ -11,19 +11,31 @@ import (
 
 // Plan says what the rules in use would do with an event, and masks the
 // credentials in their steps. It stores nothing and carries out no step, though
-// it may have the master render a reactor file, or list minions.
+// for an admin it may have the master render a reactor file, or list minions.
 func (c *Caller) Plan(ctx context.Context, e event.Event) (plan.Plan, error) {
 	if err := c.require(PermRead, ""); err != nil {
 		return plan.Plan{}, err
 	}
-	options := plan.Options{Scrubber: c.scrubber(), ListsMinions: true}
+	return c.plan(ctx, e, plan.Options{ListsMinions: c.May(PermRender), Withholds: !c.May(PermReadUnmasked)}), nil
+}
+
+// planStart is Plan for a rule that the caller may start, and so may learn the minions of.
+func (c *Caller) planStart(ctx context.Context, e event.Event) plan.Plan {
+	return c.plan(ctx, e, plan.Options{ListsMinions: true, Withholds: !c.May(PermReadUnmasked)})
+}
+
+func (c *Caller) plan(ctx context.Context, e event.Event, options plan.Options) plan.Plan {
+	options.Scrubber = c.scrubber()
+	if !c.May(PermRender) {
+		options.WhyNoRender = "this reactor file needs the master, and only an admin may have the master render a pasted event"
+	}
 	silences, _ := c.Silences(ctx) // a plan is of use while no instance is in charge, too
 	for _, silence := range silences {
 		options.Silences = append(options.Silences, engine.Silence(silence))
 	}
 	made := plan.Make(ctx, c.ruleSet(), e, options)
 	made.Mask()
-	return made, nil
+	return made
 }
 
 // An Explanation is a stored event, masked, with what the rules in use say of it.
@@ -51,7 +63,7 @@ func (c *Caller) Explain(ctx context.Context, seq uint64, maxItems int) (Explana
 		for _, match := range matches[:min(len(matches), maxItems)] {
 			entry := plan.Rule{
 				Rule:    rule.Name,
-				Key:     match.Key,
+				Key:     match.Key.Shown(),
 				Matched: match.Reason == "" && match.Err == nil,
 				Reason:  match.Reason,
 			}

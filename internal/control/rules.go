@@ -117,9 +117,9 @@ func (c *Caller) Flows() ([]Flow, error) {
 			Name:        flow.Name,
 			File:        flow.File,
 			Line:        flow.Line,
-			Description: flow.Description,
+			Description: c.withoutSecrets(flow.Description),
 			Inputs:      c.describeInputs(flow.Inputs),
-			Source:      c.withoutSecrets(flow.Source()),
+			Source:      c.maskedSource(flow.Source()),
 		})
 	}
 	return list, nil
@@ -137,7 +137,7 @@ func (c *Caller) RuleDetails(now time.Time) ([]RuleDetail, error) {
 		list = append(list, RuleDetail{
 			Rule:   c.describe(rule, now),
 			Due:    rule.Next(now),
-			Source: c.withoutSecrets(saved.YAML),
+			Source: c.maskedSource(saved.YAML),
 		})
 	}
 	return list, nil
@@ -149,10 +149,10 @@ func (c *Caller) describe(rule *ruleset.Rule, now time.Time) Rule {
 		On:       append([]string{}, rule.On...),
 		File:     rule.File,
 		Line:     rule.Line,
-		Hash:     rule.Hash,
+		Hash:     c.shownDigest(rule.Hash),
 		Disabled: rule.Disabled,
 
-		Description: rule.Description,
+		Description: c.withoutSecrets(rule.Description),
 		Inputs:      c.describeInputs(rule.Inputs),
 		Window:      describeWindow(rule, now),
 		RunBy:       rule.RunBy,
@@ -196,6 +196,8 @@ func describeWindow(rule *ruleset.Rule, now time.Time) *Window {
 func (c *Caller) ruleSet() *ruleset.Set { return ruleset.Of(c.service.Reactor.Rules()) }
 
 func (c *Caller) scrubber() *mask.Scrubber { return store.Of(c.service.Bus).Scrubber }
+
+func (c *Caller) maskedSource(yaml string) string { return c.scrubber().Text(ruleset.MaskSource(yaml)) }
 
 // withoutSecrets removes the config's secrets from text, and masks what looks like any other.
 func (c *Caller) withoutSecrets(text string) string { return mask.Text(c.scrubber().Text(text)) }

@@ -76,7 +76,7 @@ func (c *Caller) ScanEvents(ctx context.Context, scan EventScan) (EventPage, err
 
 		page.Scanned++
 		reached = e.Seq
-		if !glob.Match(scan.Tag, e.Tag) {
+		if !glob.Match(scan.Tag, event.ShownTag(e)) {
 			continue
 		}
 		listed, err := scan.listed(stored)
@@ -91,7 +91,7 @@ func (c *Caller) ScanEvents(ctx context.Context, scan EventScan) (EventPage, err
 func (s EventScan) listed(stored event.Stored) (ListedEvent, error) {
 	size := stored.Size()
 	if size > s.MaxData {
-		return ListedEvent{Event: stored.Envelope, DataSize: size}, nil
+		return ListedEvent{Event: stored.Envelope.Masked(), DataSize: size}, nil
 	}
 	e, err := stored.Open()
 	return ListedEvent{Event: e.Masked(), DataSize: size}, err

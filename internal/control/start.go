@@ -93,7 +93,7 @@ func (c *Caller) PlanRule(ctx context.Context, rule string, start Start) (plan.P
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	return c.Plan(ctx, e)
+	return c.planStart(ctx, e), nil
 }
 
 func (c *Caller) eventFor(rule string, start Start) (event.Event, error) {

@@ -32,7 +32,7 @@ func (c *Caller) Status(ctx context.Context) (Status, error) {
 	}
 	var err error
 	status.Status, err = c.service.Reactor.Status(ctx)
-	return status, err
+	return c.shownStatus(status), err
 }
 
 func textOf(err error) string {

@@ -160,6 +160,7 @@ func (e *Engine) Report(r Report) {
 	if r.With != nil {
 		s.With = r.With
 	}
+	s.Copies = s.Copies.With(r.Copies)
 	s.Attempt.excuse(r.Waited)
 	s.Attempt.Deadline = s.Attempt.Deadline.Add(r.Extension)
 	e.noteJobs(run, r.Jobs)

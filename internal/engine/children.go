@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/mask"
 )
 
 // A child run does one part of its parent's step. It never queues, holds no key,
@@ -62,18 +63,21 @@ func (run *openRun) definition(s *Step) *ruleset.Step { return definition(run.bo
 
 // outerOf returns what the children of one of the run's steps see.
 func (run *openRun) outerOf(stepID string) *Outer {
+	before := run.Steps
+	var copies mask.Copies
+	if i := run.StepIndex(stepID); i >= 0 {
+		copies = before[i].Copies
+		before = before[:i]
+	}
 	body := run.body()
 	if def := body.Step(stepID); def != nil && def.Flow != nil {
-		return &Outer{}
+		return &Outer{Copies: copies}
 	}
 	around := Outer{Events: run.Events}
 	if run.outer != nil {
 		around = *run.outer
 	}
-	before := run.Steps
-	if i := run.StepIndex(stepID); i >= 0 {
-		before = before[:i]
-	}
+	around.Copies = copies
 	around.Steps = slices.Concat(around.Steps, resultsOf(before))
 	if body.Binds != "" {
 		values := map[string]json.RawMessage{}

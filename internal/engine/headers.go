@@ -37,7 +37,7 @@ func (e *Engine) Supply(ev event.Event) {
 	if e.headers.bySeq == nil {
 		e.headers.bySeq = map[uint64]header{}
 	}
-	h := header{id: ev.ID, tag: ev.Tag, minion: ev.Minion}
+	h := header{id: ev.ID, tag: event.ShownTag(ev), minion: ev.Minion}
 	if !ev.Time.IsZero() {
 		h.time = e.corrections.TimeOf(ev)
 	}

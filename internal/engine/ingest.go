@@ -43,7 +43,7 @@ func (e *Engine) match(ev *ruleset.Event) {
 					n:       n,
 					item:    uint32(match.Item),
 					version: e.version(rule),
-					key:     match.Key,
+					key:     string(match.Key),
 					cause:   ev.Cause,
 					extra:   extra,
 				},

@@ -52,7 +52,7 @@ type Position struct {
 type Part struct {
 	// Name is the end of the run's id.
 	Name string `json:"name"`
-	// Title names a part that is not an item, for people.
+	// Title names a part that is not an item, or is a masked one, for people.
 	Title string `json:"title,omitempty"`
 	// Value is the item, the inputs or the wave that the run is given. It is nil for
 	// a branch, and for an item that a rehearsal cannot know.
@@ -182,6 +182,8 @@ type Outer struct {
 	// FailedStep and Failure are set inside on_failure.
 	FailedStep string `json:"failed_step,omitempty"`
 	Failure    string `json:"failure,omitempty"`
+	// Copies are the masked values that may stand in Values.
+	Copies mask.Copies `json:"copies,omitempty"`
 }
 
 // result returns no more of a finished step than its result.
@@ -195,6 +197,7 @@ func (s Step) result() Step {
 		ResultRef:  s.ResultRef,
 		Linked:     s.Linked,
 		Unresolved: s.Unresolved,
+		Copies:     s.Copies,
 	}
 }
 

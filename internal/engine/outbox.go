@@ -75,7 +75,7 @@ func (e *Engine) send(ev event.Event) {
 func (e *Engine) announce(run *openRun, tag string, cause *event.Cause, data map[string]any) {
 	data["run"] = run.ID.String()
 	data["rule"] = run.Rule
-	data["key"] = run.Key
+	data["key"] = run.ShownKey()
 	data["minion"] = run.Minion
 	text, _ := value.Encode(data) // strings and numbers always encode
 	e.sendFrom(run, event.Event{

@@ -40,7 +40,7 @@ func (run *openRun) progress() waves.Progress {
 		Run:    run.ID.String(),
 		Top:    run.ID.Top().String(),
 		Item:   itemAround(run.version.rule, run.ID).String(),
-		Label:  cmp.Or(run.Label, run.Minion, run.Key),
+		Label:  cmp.Or(run.Label, run.Minion, run.ShownKey()),
 		Status: string(run.Status),
 		Reason: run.Reason,
 	}

@@ -94,7 +94,7 @@ func (e *Engine) rematch(run *Run, rule *ruleset.Rule, trigger *ruleset.Event) e
 	case failedInForEach && len(matches) > 1:
 		return errors.New("the event now gives several runs: send it again instead")
 	}
-	run.Key = match.Key
+	run.Key = string(match.Key)
 	run.Failure = ""
 	return nil
 }

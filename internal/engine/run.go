@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/event"
+	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/sinks"
 )
 
@@ -45,7 +46,7 @@ type Run struct {
 	ID     RunID  `json:"id"`
 	Rule   string `json:"rule"`
 	Hash   string `json:"hash"`
-	Key    string `json:"key,omitempty"`
+	Key    string `json:"key,omitempty"` // a ruleset.Key
 	Status Status `json:"status"`
 	Reason string `json:"reason,omitempty"`
 	Events []Ref  `json:"events"`
@@ -109,6 +110,8 @@ type Step struct {
 	// Args is set for a step that another step worked out, and Order may be.
 	Args  json.RawMessage `json:"args,omitempty"`
 	Order string          `json:"order,omitempty"`
+	// Copies are hidden in all that people see of the step.
+	Copies mask.Copies `json:"copies,omitempty"`
 
 	Started time.Time `json:"started,omitzero"`
 	Ended   time.Time `json:"ended,omitzero"`

@@ -98,12 +98,17 @@ func inForce(silences iter.Seq[Silence], rule, key string, at time.Time) []Silen
 	var found []Silence
 	for s := range silences {
 		isInForce := !s.From.After(at) && s.Until.After(at)
-		if isInForce && glob.Match(s.Rule, rule) && glob.Match(s.Key, key) {
+		if isInForce && glob.Match(s.Rule, rule) && s.fitsKey(ruleset.Key(key)) {
 			found = append(found, s)
 		}
 	}
 	slices.SortFunc(found, func(a, b Silence) int { return compareSilences(b, a) })
 	return found
+}
+
+// fitsKey tries no glob on a masked value, which could then be read a letter at a time.
+func (s Silence) fitsKey(key ruleset.Key) bool {
+	return glob.Match(s.Key, key.Shown()) || s.Key == key.Plain()
 }
 
 // silenceOf returns the longest silence that skips a run of minion's event at a time.

@@ -43,7 +43,7 @@ func (n *Nest) size() int {
 func (p *Part) outcomeSize() int { return len(p.Error) + sizeOfSteps(p.Results) + p.Kept.size() }
 
 func (s *Step) size() int {
-	size := stepSize + len(s.Error) + len(s.With) + len(s.Result) + len(s.Args) + s.Nest.size()
+	size := stepSize + len(s.Error) + len(s.With) + len(s.Result) + len(s.Args) + s.Nest.size() + s.Copies.Size()
 	size += (len(s.Links) + len(s.Jobs)) * recordSize
 	size += (len(s.Linked) + len(s.Handed)) * seqSize
 	if s.Attempt != nil {
@@ -53,7 +53,7 @@ func (s *Step) size() int {
 }
 
 func (r *Report) size() int {
-	size := len(r.With) + len(r.Result)
+	size := len(r.With) + len(r.Result) + r.Copies.Size()
 	size += (len(r.Links) + len(r.Jobs)) * recordSize
 	size += (len(r.Linked) + len(r.Handed)) * seqSize
 	if r.Park != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/waves"
 	"github.com/natron/natron/sinks"
 )
@@ -72,6 +73,8 @@ type Report struct {
 	// Args are the step's keys as they were filled in, unmasked. With is their copy for display.
 	Args sinks.Args
 	With json.RawMessage
+	// Copies are the masked values that the step knows of.
+	Copies mask.Copies
 
 	Result json.RawMessage
 	Links  []sinks.Link

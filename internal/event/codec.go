@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/compress"
+	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/salt/verdict"
 )
 
@@ -33,6 +34,7 @@ type envelope struct {
 	IDsLength   int                `json:"ids_length,omitempty"` // as they are stored
 	IDsExpanded int                `json:"ids_expanded,omitempty"`
 	Expanded    int                `json:"expanded,omitempty"` // of the data
+	Copies      mask.Copies        `json:"copies,omitempty"`
 }
 
 func envelopeOf(e Event, format int) envelope {
@@ -46,6 +48,7 @@ func envelopeOf(e Event, format int) envelope {
 		Minion:   e.Minion,
 		Jobs:     e.Jobs,
 		Reserved: e.Reserved,
+		Copies:   e.copies,
 	}
 }
 
@@ -136,6 +139,7 @@ func Parse(seq uint64, text []byte, checkFormat func(int) error) (Stored, error)
 			Jobs:     env.Jobs,
 			Reserved: env.Reserved,
 			Seq:      seq,
+			copies:   env.Copies,
 		},
 		data: section{stored: body[env.IDsLength:], expanded: env.Expanded},
 	}

@@ -69,14 +69,8 @@ type Event struct {
 	// Seq is the event's sequence number on the bus, from 1. It is set when reading.
 	Seq uint64 `json:"seq,omitempty"`
 
-	judged *judged // set for a return that has been stored
-}
-
-// Masked returns the event as people may see it, with credentials in its data hidden.
-func (e Event) Masked() Event {
-	e.Data = mask.JSON(e.Data)
-	e.judged = nil
-	return e
+	judged *judged     // set for a return that has been stored
+	copies mask.Copies // the masked values that a rule has put in it
 }
 
 // A Cause names the run that led to an event.

@@ -1,8 +1,8 @@
 // Package mask hides credentials from what people see.
 //
 // Value and Text go by names and shapes, such as a key called password, and are
-// for display only. A Scrubber goes by the known values of configured secrets,
-// and is applied before anything is stored.
+// for display only. Copies follow such a value to where a rule has put it. A Scrubber
+// goes by the known values of configured secrets, and is applied before anything is stored.
 package mask
 
 import (

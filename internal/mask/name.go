@@ -101,3 +101,12 @@ func namesCredential(v any) bool {
 	name, _ := v.(string)
 	return len(name) <= maxName && !strings.ContainsAny(name, " \n=") && IsSensitive(name)
 }
+
+// fillers may stand where a credential does, without being one.
+var fillers = []string{"bearer", "basic", "token", "true", "false", "yes", "no"}
+
+// IsFiller reports whether text has no more than punctuation and a word such as Bearer.
+func IsFiller(text string) bool {
+	word := strings.TrimFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return word == "" || slices.Contains(fillers, strings.ToLower(word))
+}

@@ -102,7 +102,8 @@ func (s *Scrubber) Text(text string) string {
 // scrub looks before it replaces, since the replacer is slow and always makes a copy.
 func (d *dictionary) scrub(text string) string {
 	holds := func(form string) bool { return strings.Contains(text, form) }
-	if !slices.ContainsFunc(d.forms, holds) {
+	const maxLookedFor = 100 // past this, one slow pass is quicker than one for each
+	if len(d.forms) <= maxLookedFor && !slices.ContainsFunc(d.forms, holds) {
 		return text
 	}
 	return d.replacer.Replace(text)

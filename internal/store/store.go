@@ -59,6 +59,8 @@ type Store struct {
 	Clock Clock
 	// Scrubber removes secrets from what is about to be stored.
 	Scrubber *mask.Scrubber
+	// JobCopies marks the events of jobs that were given masked values.
+	JobCopies *mask.JobCopies
 	// Audited counts what this process has added to the audit log.
 	Audited audit.Tally
 
@@ -115,6 +117,7 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
 		Retain:     opts.Retain,
 		MaxSize:    opts.MaxSize,
 		Scrubber:   mask.NewScrubber(opts.Secrets),
+		JobCopies:  new(mask.JobCopies),
 		halted:     halted,
 		halt:       halt,
 	}

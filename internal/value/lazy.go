@@ -43,6 +43,16 @@ func Unfiltered(lazy Lazy) Lazy {
 	return lazy
 }
 
+// FilterText passes text that is about the value of lazy through the same filters.
+func FilterText(lazy Lazy, text string) string {
+	f, isFiltered := lazy.(*filtered)
+	if !isFiltered {
+		return text
+	}
+	changed, _ := f.change(FilterText(f.source, text)).(string)
+	return changed
+}
+
 // LoadAll returns a copy of v in which every Lazy has given way to its value.
 func LoadAll(v any) (any, error) {
 	var err error

@@ -11,6 +11,12 @@ import (
 // they do in Salt, unless told to follow them. It also numbers those that share an id.
 type detachedSink struct{ sink }
 
+// WithoutMaster is that of sink.
+func (d detachedSink) WithoutMaster() sinks.Sink {
+	d.isOffline = true
+	return d
+}
+
 func (d detachedSink) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
 	outcome, err := d.reactions(ctx, call)
 	uses := map[string]int{kindRender: 1} // the run's first step has this id

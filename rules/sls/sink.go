@@ -19,7 +19,16 @@ const kindRender = "render"
 
 var errMissing = errors.New("no such reactor file")
 
-type sink struct{ files *Files }
+type sink struct {
+	files     *Files
+	isOffline bool
+}
+
+// WithoutMaster returns a sink that fails with ErrNeedsMaster where s would ask the master.
+func (s sink) WithoutMaster() sinks.Sink {
+	s.isOffline = true
+	return s
+}
 
 func (sink) Kind() sinks.Kind {
 	return sinks.Kind{
@@ -43,7 +52,10 @@ func (s sink) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
 
 // reactions fails if anything is wrong. The reactions that can run still do, as in Salt.
 func (s sink) reactions(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
-	v := s.files.online(ctx)
+	v := s.files.offline()
+	if !s.isOffline {
+		v = s.files.online(ctx)
+	}
 	files, problems := v.open(call.Args.String("file"))
 	var set reaction.Set
 	for _, f := range files {

@@ -225,10 +225,10 @@ func (f *Files) Watched() []string {
 // DetachedSink returns the step render, whose key file is an entry's Ref. As in
 // Salt, its reactions start jobs and runners without waiting for their results.
 // Reactions that share an id are numbered: restart, restart#2.
-func (f *Files) DetachedSink() sinks.Sink { return detachedSink{sink{f}} }
+func (f *Files) DetachedSink() sinks.Sink { return detachedSink{sink{files: f}} }
 
 // Sink returns a step render whose reactions each wait for their result, and may
 // share an id.
 //
 // Deprecated: Use DetachedSink, which runs reactor files as Salt does.
-func (f *Files) Sink() sinks.Sink { return sink{f} }
+func (f *Files) Sink() sinks.Sink { return sink{files: f} }

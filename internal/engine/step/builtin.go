@@ -47,7 +47,7 @@ func (x *execution) emit(ctx context.Context, call sinks.Call, awaited []*rulese
 	ev.Cause = x.run.AsCause()
 	ev.Minion = x.run.Minion
 	ev.Reserved = event.IsOwn(ev.Tag) // a rule may not pose as the engine; the bus bars the other tags
-	x.report.Emitted = []event.Event{ev}
+	x.report.Emitted = []event.Event{event.WithCopies(ev, x.copies())}
 	return sinks.Outcome{Result: map[string]any{"id": ev.ID}}, nil
 }
 

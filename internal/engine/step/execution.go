@@ -11,7 +11,6 @@ import (
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
-	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/sinks"
 )
@@ -83,8 +82,13 @@ func (x *execution) act(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	for _, ev := range awaited {
+		x.addCopies(ev.Copies())
+	}
 	outcome, err := x.call(ctx, awaited)
-	if err := errors.Join(err, x.record(outcome)); err != nil {
+	err = errors.Join(err, x.record(outcome), x.traceReturns(ctx))
+	x.traceReactions(err)
+	if err != nil {
 		return err
 	}
 	return x.testResult(ctx)
@@ -120,7 +124,7 @@ func (x *execution) fillIn() error {
 	}
 	x.report.Args = args
 	if !x.step.Attempt.HasParked() {
-		shown := mask.Value(x.env.Scrubber.Value(map[string]any(args)))
+		shown := x.copies().Mask(x.env.Scrubber.Value(map[string]any(args)))
 		x.report.With, _ = value.Trim(shown, maxWith) // without it, only display suffers
 	}
 	return nil
@@ -208,6 +212,7 @@ func (x *execution) callSink(ctx context.Context, sink sinks.Sink, call sinks.Ca
 	}
 	if kind.Shown {
 		call.Args, _ = x.env.Scrubber.Value(map[string]any(call.Args)).(map[string]any)
+		call.Run.Key = x.run.ShownKey()
 	}
 	call.Owners = x.owners(kind, call.Args)
 	if err := x.loadEarlier(ctx, &call); err != nil {
@@ -321,6 +326,7 @@ func (x *execution) record(outcome sinks.Outcome) error {
 func (x *execution) noteJobs(names []string) {
 	for _, name := range names {
 		x.report.Jobs = append(x.report.Jobs, engine.ParseJobName(name))
+		x.env.JobCopies.Note(name, x.copies())
 	}
 }
 

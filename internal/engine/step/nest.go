@@ -167,14 +167,14 @@ func (x *execution) listItems(ctx context.Context, call sinks.Call) ([]engine.Pa
 			return nil, err
 		}
 	}
-	parts, err := ItemParts(listed, x.env.Scrubber)
+	parts, err := ItemParts(listed, x.env.Scrubber, x.copies())
 	x.report.Final = err != nil
 	return parts, err
 }
 
 // ItemParts returns the parts of an each with these items. What is no list stands
 // for items that a rehearsal cannot know.
-func ItemParts(listed any, scrubber *mask.Scrubber) ([]engine.Part, error) {
+func ItemParts(listed any, scrubber *mask.Scrubber, copies mask.Copies) ([]engine.Part, error) {
 	items, isList := listed.([]any)
 	if !isList {
 		return []engine.Part{unknownItem}, nil
@@ -194,6 +194,7 @@ func ItemParts(listed any, scrubber *mask.Scrubber) ([]engine.Part, error) {
 			return nil, errors.New("the items are larger than the limit of 2 MiB together: take only the fields that the steps need")
 		}
 		parts[i] = engine.Part{Name: ruleset.ItemPart(i), Value: scrubber.JSON(text), Status: engine.Queued}
+		parts[i].Retitle(copies)
 	}
 	return parts, refuseTwins(parts)
 }

@@ -152,6 +152,7 @@ func (x *execution) branchResults(ctx context.Context) (sinks.Outcome, error) {
 
 // resultAt returns the result of a child's step, and its links for when it stands at path in another.
 func (x *execution) resultAt(ctx context.Context, s *engine.Step, path ...string) (any, []sinks.Link, error) {
+	x.addCopies(s.Copies)
 	if s.Unresolved {
 		return engine.Unknown, nil, nil
 	}

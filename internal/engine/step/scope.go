@@ -40,6 +40,8 @@ func (x *execution) loadScope(ctx context.Context) error {
 		FailedStep: cmp.Or(x.run.FailedStep, outer.FailedStep),
 		Failure:    cmp.Or(x.run.Failure, outer.Failure),
 		Now:        x.step.Attempt.Began,
+		Copies:     x.inheritedCopies(triggers[0].Event),
+		Traces:     !x.step.Attempt.HasParked(),
 	}
 	for _, s := range steps {
 		x.scope.Done = append(x.scope.Done, s.ID)

@@ -34,10 +34,11 @@ type Env struct {
 	Values Values
 	Sinks  map[string]sinks.Sink // by kind
 	// Relay fires the events of emit steps that say salt: true. It may be nil.
-	Relay    sinks.Sink
-	Scrubber *mask.Scrubber
-	URL      func(engine.RunID) string
-	Now      func() time.Time
+	Relay     sinks.Sink
+	Scrubber  *mask.Scrubber
+	JobCopies *mask.JobCopies // may be nil
+	URL       func(engine.RunID) string
+	Now       func() time.Time
 	// MayAct, if set, is asked before a call that has waited for its turn. It blocks
 	// until this process may act, or ctx ends.
 	MayAct func(ctx context.Context) bool
@@ -65,7 +66,9 @@ func (env *Env) Do(ctx context.Context, task *engine.Task) (report engine.Report
 	}
 	x := &execution{env: env, task: task, run: task.Run, step: task.Step(), def: task.Definition(), report: &report}
 	report.Began = x.now()
-	report.Err = x.carryOut(ctx)
+	err := x.carryOut(ctx)
+	report.Copies = x.copies()
+	report.Err = report.Copies.MaskError(err)
 	report.Unreachable = isUnreachable(report.Err)
 	return report
 }
@@ -96,6 +99,7 @@ func (env *Env) tellCouriers(ctx context.Context, task *engine.Task) error {
 		env.Follow(*task.Progress)
 	}
 	end := sinks.End{Run: env.identify(run), Status: string(run.Status), Reason: run.Reason}
+	end.Run.Key = run.ShownKey()
 	var errs []error
 	for kind, sink := range env.Sinks {
 		courier, isCourier := sink.(sinks.Courier)
@@ -118,7 +122,7 @@ func (env *Env) identify(run *engine.Run) sinks.Run {
 		Part:   run.Label,
 		ID:     run.ID.String(),
 		Rule:   run.Rule,
-		Key:    run.Key,
+		Key:    ruleset.Key(run.Key).Plain(),
 		Minion: run.Minion,
 		URL:    env.URL(run.ID),
 		Depth:  run.Depth(),

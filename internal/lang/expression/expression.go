@@ -52,12 +52,15 @@ func (e *Error) Error() string { return e.Message }
 
 // An Expr is a compiled expression. It is safe for concurrent use.
 type Expr struct {
+	// Source is for messages, so a credential that is written in it is hidden.
 	Source  string
 	tree    ast.Node // as written
 	program *vm.Program
 	uses    map[string][]string
 	// loadsLazy says that program calls the functions of a loader.
 	loadsLazy bool
+	// holdsSecret says that Source hides something.
+	holdsSecret bool
 }
 
 // Compile checks and compiles source. Its errors are of type *Error.
@@ -84,7 +87,8 @@ func Compile(source string, names Names) (*Expr, error) {
 	if err != nil {
 		return nil, compileError(err)
 	}
-	e := &Expr{Source: strings.TrimSpace(source), tree: tree.Node, program: program, uses: uses}
+	shown := MaskSource(source)
+	e := &Expr{Source: strings.TrimSpace(shown), tree: tree.Node, program: program, uses: uses, holdsSecret: shown != source}
 	if !mayMeetLazy(uses) {
 		return e, nil
 	}
@@ -119,8 +123,7 @@ func compileError(err error) error {
 	return &Error{Message: err.Error()}
 }
 
-// Eval returns the expression's value as event data, which may hold Omit and Null.
-func (e *Expr) Eval(scope Scope) (any, error) {
+func (e *Expr) eval(scope Scope) (any, error) {
 	steps := 0
 	env := map[string]any{nameNow: scope.Now(), nameTick: func(v any) any {
 		if steps++; steps > maxSteps {

@@ -72,7 +72,7 @@ func CompileTemplate(text string, names Names, secrets []string) (*Template, err
 			at.Offset += offset
 			return nil, at
 		}
-		p.text = opening + after[:end] + closing
+		p.text = Enclose(MaskSource(after[:end]))
 		t.parts, rest = append(t.parts, p), after[end+len(closing):]
 	}
 	return t, nil
@@ -209,6 +209,9 @@ func (p part) eval(scope Scope, secrets map[string]string) (v any, filled bool, 
 		return s, !isURL(s), nil
 	case p.expr != nil:
 		v, err = p.expr.Eval(scope)
+		if err == nil {
+			err = p.expr.trace(scope, v)
+		}
 		return v, !p.trusted, err
 	}
 	return p.text, false, nil

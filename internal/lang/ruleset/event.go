@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/event"
-	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/value"
 )
 
@@ -33,7 +32,7 @@ type decoded struct {
 	index     map[string]func() any // decodes one member of the data, once
 
 	mu    sync.Mutex
-	items map[*Rule][]any // what for_each gave
+	items map[itemsKey][]any // what for_each gave
 }
 
 // NewEvent wraps e.
@@ -78,27 +77,25 @@ func (e *Event) pick(keys []string) map[string]any {
 	return picked
 }
 
-func (e *Event) maskedFields() map[string]any {
-	e.maskOnce.Do(func() {
-		e.masked, _ = mask.Value(e.Fields()).(map[string]any)
-	})
-	return e.masked
+type itemsKey struct {
+	rule     *Rule
+	isMasked bool
 }
 
-func (d *decoded) cachedItems(r *Rule) (items []any, known bool) {
+func (d *decoded) cachedItems(key itemsKey) (items []any, known bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	items, known = d.items[r]
+	items, known = d.items[key]
 	return items, known
 }
 
-func (d *decoded) cacheItems(r *Rule, items []any) {
+func (d *decoded) cacheItems(key itemsKey, items []any) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.items == nil {
-		d.items = map[*Rule][]any{}
+		d.items = map[itemsKey][]any{}
 	}
-	d.items[r] = items
+	d.items[key] = items
 }
 
 // A fieldsFunc gives the data of an event, as it is or masked.

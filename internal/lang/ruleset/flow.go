@@ -145,7 +145,7 @@ func (s *Set) WithFlowRules() *Set {
 			Overlap:    OverlapQueue,
 			Body:       Body{Steps: flow.Steps, OnFailure: flow.OnFailure},
 			keyedWaits: flow.facts.allKeyedWaits(),
-			vars:       s.opts.Vars,
+			vars:       newVariables(s.opts.Vars),
 			secrets:    s.secrets,
 		}
 		rule.identify(saved{Name: FlowPrefix + name, YAML: flow.yaml, File: flow.File, Line: flow.Line})

@@ -19,7 +19,7 @@ const (
 // It calls for a run unless it has a Reason or an Err.
 type Match struct {
 	Item int
-	Key  string
+	Key  Key
 	// Distinct is a digest of the value of threshold.distinct, if the rule has that.
 	Distinct string
 	Reason   string // why the rule does not apply
@@ -69,7 +69,7 @@ func (r *Rule) view(e *Event, item int) view {
 }
 
 func (r *Rule) matchItem(e *Event, item int) Match {
-	m := Match{Item: item, Key: e.Minion}
+	m := Match{Item: item, Key: newKey(e.Minion, e.Minion)}
 	if r.condition != nil && !e.IsManual() {
 		holds, err := r.condition.Holds(r.view(e, item))
 		if err != nil {
@@ -82,13 +82,16 @@ func (r *Rule) matchItem(e *Event, item int) Match {
 		}
 	}
 	if r.key != nil {
-		key, err := r.key.Fill(r.view(e, item), nil)
+		v := r.view(e, item)
+		v.Traces = true
+		key, err := r.key.Fill(v, nil)
 		if err != nil {
 			return Match{Item: item, Err: fmt.Errorf("key: %w", err)}
 		}
-		m.Key = expression.AsText(key)
+		plain := expression.AsText(key)
+		m.Key = newKey(plain, v.Copies.Text(plain))
 	}
-	if len(m.Key) > maxKeySize {
+	if len(m.Key.Plain()) > maxKeySize {
 		return Match{Item: item, Err: fmt.Errorf("key: longer than the limit of %d bytes", maxKeySize)}
 	}
 	if r.distinct != nil && !e.IsManual() {
@@ -107,21 +110,25 @@ func (r *Rule) items(e *Event) ([]any, error) {
 	if r.forEach == nil {
 		return nil, nil
 	}
-	if items, known := e.cachedItems(r); known {
+	if items, known := e.cachedItems(itemsKey{rule: r}); known {
 		return items, nil
 	}
 	items, err := r.evalForEach(e)
 	if err != nil {
 		return nil, err
 	}
-	e.cacheItems(r, items)
+	e.cacheItems(itemsKey{rule: r}, items)
 	return items, nil
 }
 
-func (r *Rule) evalForEach(e *Event) ([]any, error) {
+func (r *Rule) viewForEach(e *Event) view {
 	// In a rule with for_each, each of events has an item. Those are not known yet.
-	withoutForEach := &Rule{vars: r.vars, Inputs: r.Inputs}
-	v, err := r.forEach.Eval(withoutForEach.view(e, 0))
+	withoutForEach := &Rule{vars: r.vars, Inputs: r.Inputs, withholds: r.withholds}
+	return withoutForEach.view(e, 0)
+}
+
+func (r *Rule) evalForEach(e *Event) ([]any, error) {
+	v, err := r.forEach.Eval(r.viewForEach(e))
 	if err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ func (l *loader) rule(n yamlfile.Node) *Rule {
 
 	r := &Rule{
 		Overlap: OverlapQueue,
-		vars:    l.opts.Vars,
+		vars:    newVariables(l.opts.Vars),
 		secrets: l.secrets,
 	}
 	r.Name = f["name"].Text()

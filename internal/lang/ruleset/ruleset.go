@@ -126,8 +126,9 @@ type Rule struct {
 	key        *expression.Template
 	distinct   *expression.Expr
 	ignores    func(event.Event) bool
-	vars       map[string]any
+	vars       variables
 	secrets    *Secrets
+	withholds  bool
 }
 
 // HasStepOf reports whether the rule has a step of this kind, at any depth or in a flow that it calls.

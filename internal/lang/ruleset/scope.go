@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/expression"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/value"
@@ -39,6 +40,10 @@ type Scope struct {
 	FailedStep, Failure string
 	// Now is what now() gives. It should stay the same for a whole attempt.
 	Now time.Time
+	// Copies are the masked values that are known to stand under harmless names.
+	// With Traces, filling a step in adds those that it copies.
+	Copies mask.Copies
+	Traces bool
 }
 
 // view is a Scope as one expression sees it.
@@ -52,6 +57,13 @@ type view struct {
 func (v view) Now() time.Time { return v.Scope.Now }
 
 func (v view) Lookup(name string, members []string) (any, error) {
+	if v.isWithheld(name, members) {
+		return nil, ErrUnresolved
+	}
+	return v.lookup(name, members)
+}
+
+func (v view) lookup(name string, members []string) (any, error) {
 	if text, isGiven := v.Given[name]; isGiven {
 		return v.given(name, text, members)
 	}
@@ -61,16 +73,16 @@ func (v view) Lookup(name string, members []string) (any, error) {
 		inputs, err := v.Rule.inputsFor(last.Event, members)
 		return v.hide(inputs), err
 	case "result":
-		return v.result, nil
+		return v.hide(v.result), nil
 	case "next":
-		return v.next, nil
+		return v.hide(v.next), nil
 	case "vars":
-		return v.Rule.vars, nil
+		return v.vars(), nil
 	case "run":
 		return map[string]any{
 			"id":   v.Run.ID,
 			"rule": v.Run.Rule,
-			"key":  v.Run.Key,
+			"key":  v.key(),
 			"url":  v.Run.URL,
 			"top":  v.Run.Top,
 		}, nil
@@ -83,7 +95,7 @@ func (v view) Lookup(name string, members []string) (any, error) {
 	case "events":
 		return v.events()
 	case "job":
-		return v.hide(last.Event.job()), nil
+		return v.hideOf(last.Event, last.Event.job()), nil
 	case "data":
 		return v.someFields(last.Event, members), nil
 	case "payload":
@@ -92,7 +104,7 @@ func (v view) Lookup(name string, members []string) (any, error) {
 		}
 		return last.Event.payload(v.someFields(last.Event, members)), nil
 	}
-	return last.Event.lookup(name, v.fields), nil
+	return v.envelopeOf(last.Event).lookup(name, v.fields), nil
 }
 
 func (v view) given(name string, text json.RawMessage, members []string) (any, error) {
@@ -122,7 +134,10 @@ func (v view) someFields(e *Event, keys []string) map[string]any {
 	if keys == nil || !e.isLarge() {
 		return v.fields(e)
 	}
-	fields, _ := v.hide(e.pick(keys)).(map[string]any)
+	if v.masked {
+		keys = slices.Concat(keys, mask.ContextKeys())
+	}
+	fields, _ := v.hideOf(e, e.pick(keys)).(map[string]any)
 	return fields
 }
 
@@ -135,9 +150,41 @@ func (v view) fields(e *Event) map[string]any {
 
 func (v view) hide(data any) any {
 	if v.masked {
-		return mask.Value(data)
+		return v.Copies.Mask(data)
 	}
 	return data
+}
+
+// hideOf is hide for a part of an event.
+func (v view) hideOf(e *Event, part any) any {
+	if v.masked {
+		return e.Copies().Mask(part)
+	}
+	return part
+}
+
+// envelopeOf returns e with the tag that the view may see.
+func (v view) envelopeOf(e *Event) *Event {
+	if !v.masked || len(event.CopiesOf(e.Event)) == 0 {
+		return e
+	}
+	shown := e.Event
+	shown.Tag = event.ShownTag(shown)
+	return e.WithEnvelope(shown)
+}
+
+func (v view) vars() any {
+	if v.masked {
+		return v.Rule.vars.masked()
+	}
+	return v.Rule.vars.plain
+}
+
+func (v view) key() string {
+	if v.masked {
+		return v.Copies.Text(v.Run.Key)
+	}
+	return v.Run.Key
 }
 
 func (v view) item(t Trigger) (any, error) {
@@ -148,7 +195,10 @@ func (v view) item(t Trigger) (any, error) {
 	if t.Item >= len(items) {
 		return nil, nil
 	}
-	return v.hide(items[t.Item]), nil
+	if v.masked {
+		items = v.Rule.maskedItems(t.Event, items)
+	}
+	return items[t.Item], nil
 }
 
 func (v view) steps(ids []string) (any, error) {
@@ -177,8 +227,8 @@ func (v view) events() (any, error) {
 	}
 	group := make([]any, len(triggers))
 	for i, t := range triggers {
-		names := t.Event.names(v.fields)
-		names["job"] = v.hide(names["job"])
+		names := v.envelopeOf(t.Event).names(v.fields)
+		names["job"] = v.hideOf(t.Event, names["job"])
 		if v.Rule.forEach != nil {
 			item, err := v.item(t)
 			if err != nil {

@@ -84,7 +84,7 @@ func (l *loader) scriptRule(s saved, options yamlfile.Fields) *Rule {
 		Overlap:     OverlapQueue,
 		SharesOrder: true,
 		Body:        Body{Steps: []*Step{render}},
-		vars:        l.opts.Vars,
+		vars:        newVariables(l.opts.Vars),
 		secrets:     l.secrets,
 	}
 	r.identify(s)

@@ -65,7 +65,7 @@ func (o *outcome) acts() bool { return o != nil && o.status != string(engine.Ski
 
 func (s *side) outcome(run *engine.Run) *outcome {
 	o := &outcome{
-		id: run.ID, event: run.Events[0].ID, key: run.Key, tag: run.Tag, time: run.Created,
+		id: run.ID, event: run.Events[0].ID, key: run.ShownKey(), tag: run.Tag, time: run.Created,
 		status: string(run.Status), why: run.Reason, events: len(run.Events),
 	}
 	if f := s.families[run.ID]; f != nil {

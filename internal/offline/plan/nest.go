@@ -119,7 +119,7 @@ func (p planner) items(ctx context.Context, s filledStep) ([]engine.Part, error)
 	if s.def.Each.Targets != nil {
 		return p.minions(ctx, s)
 	}
-	return step.ItemParts(s.args["items"], p.Scrubber)
+	return step.ItemParts(s.args["items"], p.Scrubber, s.scope.Copies)
 }
 
 // minions returns one unknown item if it cannot list them.
@@ -128,21 +128,24 @@ func (p planner) minions(ctx context.Context, s filledStep) ([]engine.Part, erro
 	if !p.ListsMinions {
 		s.Note = "only the master knows the minions: --connect asks it"
 	}
+	if !p.ListsMinions && p.Withholds {
+		s.Note = "only an admin may have the master list the minions of a pasted event"
+	}
 	if sink == nil || !p.ListsMinions || !s.isFilled || p.onlyChecks {
-		return step.ItemParts(nil, nil)
+		return step.ItemParts(nil, nil, nil)
 	}
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	outcome, err := sink.Do(ctx, sinks.Call{Args: s.args, Now: s.scope.Now})
 	if err != nil {
 		s.Note = "cannot list the minions: " + err.Error()
-		return step.ItemParts(nil, nil)
+		return step.ItemParts(nil, nil, nil)
 	}
 	listed, err := step.MinionsIn(outcome, s.args)
 	if err != nil {
 		return nil, err
 	}
-	return step.ItemParts(listed, p.Scrubber)
+	return step.ItemParts(listed, p.Scrubber, nil)
 }
 
 // divide notes the waves of s, as they go if nothing fails, and returns their items.

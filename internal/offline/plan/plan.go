@@ -4,6 +4,7 @@ package plan
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"time"
 
@@ -32,6 +33,8 @@ type Rule struct {
 	Held string `json:"held,omitempty"`
 	// Skipped has the ids of the steps whose if is false.
 	Skipped []string `json:"skipped,omitempty"`
+
+	key ruleset.Key
 }
 
 // A Step is a step, filled in.
@@ -51,6 +54,8 @@ type Step struct {
 	// Parts has the flow of a call, or the branches of a parallel. For an each, it
 	// has the first item, and what follows the first wave.
 	Parts []Part `json:"parts,omitempty"`
+
+	copies mask.Copies
 }
 
 // A Part is what one child run would do.
@@ -60,16 +65,18 @@ type Part struct {
 	Skipped []string `json:"skipped,omitempty"`
 }
 
-// Mask hides the credentials in the steps.
+// Mask hides the credentials in the keys and the steps.
 func (p Plan) Mask() {
-	for _, rule := range p.Rules {
+	for i, rule := range p.Rules {
+		p.Rules[i].Key = rule.key.Shown()
 		maskSteps(rule.Steps)
 	}
 }
 
 func maskSteps(steps []Step) {
 	for i, s := range steps {
-		steps[i].With = mask.JSON(s.With)
+		steps[i].With = s.copies.MaskJSON(s.With)
+		steps[i].Note = mask.Text(s.copies.Text(s.Note))
 		for _, part := range s.Parts {
 			maskSteps(part.Steps)
 		}
@@ -87,7 +94,14 @@ type Options struct {
 	// ListsMinions lets it ask the master which minions a rollout has.
 	ListsMinions bool
 	Silences     []engine.Silence
+	// WhyNoRender, if set, keeps the master from rendering a reactor file, and is shown where it would have.
+	WhyNoRender string
+	// Withholds is for an event from someone who may not read masked values. What depends on one is left open.
+	Withholds bool
 }
+
+// withheld is the reason of a rule whose match would say something of a masked value.
+const withheld = "only an admin can try this rule, since whether it matches depends on a masked value"
 
 // Make plans for one event. Secrets are scrubbed from the plan, but it is not
 // masked: it shows what would be sent.
@@ -100,10 +114,14 @@ func Make(ctx context.Context, set *ruleset.Set, e event.Event, opts Options) Pl
 
 	plan := Plan{Tag: e.Tag, Rules: []Rule{}}
 	for _, rule := range set.For(e) {
+		if opts.Withholds {
+			rule = rule.Withholding()
+		}
 		for _, match := range rule.Match(trigger) {
 			entry := Rule{
 				Rule:    rule.Name,
-				Key:     match.Key,
+				Key:     match.Key.Plain(),
+				key:     match.Key,
 				Matched: match.Reason == "" && match.Err == nil,
 				Reason:  match.Reason,
 				Steps:   []Step{},
@@ -113,7 +131,9 @@ func Make(ctx context.Context, set *ruleset.Set, e event.Event, opts Options) Pl
 				p := planner{Options: opts, set: set, entry: &entry}
 				err = p.rule(ctx, rule, ruleset.Trigger{Event: trigger, Item: match.Item})
 			}
-			if err != nil {
+			if errors.Is(match.Err, ruleset.ErrUnresolved) {
+				entry.Reason = withheld
+			} else if err != nil {
 				entry.Error = mask.Text(opts.Scrubber.Text(err.Error()))
 			}
 			plan.Rules = append(plan.Rules, entry)

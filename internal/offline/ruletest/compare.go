@@ -19,12 +19,12 @@ func (x *trial) compareRuns(runs []*engine.Run) {
 			list(x.runs, "\n", func(w wantRun) string {
 				return describeRun(w.rule, w.Fields["key"].Text(), w.status(), "")
 			}),
-			list(runs, "\n", func(r *engine.Run) string { return describeRun(r.Rule, r.Key, string(r.Status), r.Reason) }))
+			list(runs, "\n", func(r *engine.Run) string { return describeRun(r.Rule, r.ShownKey(), string(r.Status), r.Reason) }))
 		return
 	}
 	for i, run := range runs {
 		want, what := x.runs[i], fmt.Sprintf("run %d (%s)", i+1, run.Rule)
-		x.compareText(want.Fields["key"], what+", key", run.Key, equal)
+		x.compareText(want.Fields["key"], what+", key", ruleset.Key(run.Key).Plain(), equal)
 		if x.compareOutcome(want, what, run.Status, run.Reason) {
 			x.compareSteps(want, x.sim.Run(run.ID), what) // a listing leaves out the parts
 			x.compareValue(want.Fields["result"], what+", result", flowResult(run), equal)

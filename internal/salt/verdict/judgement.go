@@ -175,6 +175,17 @@ type JudgedReturn interface {
 	Judgement() (Judgement, error)
 }
 
+// filteredAs hides in the judgement's text what is hidden in its return.
+func (j Judgement) filteredAs(returned value.Lazy) Judgement {
+	j.Head = value.FilterText(returned, j.Head)
+	j.ChangedNames = value.FilterText(returned, j.ChangedNames)
+	j.Causes = slices.Clone(j.Causes)
+	for i, cause := range j.Causes {
+		j.Causes[i] = value.FilterText(returned, cause)
+	}
+	return j
+}
+
 // OfValue returns the judgement behind a verdict as rules see it. It reads the
 // return only if that has not been judged.
 func OfValue(fields map[string]any) (Judgement, error) {
@@ -182,7 +193,7 @@ func OfValue(fields map[string]any) (Judgement, error) {
 		if judged, isJudged := value.Unfiltered(lazy).(JudgedReturn); isJudged {
 			judgement, err := judged.Judgement()
 			if !errors.Is(err, ErrNoJudgement) {
-				return judgement, err
+				return judgement.filteredAs(lazy), err
 			}
 		}
 	}

@@ -201,7 +201,7 @@ func (p *Plan) failMatches(known *ledger, e event.Event) (made []*engine.Run) {
 				ID:     known.freeID(e.Seq),
 				Rule:   rule.Name,
 				Hash:   rule.Hash,
-				Key:    m.Key,
+				Key:    string(m.Key),
 				Events: []engine.Ref{{Seq: e.Seq, Item: m.Item}},
 				Cause:  e.Cause,
 			}
