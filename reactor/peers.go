@@ -39,6 +39,7 @@ func (p *peers) run(ctx context.Context) {
 	if err := p.store.Answer(ctx, store.TopicHello, p.hear); err != nil {
 		p.log.Warn("cannot listen for other instances", "error", err)
 	}
+	p.listenForCopies(ctx)
 	warned := map[string]rulesMismatch{}
 	for range (retry.Policy{Pause: store.HelloEvery}).Attempts(ctx) {
 		self := p.self()

@@ -106,6 +106,7 @@ func (ts *tasks) carryOut(ctx context.Context, env *step.Env, task *engine.Task)
 	if ctx.Err() != nil {
 		return
 	}
+	ts.term.reactor.peers.tellCopies(report)
 	ts.term.loop.observer.taskDone(ctx, report, time.Since(began))
 	select {
 	case ts.reports <- report:

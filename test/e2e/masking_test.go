@@ -107,7 +107,7 @@ rules:
 
   - name: compare-literal
     on: plant/*
-    if: data.token_type == "bearer" && data.token == "canary-literal-if" # not password: canary-comment
+    if: data.token_type == "bearer" && data.token == "canary-literal-if"  # not password: canary-comment
     steps: [{sleep: 1s}]
 
   - name: compare-var
@@ -143,7 +143,7 @@ func (s *site) visitor(token string) *visitor {
 	jar, err := cookiejar.New(nil)
 	must(s.t, err)
 	v := &visitor{t: s.t, url: s.Client().URL, token: token, client: &http.Client{Jar: jar}}
-	v.ask(http.MethodPost, "/login", url.Values{"token": {token}}.Encode())
+	v.fetch(http.MethodPost, "/login", url.Values{"token": {token}}.Encode())
 	return v
 }
 
@@ -183,10 +183,11 @@ func (v *visitor) get(path string) string {
 func (v *visitor) try(event string) string {
 	v.t.Helper()
 	text, _ := v.ask(http.MethodPost, "/try", url.Values{"text": {event}}.Encode())
-	return text
+	return formNonce.ReplaceAllString(text, "")
 }
 
 var (
+	formNonce = regexp.MustCompile(`name="once" value="\w+"`)
 	localLink = regexp.MustCompile(`href="(/[^"#]*)`)
 	runID     = regexp.MustCompile(`"(?:id|run)":"(\d+-\d+[^"]*)"`)
 )
@@ -314,7 +315,9 @@ func TestNoMaskedValueReachesAViewer(t *testing.T) {
 	} {
 		right := strings.ReplaceAll(answerTo("can"), `"can"`, "")
 		wrong := strings.ReplaceAll(answerTo("tin"), `"tin"`, "")
-		wantEqual(t, "the answer to a right guess at "+what, right, wrong)
+		if right != wrong {
+			t.Errorf("a right guess at %s gets:\n%s\nand a wrong one:\n%s", what, right, wrong)
+		}
 	}
 	operator.ask(http.MethodPost, "/api/v1/silences", `{"rule": "each-token", "key": "can*", "until": "2999-01-01T00:00:00Z"}`)
 	wantIn(t, "the silences", viewer.get("/api/v1/silences"), "can*")
