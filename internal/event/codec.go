@@ -102,6 +102,7 @@ func Encode(e *Event, format, limit int) ([]byte, error) {
 	e.judged = nil
 	if verdict.IsReturnTag(e.Tag) {
 		e.judged = judge(e.Data)
+		e.judged.explainWithout(e.copies)
 		ids = e.judged.ids
 		env.Judgement = &e.judged.judgement
 		env.IDsLength = len(ids.stored)

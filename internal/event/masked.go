@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/internal/salt/verdict"
 )
 
 // Masked returns the event as people may see it, with credentials hidden.
@@ -21,6 +22,17 @@ func ShownTag(e Event) string {
 		return e.Tag
 	}
 	return e.copies.Text(e.Tag)
+}
+
+// explainWithout keeps copies out of a new judgement's text. That is cut short, so
+// they could not be found in it later.
+func (j *judged) explainWithout(copies mask.Copies) {
+	if len(copies) == 0 {
+		return
+	}
+	masked, _ := verdict.Judge(copies.MaskJSON(j.of))
+	j.judgement.Explanation = masked.Explanation
+	j.judgement.ChangedNames = masked.ChangedNames
 }
 
 // CopiesOf returns the masked values that a rule has put in e.
