@@ -11,6 +11,14 @@ import (
 // MayStart is May for starting the rule with a name by hand.
 func (c *Caller) MayStart(rule string) bool { return c.May(c.permissionToStart(rule)) }
 
+// RuleToStart is Rule for someone who is about to start it, and is refused if they may not.
+func (c *Caller) RuleToStart(name string) (Rule, error) {
+	if err := c.requireStart(name, Start{}); err != nil {
+		return Rule{}, err
+	}
+	return c.Rule(name)
+}
+
 // permissionToStart returns what the caller needs to start a rule. For a name that
 // no rule has it is the lesser permission, so that a slip is told as one.
 func (c *Caller) permissionToStart(name string) Permission {

@@ -91,7 +91,8 @@ var consoleRules = []rule{
 	{operator, "POST /silences/SILENCE/remove"},
 
 	{viewer, "GET /rules"},
-	{viewer, "GET /rules/shared/run"},
+	{operator, "GET /rules/shared/run"},
+	{admin, "GET /rules/reserved/run"},
 	{operator, "POST /rules/shared/run"},
 	{admin, "POST /rules/shared/run now=1"},
 	{admin, "POST /rules/reserved/run start=1"},

@@ -41,7 +41,7 @@ rules:
     on: app/shared
     run_by: [sre]
     window: {cron: "0 0 29 2 *", for: 1m}
-    steps: [{emit: {tag: app/done}}]
+    steps: [{exec: {command: ["false"]}}]
   - name: reserved
     on: app/reserved
     run_by: [leads]

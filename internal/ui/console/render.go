@@ -35,6 +35,7 @@ type page struct {
 type frame struct {
 	page
 	User        string
+	Person      control.Person
 	Service     control.Status
 	RulesDiffer bool
 	// AnswersForm says that the page's address does not lead to it again.
@@ -53,6 +54,7 @@ func (c *console) render(v visit, p page) error {
 	return write(v.w, cmp.Or(p.Status, http.StatusOK), p.Name, "layout", frame{
 		page:        p,
 		User:        v.caller.Name(),
+		Person:      v.caller.Person(),
 		Service:     service,
 		RulesDiffer: differ,
 		AnswersForm: v.Method == http.MethodPost,

@@ -15,6 +15,7 @@ type rulesView struct {
 }
 
 type ruleView struct {
+	Viewer *control.Caller
 	control.RuleDetail
 	chart
 }
@@ -40,7 +41,7 @@ func (c *console) listRules(v visit) error {
 	view := rulesView{Cut: !c.recall(v, reactor.Query{}, maxScanned, now)}
 	c.recall(v, reactor.Query{Status: "failed"}, 4*pageSize, time.Time{})
 	for _, rule := range rules {
-		view.Rules = append(view.Rules, ruleView{RuleDetail: rule, chart: c.activity.chart(rule.Name, now)})
+		view.Rules = append(view.Rules, ruleView{Viewer: v.caller, RuleDetail: rule, chart: c.activity.chart(rule.Name, now)})
 	}
 	callers := map[string][]string{}
 	for _, rule := range view.Rules {

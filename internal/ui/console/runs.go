@@ -143,6 +143,7 @@ func (c *console) showRun(v visit) error {
 		return err
 	}
 	view := newTimeline(run, time.Now())
+	view.Viewer = v.caller
 	rule, _ := v.caller.Rule(run.Rule) // it may have been removed
 	view.WindowIsClosed = rule.Window != nil && !rule.Window.ClosedUntil.IsZero()
 	return c.render(v, page{Name: "run", Section: "runs", Title: run.Rule + " " + run.ID, Body: view})

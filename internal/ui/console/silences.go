@@ -15,6 +15,7 @@ import (
 )
 
 type silencesView struct {
+	Viewer   *control.Caller
 	Silences []silenceRow
 	Rules    []control.Rule
 	// The form, as a link filled it in or as it was refused.
@@ -39,7 +40,8 @@ func (c *console) showSilences(v visit, status int, problem string) error {
 		return err
 	}
 	view := silencesView{
-		Rules: rules, Problem: problem,
+		Viewer: v.caller,
+		Rules:  rules, Problem: problem,
 		Rule: v.text("rule"), Key: v.text("key"), For: cmp.Or(v.text("for"), "1h"), Reason: v.text("reason"),
 		Minion: v.text("minion"), From: v.text("from"), Defer: v.text("effect") == "defer",
 	}

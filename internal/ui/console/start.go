@@ -16,6 +16,7 @@ import (
 
 type startView struct {
 	control.Rule
+	Viewer *control.Caller
 	Fields []inputField
 	Minion string
 	Now    bool
@@ -32,11 +33,12 @@ type startView struct {
 }
 
 func (c *console) showStart(v visit, status int, view startView) error {
+	view.Viewer = v.caller
 	return c.render(v, page{Name: "start", Section: "rules", Title: "Start " + line(view.Name), Status: status, Body: view})
 }
 
 func (c *console) startForm(v visit) error {
-	rule, err := v.caller.Rule(v.PathValue("name"))
+	rule, err := v.caller.RuleToStart(v.PathValue("name"))
 	if err != nil {
 		return err
 	}
@@ -50,7 +52,7 @@ func (c *console) startForm(v visit) error {
 // start shows the dry run. It starts the rule only if that is asked for, and
 // nothing has changed since the dry run that was shown.
 func (c *console) start(v visit) error {
-	rule, err := v.caller.Rule(v.PathValue("name"))
+	rule, err := v.caller.RuleToStart(v.PathValue("name"))
 	if err != nil {
 		return err
 	}

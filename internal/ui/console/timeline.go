@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/ui/display"
@@ -20,6 +21,7 @@ const (
 )
 
 type timeline struct {
+	Viewer *control.Caller
 	reactor.Run
 	Steps        []timelineStep
 	HiddenEvents int
