@@ -166,7 +166,14 @@ paths:
       responses:
         "201":
           description: The silence, with its id.
-          content: {application/json: {schema: {$ref: "#/components/schemas/Silence"}}}
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - $ref: "#/components/schemas/Silence"
+                  - type: object
+                    properties:
+                      warning: {type: string, description: "It fits no rule, or the key of no recent run."}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -624,6 +631,10 @@ components:
         not_ready: {type: string, description: "Why /readyz fails, or empty."}
         reload_error: {type: string, description: "Why the rules or secrets on disk are not in use, or empty."}
         rules: {type: integer}
+        broken_rules:
+          type: array
+          description: The rules whose reactor file is missing or has a mistake, so that their runs fail.
+          items: {type: object, required: [rule, error], properties: {rule: {type: string}, error: {type: string}}}
         lag: {type: integer, description: Stored events that have yet to be matched.}
         queued: {type: integer}
         active: {type: integer, description: Runs that are running or waiting.}

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/natron/natron/internal/duration"
-	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/ui/api"
 	"github.com/natron/natron/internal/ui/display"
 	"github.com/natron/natron/reactor"
@@ -149,17 +148,14 @@ func (c *silenceCommand) add(cmd *cobra.Command, client *api.Client, _ []string)
 	if err != nil {
 		return err
 	}
+	if added.Warning != "" {
+		cmd.PrintErrf("warning: %s\n", display.Safe(added.Warning))
+	}
 	out := display.New(cmd.OutOrStdout())
 	if c.asJSON {
 		return printJSON(out, added)
 	}
 	out.Linef("%s", added.ID)
 
-	// The silence is in force, so a failure to list the rules must not fail the command.
-	rules, err := collect(client.Rules(cmd.Context()))
-	fits := func(rule api.Rule) bool { return glob.Match(added.Rule, rule.Name) }
-	if err == nil && !slices.ContainsFunc(rules, fits) {
-		cmd.PrintErrf("warning: no rule fits %q\n", added.Rule)
-	}
 	return nil
 }

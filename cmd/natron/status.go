@@ -15,7 +15,7 @@ func newStatus(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show whether the service is ready, what it holds, and its instances",
-		Long:  "Show the state of the service. It exits with 1 if that is not ready, or if the last reload failed.",
+		Long:  "Show the state of the service. It exits with 1 if that is not ready, if the last reload failed, or if a reactor file is broken.",
 		Args:  cobra.NoArgs,
 		RunE:  g.withClient(c.run),
 	}
@@ -31,7 +31,7 @@ func (c *statusCommand) run(cmd *cobra.Command, client *api.Client, _ []string) 
 	if err := c.print(display.New(cmd.OutOrStdout()), status); err != nil {
 		return err
 	}
-	if status.NotReady != "" || status.ReloadError != "" {
+	if status.NotReady != "" || status.ReloadError != "" || len(status.BrokenRules) > 0 {
 		return errReported
 	}
 	return nil
@@ -41,10 +41,13 @@ func (c *statusCommand) print(out *display.Printer, s api.Status) error {
 	if c.asJSON {
 		return printJSON(out, s)
 	}
-	if s.NotReady == "" {
-		out.Linef("natron %s: ready", s.Version)
-	} else {
+	switch {
+	case s.NotReady != "":
 		out.Block("natron "+s.Version+": not ready: ", s.NotReady)
+	case len(s.BrokenRules) > 0:
+		out.Linef("natron %s: running, but %s cannot run", s.Version, display.Count(len(s.BrokenRules), "rule"))
+	default:
+		out.Linef("natron %s: ready", s.Version)
 	}
 	if s.DryRun {
 		out.Linef("dry run: steps are recorded, and not carried out")
@@ -52,6 +55,9 @@ func (c *statusCommand) print(out *display.Printer, s api.Status) error {
 	out.Linef("rules:   %d", s.Rules)
 	if s.ReloadError != "" {
 		out.Block("  the last reload failed: ", s.ReloadError)
+	}
+	for _, broken := range s.BrokenRules {
+		out.Block("  "+broken.Rule+" has a broken reactor file: ", broken.Error)
 	}
 	out.Linef("events:  %d not yet matched", s.Lag)
 	out.Linef("runs:    %d queued, %d under way, %d failed", s.Queued, s.Active, s.Failed)

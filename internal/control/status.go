@@ -15,6 +15,8 @@ type Status struct {
 	// ReloadError is why the rules or secrets on disk are not in use.
 	ReloadError string `json:"reload_error"`
 	Rules       int    `json:"rules"`
+	// BrokenRules are those whose reactor files cannot be rendered.
+	BrokenRules []BrokenRule `json:"broken_rules,omitempty"`
 	reactor.Status
 }
 
@@ -29,6 +31,7 @@ func (c *Caller) Status(ctx context.Context) (Status, error) {
 		NotReady:    textOf(c.service.Ready()),
 		ReloadError: textOf(c.service.ReloadError()),
 		Rules:       len(c.ruleSet().Rules()),
+		BrokenRules: c.brokenRules(),
 	}
 	var err error
 	status.Status, err = c.service.Reactor.Status(ctx)

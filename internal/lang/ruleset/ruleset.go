@@ -145,6 +145,9 @@ func (r *Rule) Next(t time.Time) time.Time {
 // IsScript reports whether the rule is an entry of a reactor map.
 func (r *Rule) IsScript() bool { return r.saved.Ref != "" }
 
+// ScriptRef returns the file that such an entry names. It is empty for any other rule.
+func (r *Rule) ScriptRef() string { return r.saved.Ref }
+
 // DefaultTimeout is the timeout of a step that sets none.
 const DefaultTimeout = time.Hour
 

@@ -114,8 +114,8 @@ func (c *Client) Silences(ctx context.Context) iter.Seq2[reactor.Silence, error]
 }
 
 // AddSilence puts a silence in force.
-func (c *Client) AddSilence(ctx context.Context, s reactor.Silence) (reactor.Silence, error) {
-	return one[reactor.Silence](ctx, c, http.MethodPost, "/silences", s)
+func (c *Client) AddSilence(ctx context.Context, s reactor.Silence) (AddedSilence, error) {
+	return one[AddedSilence](ctx, c, http.MethodPost, "/silences", s)
 }
 
 // RemoveSilence lifts a silence.

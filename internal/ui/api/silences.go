@@ -14,6 +14,12 @@ func listSilences(w http.ResponseWriter, r request) error {
 	return replySlice(w, silences)
 }
 
+// An AddedSilence is in force, even if Warning says that it may be mistyped.
+type AddedSilence struct {
+	reactor.Silence
+	Warning string `json:"warning,omitempty"`
+}
+
 func addSilence(w http.ResponseWriter, r request) error {
 	var silence reactor.Silence
 	if err := decode(w, r, &silence); err != nil {
@@ -23,7 +29,8 @@ func addSilence(w http.ResponseWriter, r request) error {
 	if err != nil {
 		return err
 	}
-	reply(w, http.StatusCreated, added)
+	warnings, _ := r.caller.SilenceWarnings(r.Context(), added) // it is in force, so the request has succeeded
+	reply(w, http.StatusCreated, AddedSilence{Silence: added, Warning: warnings[added.ID]})
 	return nil
 }
 

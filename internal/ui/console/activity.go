@@ -110,14 +110,26 @@ const (
 	barWidth    = 5
 )
 
-func (a *Activity) chart(rule string, now time.Time) chart {
+// charts draws the rules to one scale, so that they can be compared. It also returns the runs of the tallest bar.
+func (a *Activity) charts(rules []string, now time.Time) (charts []chart, peak int) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	r, first := a.record(rule), slotOf(now)-slots+1
-	c, peak := chart{Last: r.last, LastError: r.lastError}, 1
-	for i := range slots {
-		peak = max(peak, r.counts[first+int64(i)].total())
+	for _, rule := range rules {
+		for slot, t := range a.record(rule).counts {
+			if slot > slotOf(now)-slots {
+				peak = max(peak, t.total())
+			}
+		}
 	}
+	for _, rule := range rules {
+		charts = append(charts, a.record(rule).chart(max(peak, 1), now))
+	}
+	return charts, peak
+}
+
+func (r *record) chart(peak int, now time.Time) chart {
+	first := slotOf(now) - slots + 1
+	c := chart{Last: r.last, LastError: r.lastError}
 	// One failure among thousands must still show.
 	height := func(n int) float64 { return max(float64(n)*(chartHeight-6)/float64(peak), float64(min(n, 1))*3) }
 	for i := range slots {

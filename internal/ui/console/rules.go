@@ -12,12 +12,26 @@ type rulesView struct {
 	Rules []ruleView
 	Flows []flowView
 	Cut   bool
+
+	Search, Sort string
+	Orders       []ruleOrder
+	// Total counts the rules in use, and Peak the runs of the tallest bar in any chart.
+	Total, Peak int
 }
 
 type ruleView struct {
 	Viewer *control.Caller
 	control.RuleDetail
 	chart
+	Files []control.ReactorFile
+}
+
+// EventsOn leads to the events that one of the rule's globs listens to.
+func (ruleView) EventsOn(tag string) string {
+	if hasWildcard(tag) {
+		return link("/events", "tag", tag)
+	}
+	return link("/events", "tag", exactly(tag))
 }
 
 type flowView struct {
@@ -36,23 +50,46 @@ func (c *console) listRules(v visit) error {
 	if err != nil {
 		return err
 	}
-	// History has what this instance did not see: before its start, or as a standby.
-	// Failed runs are looked for apart, so that a flood of others cannot hide them.
-	view := rulesView{Cut: !c.recall(v, reactor.Query{}, maxScanned, now)}
-	c.recall(v, reactor.Query{Status: "failed"}, 4*pageSize, time.Time{})
-	for _, rule := range rules {
-		view.Rules = append(view.Rules, ruleView{Viewer: v.caller, RuleDetail: rule, chart: c.activity.chart(rule.Name, now)})
+	files, err := v.caller.ReactorFiles()
+	if err != nil {
+		return err
 	}
+	view := rulesView{Search: v.text("q"), Sort: v.text("sort"), Orders: ruleOrders, Total: len(rules)}
+	view.Cut = !c.recallAll(v, now)
+
+	var shown []string
 	callers := map[string][]string{}
-	for _, rule := range view.Rules {
+	for _, rule := range rules {
 		for _, flow := range rule.Flows {
 			callers[flow] = append(callers[flow], rule.Name)
 		}
+		if row := (ruleView{Viewer: v.caller, RuleDetail: rule, Files: files[rule.Name]}); row.fits(view.Search) {
+			view.Rules = append(view.Rules, row)
+			shown = append(shown, rule.Name)
+		}
 	}
+	var charts []chart
+	charts, view.Peak = c.activity.charts(shown, now)
+	for i := range view.Rules {
+		view.Rules[i].chart = charts[i]
+	}
+	sortRules(view.Rules, view.Sort)
 	for _, flow := range flows {
-		view.Flows = append(view.Flows, flowView{Flow: flow, Callers: callers[flow.Name]})
+		if anyFits(view.Search, flow.Name, flow.File, flow.Source) || anyFits(view.Search, callers[flow.Name]...) {
+			view.Flows = append(view.Flows, flowView{Flow: flow, Callers: callers[flow.Name]})
+		}
 	}
 	return c.render(v, page{Name: "rules", Section: "rules", Title: "Rules", Body: view})
+}
+
+// recallAll reads from history what this instance did not see: before its start, or as a standby.
+func (c *console) recallAll(v visit, now time.Time) (complete bool) {
+	if v.isRefresh() { // the page's first showing has read further
+		return c.recall(v, reactor.Query{}, maxScanned/10, now)
+	}
+	// Failed runs are looked for apart, so that a flood of others cannot hide them.
+	c.recall(v, reactor.Query{Status: "failed"}, 4*pageSize, time.Time{})
+	return c.recall(v, reactor.Query{}, maxScanned, now)
 }
 
 // recall adds stored runs to the activity, and reports whether it saw all that ended in the day before now.

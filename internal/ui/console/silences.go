@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/internal/duration"
-	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/reactor"
 )
 
@@ -25,7 +23,8 @@ type silencesView struct {
 
 type silenceRow struct {
 	reactor.Silence
-	FitsNoRule, IsDue bool
+	IsDue   bool
+	Warning string
 }
 
 func (c *console) listSilences(v visit) error { return c.showSilences(v, http.StatusOK, "") }
@@ -45,9 +44,12 @@ func (c *console) showSilences(v visit, status int, problem string) error {
 		Rule: v.text("rule"), Key: v.text("key"), For: cmp.Or(v.text("for"), "1h"), Reason: v.text("reason"),
 		Minion: v.text("minion"), From: v.text("from"), Defer: v.text("effect") == "defer",
 	}
+	warnings, err := v.caller.SilenceWarnings(v.Context(), silences...)
+	if err != nil {
+		return err
+	}
 	for _, s := range silences {
-		fits := slices.ContainsFunc(view.Rules, func(r control.Rule) bool { return glob.Match(s.Rule, r.Name) })
-		view.Silences = append(view.Silences, silenceRow{Silence: s, FitsNoRule: !fits, IsDue: s.From.After(time.Now())})
+		view.Silences = append(view.Silences, silenceRow{Silence: s, Warning: warnings[s.ID], IsDue: s.From.After(time.Now())})
 	}
 	return c.render(v, page{Name: "silences", Section: "silences", Title: "Silences", Status: status, Body: view})
 }

@@ -74,7 +74,8 @@ func TestActivity(t *testing.T) {
 		end("past the scan", "succeeded", 0, &seen)
 	}
 	seen.merge(&stored)
-	c := seen.chart("r", now)
+	charts, _ := seen.charts([]string{"r"}, now)
+	c := charts[0]
 	if c.tally != (tally{1000, 1, 1}) || len(c.Bars) != 2 || c.LastError.Run != "in both" || c.Last.Run != "past the scan" {
 		t.Fatalf("got %+v", c)
 	}
