@@ -83,3 +83,30 @@ func TestActivity(t *testing.T) {
 		t.Errorf("the newest bar is %+v", b)
 	}
 }
+
+func TestChartsShareAScale(t *testing.T) {
+	now := time.Now()
+	var a Activity
+	for rule, count := range map[string]int{"busy": 100, "half": 50} {
+		for range count {
+			a.RunEnded(reactor.Run{Rule: rule, Status: "succeeded", Ended: now})
+		}
+	}
+	charts, peak := a.charts([]string{"busy", "half"}, now)
+	busy, half := chartHeight-charts[0].Bars[0].SucceededTop, chartHeight-charts[1].Bars[0].SucceededTop
+	if peak != 100 || busy != 2*half {
+		t.Errorf("the peak is %d, and the bars are %v and %v high", peak, busy, half)
+	}
+}
+
+func TestABookmarkKeepsItsPlaceInTheList(t *testing.T) {
+	// Open runs come first, the newest first, and then the last to end.
+	list := []bookmark{{id: "10-1"}, {id: "9-1"}, {id: "3-1", ended: 30}, {id: "8-1", ended: 20}, {id: "7-1", ended: 20}, {id: "11-1", ended: 10}}
+	for i, mark := range list {
+		for j, other := range list {
+			if got := parseBookmark(mark.String()).precedes(other, reactor.Query{}); got != (i < j) {
+				t.Errorf("%v precedes %v: %v", mark, other, got)
+			}
+		}
+	}
+}

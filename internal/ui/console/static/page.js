@@ -79,10 +79,11 @@ function morphChildren(parent, fresh) {
   for (const unused of [...spare.values()].flat()) unused.remove();
 
   // Moving a node drops its focus and selection, so the others are moved around it.
-  const anchor = getSelection().isCollapsed ? document.activeElement : getSelection().anchorNode;
+  const inUse = [document.activeElement, getSelection().anchorNode, getSelection().focusNode];
+  const isInUse = (child) => child.parentNode === parent && inUse.some((node) => child.contains(node));
   let next = parent.firstChild;
   for (const child of children) {
-    if (child === next || (child.parentNode === parent && child.contains(anchor))) {
+    if (child === next || isInUse(child)) {
       while (next !== child) {
         const passed = next;
         next = next.nextSibling;
