@@ -40,17 +40,17 @@ func parseBookmark(text string) bookmark {
 
 // resumeRuns lists the runs for a visit's page. If it returns an id, the page starts after that run.
 func resumeRuns(ctx context.Context, v visit, q reactor.Query) (runs iter.Seq2[reactor.Run, error], after string) {
-	runs = v.caller.Runs(ctx, q)
+	all := v.caller.Runs(ctx, q)
 	mark := parseBookmark(v.text("after"))
 	if mark.status == "" {
-		return runs, mark.id
+		return all, mark.id
 	}
 	now, err := v.caller.BriefRun(ctx, mark.id)
 	if err == nil && bookmarkOf(now) == mark {
-		return runs, mark.id
+		return all, mark.id
 	}
 	return func(yield func(reactor.Run, error) bool) {
-		for run, err := range runs {
+		for run, err := range all {
 			isWanted := err != nil || mark.precedes(bookmarkOf(run), q)
 			if isWanted && !yield(run, err) {
 				return

@@ -30,7 +30,7 @@ func TestDataCanBeRead(t *testing.T) {
 		"service_|-app_|-app_|-running": {"result": false, "__run_num__": 3, "changes": {}, "comment": "It will not start"}}}`))
 	b.see(".states", "1 failed", "1 changed", "1 would change", "1 unchanged", "It will not start", "0600")
 	b.expect(texts(".state summary code"), "service.running|file.managed /etc/app.conf|user.present|pkg.installed")
-	b.see(".diff .added + .removed, .diff .removed + .added", "+password = ********")
+	b.see(".diff .added:last-child", "+password = ********")
 	b.look("states")
 
 	t.Log("a large one loses nothing, and keeps its last fields in sight")
