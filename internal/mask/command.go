@@ -33,11 +33,13 @@ var (
 	smbClient  = &program{options: []string{"-U", "--user"}, afterUser: "%"}
 )
 
+const mqttClients = "mosquitto_" //nolint:misspell // it is their name
+
 // programs is by name. An entry also stands for the names that begin with it, if it is in families.
 var programs = map[string]*program{
 	"mysql": joinedP, "mariadb": joinedP, "7z": joinedP, "unrar": joinedP,
 	"mongo": lowerP, "useradd": lowerP, "usermod": lowerP, "cqlsh": lowerP, "racadm": lowerP,
-	"ipmitool": upperP, "sqlcmd": upperP, "zip": upperP, "unzip": upperP, "mosquitto_": upperP,
+	"ipmitool": upperP, "sqlcmd": upperP, "zip": upperP, "unzip": upperP, mqttClients: upperP,
 	"docker": loginP, "podman": loginP, "buildah": loginP, "skopeo": loginP, "helm": loginP,
 	"ldap":      ldapClient,
 	"smbclient": smbClient, "rpcclient": smbClient,
@@ -51,7 +53,7 @@ var programs = map[string]*program{
 
 var saltPrograms = []string{"salt", "salt-call", "salt-run", "salt-ssh"}
 
-var families = []string{"mysql", "mariadb", "7z", "mongo", "mosquitto_", "ldap"}
+var families = []string{"mysql", "mariadb", "7z", "mongo", mqttClients, "ldap"}
 
 func programNamed(word string) *program {
 	folder, name := path.Split(word)

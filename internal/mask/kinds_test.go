@@ -17,12 +17,12 @@ func TestNames(t *testing.T) {
 		X-Api-Key apiKey aws_access_key_id encryptionKey psk wifiPsk creds ssh_priv pass-file secret_id clientSecret`
 	const harmless = `bypass byPass passed compass passenger pass_num passes key keys public_key author authorized privileged
 		token_type tokenTTL secret_name password_policy max_password_age upward credit`
-	for _, name := range strings.Fields(sensitive) {
+	for name := range strings.FieldsSeq(sensitive) {
 		if !IsSensitive(name) {
 			t.Errorf("%s is shown", name)
 		}
 	}
-	for _, name := range strings.Fields(harmless) {
+	for name := range strings.FieldsSeq(harmless) {
 		if IsSensitive(name) {
 			t.Errorf("%s is hidden", name)
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/lang/ruleset"
@@ -148,7 +149,8 @@ func (x *execution) mayHaveOtherItems() bool {
 	}
 	var was, is target
 	err := errors.Join(json.Unmarshal(earlier.With, &was), json.Unmarshal(x.report.With, &is))
-	return err != nil || is.Expr == nil || !reflect.DeepEqual(was, is)
+	isMasked := strings.Contains(fmt.Sprint(is.Expr), mask.Hidden) // and so may differ unseen
+	return err != nil || is.Expr == nil || isMasked || !reflect.DeepEqual(was, is)
 }
 
 // unknownItem stands for all the items of an each, where a rehearsal cannot know them.
