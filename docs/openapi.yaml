@@ -123,6 +123,10 @@ paths:
     post:
       operationId: changeRun
       summary: Retry or dismiss a failed run, cancel an open one, or approve or deny one that asks
+      description: >-
+        An answer that names neither a question nor a step fits only the first question that the run has asked
+        since it started or was retried. One that is late or repeated gets 409, which says who has answered.
+        One from someone whom the step leaves out gets 403.
       parameters:
         - {name: id, in: path, required: true, schema: {type: string}}
         - {name: action, in: path, required: true, schema: {type: string, enum: [approve, cancel, deny, dismiss, retry]}}
@@ -140,6 +144,27 @@ paths:
         "429": {$ref: "#/components/responses/TooManyGuesses"}
         "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/Conflict"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/v1/audit:
+    get:
+      operationId: listAudit
+      summary: List the audit record, newest first
+      parameters:
+        - {name: since, in: query, schema: {type: string}, description: "A time, a date, or a duration such as 15m that counts back from now."}
+        - {name: user, in: query, schema: {type: string}}
+        - {name: action, in: query, schema: {type: string}}
+        - {name: before, in: query, schema: {type: integer}, description: "The cursor of an entry. Only those that follow it in the list are given."}
+        - {name: limit, in: query, schema: {type: integer, default: 0}, description: 0 for all.}
+      responses:
+        "200":
+          description: The entries.
+          content: {application/jsonl: {schema: {$ref: "#/components/schemas/AuditEntry"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyGuesses"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
@@ -405,7 +430,7 @@ components:
 
     Run:
       type: object
-      required: [id, rule, key, status, reason, events, steps, tag, minion, cause]
+      required: [id, rule, key, status, reason, events, steps, history, tag, minion, cause]
       properties:
         id: {type: string}
         rule: {type: string}
@@ -414,6 +439,9 @@ components:
         reason: {type: string, description: "Why it failed, is held, or was skipped or cancelled."}
         events: {type: array, items: {type: string}, description: The ids of its events.}
         steps: {type: array, items: {$ref: "#/components/schemas/Step"}, description: Those that it has reached.}
+        history: {type: array, items: {$ref: "#/components/schemas/HistoryEntry"}, description: "What people have done to it, oldest first."}
+        history_left_out: {type: integer, description: "Past 100 entries, so many are left out of the middle."}
+        earlier_steps: {type: array, items: {$ref: "#/components/schemas/Step"}, description: Earlier attempts at steps that it has not reached again since a retry.}
         parent: {type: string, description: "Of a child run: the run whose call, each or parallel step it does a part of."}
         label: {type: string, description: "Of a child run: its item, gate, flow or branch."}
         held_until: {type: string, format: date-time, description: Present while a window or a silence keeps it back.}
@@ -443,6 +471,8 @@ components:
         started: {type: string, format: date-time}
         ended: {type: string, format: date-time}
         wake: {type: string, format: date-time, description: "When it next resumes, if no event comes first."}
+        question: {$ref: "#/components/schemas/Approval"}
+        earlier_attempts: {type: array, items: {$ref: "#/components/schemas/Step"}, description: "The first five and the latest five, oldest first. The attempts of each is its number. In a summary they have no result."}
         progress: {$ref: "#/components/schemas/Progress"}
         events: {type: array, items: {$ref: "#/components/schemas/Event"}, description: "Up to 200 events of its jobs. Not in lists."}
         minions: {type: array, items: {$ref: "#/components/schemas/Minion"}, description: "How its job went on each minion, worst first. Only in a summary."}
@@ -476,11 +506,71 @@ components:
 
     Question:
       type: object
-      required: [run, label, text]
+      required: [run, label, text, question]
       properties:
         run: {type: string, description: The id to approve or deny.}
         label: {type: string, description: Of the part that it is in.}
         text: {type: string}
+        question: {$ref: "#/components/schemas/Approval"}
+
+    Approval:
+      type: object
+      description: The question of one attempt at an approve step.
+      required: [id, step, text, count, state]
+      properties:
+        id: {type: string, description: What an answer gives as its question.}
+        step: {type: string}
+        text: {type: string}
+        by: {type: array, items: {type: string}, description: The users and groups who may answer.}
+        count: {type: integer, description: How many different people must approve.}
+        except: {type: array, items: {type: string}}
+        starters: {type: array, items: {type: string}, description: "With by: those who started the run, and so may not answer."}
+        slack: {type: boolean}
+        channel: {type: string}
+        until: {type: string, format: date-time}
+        renewed: {type: boolean, description: "A retry asks it again, since the rule was edited."}
+        state: {type: string, enum: [open, approved, denied, timed_out, cancelled]}
+        reason: {type: string, description: Why it was cancelled.}
+        answers: {type: array, items: {$ref: "#/components/schemas/Answer"}}
+
+    Answer:
+      type: object
+      required: [by, at, via, reason]
+      properties:
+        by: {type: string}
+        at: {type: string, format: date-time}
+        via: {type: string}
+        reason: {type: string}
+        denied: {type: boolean}
+        unverified: {type: boolean, description: The name is only a label that went with the admin token.}
+
+    HistoryEntry:
+      type: object
+      required: [time, action, by, via, reason]
+      properties:
+        time: {type: string, format: date-time}
+        action: {type: string, enum: [start, approve, deny, retry, cancel, dismiss]}
+        by: {type: string}
+        via: {type: string}
+        reason: {type: string}
+        unverified: {type: boolean}
+        step: {type: string, description: The step that was answered.}
+        failure: {type: string, description: What a run that was retried had failed with.}
+
+    AuditEntry:
+      type: object
+      required: [time, user, via, action, target, reason, allowed, cursor]
+      properties:
+        time: {type: string, format: date-time}
+        user: {type: string, description: Empty if nobody was named.}
+        via: {type: string}
+        action: {type: string}
+        target: {type: string, description: "Such as the id of a run or a silence, the name of a rule, or the tag of an event."}
+        reason: {type: string, description: "The one that the user gave, or why they were refused."}
+        allowed: {type: boolean}
+        unverified: {type: boolean, description: Nobody has proved that the name is theirs.}
+        detail: {type: string, description: "More of the target, for people to read."}
+        cursor: {type: integer, description: Where it stands in the record.}
 
     Minion:
       type: object
@@ -500,6 +590,9 @@ components:
       type: object
       properties:
         by: {type: string, default: admin, description: "A name, for the record."}
+        reason: {type: string, description: "Up to 1,000 bytes, for the run's history and the audit record."}
+        question: {type: string, description: "For approve and deny: the id of the only question that this answers. It may be that of a run below this one."}
+        step: {type: string, description: "For approve and deny: the only step that this answers."}
         all: {type: boolean, description: "For retry: repeat the items and minions that had succeeded, too."}
         now: {type: boolean, description: "For retry: go even if the rule's window is closed."}
 

@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/approval"
 	"github.com/natron/natron/internal/engine"
-	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/retry"
 )
 
 // answerPeer answers a standby. If it cannot, it stays silent, and the standby's timeout tells it.
@@ -28,33 +30,25 @@ func (t *term) answerPeer(request []byte) []byte {
 	return reply
 }
 
-// lookups are what the engine may need for a change, and cannot read itself.
-type lookups struct {
-	filed   *engine.Run
-	trigger *ruleset.Event
-}
-
 // answer puts a question to the engine, and again with what it lacked. The loop
 // must not wait on history or the bus, so that is read here.
 func (t *term) answer(ctx context.Context, q question) (answer, error) {
-	var found lookups
+	var found engine.Lookups
 	a, err := t.consult(ctx, q, found)
 	if err == nil && a.NotOpen {
-		found.filed, err = t.reactor.history.Finder().Find(ctx, q.Filter.ID)
+		found.Filed, err = t.reactor.history.Finder().Find(ctx, q.Command.Run)
 		switch {
 		case errors.Is(err, ErrNoRun):
 			return a, nil
 		case err != nil:
 			return answer{}, err
-		case q.Op != opRetry && q.Op != opDismiss:
-			return answer{Refusal: fmt.Sprintf("run %s has already ended as %s", found.filed.ID, found.filed.Status)}, nil
 		}
 		a, err = t.consult(ctx, q, found)
 	}
 	if err != nil || a.missingEvent == nil {
 		return a, err
 	}
-	found.trigger, err = t.events.Get(ctx, a.missingEvent.Seq)
+	found.Trigger, err = t.events.Get(ctx, a.missingEvent.Seq)
 	if errors.Is(err, bus.ErrGone) {
 		return answer{Refusal: err.Error()}, nil
 	}
@@ -64,11 +58,18 @@ func (t *term) answer(ctx context.Context, q question) (answer, error) {
 	return t.consult(ctx, q, found)
 }
 
-func (t *term) consult(ctx context.Context, q question, found lookups) (answer, error) {
+// untilAsked waits for the first call of an approve step, which a quick script can overtake.
+var untilAsked = retry.Policy{Pause: 5 * time.Millisecond, MaxPause: 100 * time.Millisecond, Patience: time.Second}
+
+func (t *term) consult(ctx context.Context, q question, found engine.Lookups) (answer, error) {
 	var a answer
-	err := t.loop.do(ctx, func() { a = consult(t.loop.engine, q, found) })
-	if err != nil {
-		return answer{}, err
+	for range untilAsked.Attempts(ctx) {
+		if err := t.loop.do(ctx, func() { a = t.loop.consult(q, found) }); err != nil {
+			return answer{}, err
+		}
+		if !a.isNotAskedYet {
+			break
+		}
 	}
 	if a.Stats.Failed > 0 { // the count of bytes lags
 		a.FailedBytes = t.failed.bytes.Load()
@@ -77,7 +78,8 @@ func (t *term) consult(ctx context.Context, q question, found lookups) (answer, 
 	return a, nil
 }
 
-func consult(e *engine.Engine, q question, found lookups) answer {
+func (l *loop) consult(q question, found engine.Lookups) answer {
+	e := l.engine
 	a := answer{Stats: e.Stats()}
 	switch q.Op {
 	case opStats:
@@ -89,35 +91,14 @@ func consult(e *engine.Engine, q question, found lookups) answer {
 		a.IDs = e.Failed(q.Filter.Before, q.Limit)
 	case opSilences:
 		a.Silences = e.Silences()
+	case opFlushAudit:
+		l.mustCommit = l.mustCommit || l.dirty && a.Stats.Unaudited > 0
+	case opCommand:
+		a.refuseIf(e.Do(q.Command, found))
 	default:
-		a.refuseIf(change(e, q, found))
+		a.refuseIf(fmt.Errorf("the instance in charge runs an older release, which cannot %s", q.Op))
 	}
 	return a
-}
-
-func change(e *engine.Engine, q question, found lookups) error {
-	id := q.Filter.ID
-	switch q.Op {
-	case opCancel:
-		return e.Cancel(id, q.By)
-	case opApprove:
-		return e.Approve(id, q.By)
-	case opDeny:
-		return e.Deny(id, q.By)
-	case opRetry:
-		return e.Retry(id, found.filed, found.trigger, q.Retry)
-	case opDismiss:
-		return e.Dismiss(id, found.filed, q.By)
-	case opAddSilence:
-		e.AddSilence(q.Silence)
-		return nil
-	case opRemoveSilence:
-		if !e.RemoveSilence(q.Silence.ID) {
-			return fmt.Errorf("no silence with the id %q is in force", q.Silence.ID)
-		}
-		return nil
-	}
-	return fmt.Errorf("the instance in charge runs an older release, which cannot %s", q.Op)
 }
 
 func (a *answer) refuseIf(err error) {
@@ -126,5 +107,10 @@ func (a *answer) refuseIf(err error) {
 	}
 	a.Refusal = err.Error()
 	a.NotOpen = errors.Is(err, engine.ErrNotOpen)
+	a.NotAllowed = errors.Is(err, approval.ErrNotAllowed)
+	if answered, isAnswered := errors.AsType[*approval.AnsweredError](err); isAnswered {
+		a.Answered = answered.Question
+	}
+	a.isNotAskedYet = errors.Is(err, engine.ErrNotAskedYet)
 	a.missingEvent, _ = errors.AsType[*engine.MissingEventError](err)
 }

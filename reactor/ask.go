@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/natron/natron/internal/approval"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/retry"
 	"github.com/natron/natron/internal/store"
@@ -20,32 +21,23 @@ var ErrUnavailable = errors.New("no instance is in charge of the runs just now: 
 type operation string
 
 const (
-	opRuns          operation = "runs"
-	opFailed        operation = "failed"
-	opStats         operation = "stats"
-	opLoad          operation = "load"
-	opSilences      operation = "silences"
-	opAddSilence    operation = "add-silence"
-	opRemoveSilence operation = "remove-silence"
-	opCancel        operation = "cancel"
-	opApprove       operation = "approve"
-	opDeny          operation = "deny"
-	opRetry         operation = "retry"
-	opDismiss       operation = "dismiss"
+	opRuns       operation = "runs"
+	opFailed     operation = "failed"
+	opStats      operation = "stats"
+	opLoad       operation = "load"
+	opSilences   operation = "silences"
+	opFlushAudit operation = "flush-audit"
+	opCommand    operation = "command"
 )
 
-func (op operation) onlyReads() bool {
-	return op == opRuns || op == opFailed || op == opStats || op == opLoad || op == opSilences
-}
+func (op operation) onlyReads() bool { return op != opCommand }
 
 // A question is for the engine, on whichever instance that is.
 type question struct {
-	Op      operation           `json:"op"`
-	Filter  engine.Filter       `json:"filter,omitzero"`
-	Limit   int                 `json:"limit,omitempty"`
-	By      string              `json:"by,omitempty"`
-	Silence engine.Silence      `json:"silence,omitzero"`
-	Retry   engine.RetryOptions `json:"retry,omitzero"`
+	Op      operation      `json:"op"`
+	Filter  engine.Filter  `json:"filter,omitzero"`
+	Limit   int            `json:"limit,omitempty"`
+	Command engine.Command `json:"command,omitzero"`
 }
 
 type answer struct {
@@ -59,9 +51,32 @@ type answer struct {
 	BacklogBytes int64  `json:"backlog_bytes,omitempty"`
 	Refusal      string `json:"refusal,omitempty"`
 	NotOpen      bool   `json:"not_open,omitempty"`
+	// NotAllowed and Answered say more of the refusal of an approval or a denial.
+	NotAllowed bool               `json:"not_allowed,omitempty"`
+	Answered   *approval.Question `json:"answered,omitempty"`
 
-	missingEvent *engine.MissingEventError // never leaves the owner
+	// These never leave the owner.
+	missingEvent  *engine.MissingEventError
+	isNotAskedYet bool
 }
+
+// refusal returns the error that the engine gave, as far as callers tell them apart.
+func (a answer) refusal() error {
+	switch {
+	case a.NotAllowed:
+		return answerRefusal{refusal(a.Refusal), approval.ErrNotAllowed}
+	case a.Answered != nil:
+		return answerRefusal{refusal(a.Refusal), &approval.AnsweredError{Question: a.Answered}}
+	}
+	return refusal(a.Refusal)
+}
+
+type answerRefusal struct {
+	refusal
+	cause error
+}
+
+func (r answerRefusal) Unwrap() []error { return []error{r.refusal, r.cause} }
 
 // untilOwned waits out a short spell without an owner.
 var untilOwned = retry.Policy{Pause: heartbeat / 10, Patience: 3 * lease}

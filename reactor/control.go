@@ -3,12 +3,12 @@ package reactor
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/store/history"
 )
@@ -40,60 +40,36 @@ type RetryOptions struct {
 
 // RetryWith is Retry with options.
 func (r *Reactor) RetryWith(ctx context.Context, id, by string, opts RetryOptions) error {
-	return r.change(ctx, id, question{Op: opRetry, By: by, Retry: engine.RetryOptions(opts)})
+	return r.change(ctx, id, by, engine.Command{Action: audit.Retry, Retry: engine.RetryOptions(opts)})
 }
 
 // Cancel ends a run that is queued or under way. Work that a step has handed to
 // another system, such as a Salt job, goes on.
 func (r *Reactor) Cancel(ctx context.Context, id, by string) error {
-	return r.change(ctx, id, question{Op: opCancel, By: by})
+	return r.change(ctx, id, by, engine.Command{Action: audit.Cancel})
 }
 
 // Dismiss gives up on a failed run, which becomes cancelled.
 func (r *Reactor) Dismiss(ctx context.Context, id, by string) error {
-	return r.change(ctx, id, question{Op: opDismiss, By: by})
+	return r.change(ctx, id, by, engine.Command{Action: audit.Dismiss})
 }
 
-// Approve lets a run that waits at an approve step go on.
+// Approve lets a run that waits at an approve step go on, whichever step that is. It
+// is refused if the step has by, except or a count above 1, since a name proves nothing.
 func (r *Reactor) Approve(ctx context.Context, id, by string) error {
-	return r.change(ctx, id, question{Op: opApprove, By: by})
+	return r.change(ctx, id, by, engine.Command{Action: audit.Approve})
 }
 
 // Deny fails the approve step that a run waits at.
 func (r *Reactor) Deny(ctx context.Context, id, by string) error {
-	return r.change(ctx, id, question{Op: opDeny, By: by})
+	return r.change(ctx, id, by, engine.Command{Action: audit.Deny})
 }
 
-func (r *Reactor) change(ctx context.Context, text string, q question) error {
-	id, err := parseID(text)
-	if err != nil {
-		return err
-	}
-	q.Filter.ID = id
-	q.By = actor(q.By)
-	a, err := r.ask(ctx, q)
-	switch {
-	case err != nil:
-		return err
-	case a.NotOpen:
-		return r.whyNotOpen(ctx, id)
-	case a.Refusal != "":
-		return refusal(a.Refusal)
-	}
-	r.log.Info("asked to "+string(q.Op)+" a run", "run", text, "by", q.By)
-	return nil
-}
-
-// whyNotOpen explains a run that has not begun and is not in history.
-func (r *Reactor) whyNotOpen(ctx context.Context, id engine.RunID) error {
-	queued, err := r.findOpen(ctx, engine.Filter{ID: id})
-	if err != nil {
-		return err
-	}
-	if queued == nil {
-		return fmt.Errorf("%w: %s", ErrNoRun, id)
-	}
-	return refusal(fmt.Sprintf("run %s is still queued", id))
+// change is for a program, which has only a name to give, and cannot name a question.
+func (r *Reactor) change(ctx context.Context, id, by string, cmd engine.Command) error {
+	cmd.By = actor(by)
+	cmd.Answers = engine.Target{Current: true}
+	return driver{r}.ChangeRun(ctx, id, cmd)
 }
 
 func parseID(text string) (engine.RunID, error) {
@@ -107,7 +83,9 @@ func parseID(text string) (engine.RunID, error) {
 	return id, nil
 }
 
-func actor(by string) string { return cmp.Or(strings.TrimSpace(by), "admin") }
+func actor(by string) audit.Actor {
+	return audit.Actor{Name: cmp.Or(strings.TrimSpace(by), "admin"), Via: audit.ViaProgram}
+}
 
 // A Silence holds back the runs whose rule and key fit its globs. They are recorded as skipped.
 type Silence struct {
@@ -141,30 +119,13 @@ func (s Silence) check(now time.Time) error {
 
 // AddSilence puts s in force, and returns it with its id.
 func (r *Reactor) AddSilence(ctx context.Context, s Silence) (Silence, error) {
-	if err := s.check(r.store.Clock.Now()); err != nil {
-		return s, err
-	}
-	s.From = s.From.UTC()
-	s.ID = strings.ToLower(rand.Text()[:8])
-	s.Rule = cmp.Or(s.Rule, "*")
-	s.Key = cmp.Or(s.Key, "*")
-	s.Until = s.Until.UTC()
-	s.By = actor(s.By)
-	s.Reason = r.clean(s.Reason)
-	if _, err := r.ask(ctx, question{Op: opAddSilence, Silence: engine.Silence(s)}); err != nil {
-		return s, err
-	}
-	r.log.Info("silence added", "silence", s.ID, "rule", s.Rule, "key", s.Key, "minion", s.Minion, "defer", s.Defer, "until", s.Until, "by", s.By)
-	return s, nil
+	added, err := driver{r}.AddSilence(ctx, engine.Silence(s), actor(s.By))
+	return Silence(added), err
 }
 
 // RemoveSilence lifts a silence.
 func (r *Reactor) RemoveSilence(ctx context.Context, id string) error {
-	a, err := r.ask(ctx, question{Op: opRemoveSilence, Silence: engine.Silence{ID: id}})
-	if err == nil && a.Refusal != "" {
-		return refusal(a.Refusal)
-	}
-	return err
+	return driver{r}.RemoveSilence(ctx, id, actor(""))
 }
 
 // Silences returns those that have yet to end, the first to end first.

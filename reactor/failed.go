@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/retry"
@@ -189,12 +190,13 @@ func (f *failedRuns) expire(ctx context.Context) error {
 
 // dismiss runs on the loop. It leaves a run that is open, whose record is not the latest word.
 func (f *failedRuns) dismiss(expired []*engine.Run) {
-	by := "bus.retain_failed, after " + duration.Format(f.retain)
+	by := audit.Service("bus.retain_failed, after " + duration.Format(f.retain))
 	for _, run := range expired {
 		if f.loop.engine.IsOpen(run.ID) {
 			continue
 		}
-		if err := f.loop.engine.Dismiss(run.ID, run, by); err == nil { // or somebody else was quicker
+		cmd := engine.Command{Action: audit.Dismiss, Run: run.ID, By: by}
+		if err := f.loop.engine.Do(cmd, engine.Lookups{Filed: run}); err == nil { // or somebody else was quicker
 			f.log.Warn("dismissed a failed run, which is older than bus.retain_failed", "run", run.ID.String(), "rule", run.Rule)
 		}
 	}

@@ -32,6 +32,7 @@ type loop struct {
 	tasks     *tasks
 	outbox    *outbox
 	filer     *filer
+	auditor   *auditor
 	observer  runObserver
 
 	incoming chan []bus.Event
@@ -264,6 +265,7 @@ func (l *loop) act(effects engine.Effects) {
 		l.tasks.forget(token)
 	}
 	l.tasks.env.Follow(effects.Progress...)
+	l.tasks.env.FollowQuestions(effects.Asking...)
 	if !l.draining {
 		for _, task := range effects.Tasks {
 			l.tasks.launch(task, l.clock.reading)
@@ -271,6 +273,7 @@ func (l *loop) act(effects engine.Effects) {
 	}
 	l.outbox.add(effects.Events, l.engine)
 	l.filer.add(effects.File)
+	l.auditor.add(effects.Audit)
 	l.clock.warnOfStamps(effects.Corrected)
 	for _, run := range effects.Ended {
 		l.observer.runEnded(l.ctx, run)

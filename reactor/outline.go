@@ -40,8 +40,10 @@ func (v *viewer) maskedData(ctx context.Context, seq uint64) (json.RawMessage, e
 
 // full returns the run with all that the outline lacks.
 func (o Outline) full(ctx context.Context) (Run, error) {
-	run := o.Run
-	run.Steps = slices.Clone(run.Steps)
+	run, err := o.withEarlierResults(ctx)
+	if err != nil {
+		return Run{}, err
+	}
 	for i, s := range shownSteps(o.record) {
 		if err := o.viewer.fill(ctx, &run.Steps[i], s); err != nil {
 			return Run{}, err
@@ -72,15 +74,17 @@ func (v *viewer) fill(ctx context.Context, view *Step, s *engine.Step) error {
 // WriteJSON writes the run in full as one line of JSON, holding one return at a
 // time. An error may come after a part has been written.
 func (o Outline) WriteJSON(ctx context.Context, w io.Writer) error {
+	run, err := o.withEarlierResults(ctx)
+	if err != nil {
+		return err
+	}
 	steps := make([]any, len(o.Steps))
 	for i, s := range shownSteps(o.record) {
-		var err error
-		steps[i], err = o.viewer.lazyStep(ctx, o.Steps[i], s)
+		steps[i], err = o.viewer.lazyStep(ctx, run.Steps[i], s)
 		if err != nil {
 			return err
 		}
 	}
-	run := o.Run
 	run.Steps = nil
 	document, err := withMembers(run, map[string]any{"steps": steps})
 	if err != nil {

@@ -45,9 +45,10 @@ type Part struct {
 
 // A Question is an approve step that a run below another waits at.
 type Question struct {
-	Run   string `json:"run"`   // the id to answer by
-	Label string `json:"label"` // of the Part that it is in
-	Text  string `json:"text"`
+	Run   string    `json:"run"`   // the id to answer by
+	Label string    `json:"label"` // of the Part that it is in
+	Text  string    `json:"text"`
+	Asked *Approval `json:"question"`
 }
 
 func progressOf(run *engine.Run, s *engine.Step) *Progress {
@@ -65,7 +66,7 @@ func progressOf(run *engine.Run, s *engine.Step) *Progress {
 		view.Total += count
 	}
 	for _, q := range p.Questions {
-		view.Questions = append(view.Questions, Question{Run: q.Run.String(), Label: q.Label, Text: q.Text})
+		view.Questions = append(view.Questions, Question{Run: q.Run.String(), Label: q.Label, Text: q.Asked.Text, Asked: q.Asked})
 	}
 	return view
 }
@@ -85,7 +86,7 @@ func partsOf(parent engine.RunID, s *engine.Step) []Part {
 		view := Part{
 			Label:  cmp.Or(part.Label(), `""`),
 			Status: string(part.Status),
-			Reason: part.Error,
+			Reason: part.Reason(),
 			Wave:   wave,
 			Gate:   part.IsGate,
 		}

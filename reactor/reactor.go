@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/audit"
+	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/retry"
 	"github.com/natron/natron/internal/store"
@@ -37,6 +39,8 @@ type Config struct {
 	URL string
 	// RetainFailed, if set, has a failed run dismissed once it has been so for this long.
 	RetainFailed time.Duration
+	// RetainAudit is how long the record of each change is kept. The default is 400 days.
+	RetainAudit time.Duration
 	// Name tells this instance from others. The default is the host's name.
 	Name     string
 	Observer Observer
@@ -56,6 +60,8 @@ type Observer interface {
 
 // A Reactor runs rules. Its methods are safe for concurrent use.
 type Reactor struct {
+	handle
+
 	cfg     Config
 	log     *slog.Logger
 	store   *store.Store
@@ -74,12 +80,14 @@ var errStarting = errors.New("the reactor is starting")
 func New(cfg Config) *Reactor {
 	host, _ := os.Hostname() // a name is only for people
 	cfg.Name = cmp.Or(cfg.Name, host)
+	cfg.RetainAudit = cmp.Or(cfg.RetainAudit, audit.DefaultRetain)
 	cfg.URL = strings.TrimSuffix(cfg.URL, "/")
 	r := &Reactor{
 		cfg:   cfg,
 		log:   cmp.Or(cfg.Logger, slog.Default()),
 		store: store.Of(cfg.Bus),
 	}
+	r.handle = engine.NewHandle(driver{r})
 	r.history = history.New(r.store)
 	r.values = values.New(r.store)
 	r.peers = &peers{store: r.store, log: r.log, self: r.self, byName: map[string]peer{}}

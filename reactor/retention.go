@@ -14,6 +14,7 @@ import (
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/retry"
 	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/store/auditlog"
 	"github.com/natron/natron/internal/store/history"
 	"github.com/natron/natron/internal/store/values"
 )
@@ -30,13 +31,14 @@ const warnedSweepEvery = 2 * time.Second
 // retention drops what is old, or in the way of new events. JetStream's own limits
 // would do that without regard for what has been processed or is still needed.
 type retention struct {
-	bus     *bus.Bus
-	store   *store.Store
-	history *history.History
-	values  *values.Values
-	log     *slog.Logger
-	loop    *loop
-	backlog *backlog
+	bus         *bus.Bus
+	store       *store.Store
+	history     *history.History
+	values      *values.Values
+	log         *slog.Logger
+	retainAudit time.Duration
+	loop        *loop
+	backlog     *backlog
 	// clock is as the term began. Ages go by it unless the wall clock is behind, so
 	// that a jump into next year does not drop all that is stored.
 	clock store.Reading
@@ -49,14 +51,15 @@ type retention struct {
 
 func newRetention(r *Reactor, l *loop) *retention {
 	return &retention{
-		bus:     r.cfg.Bus,
-		store:   r.store,
-		history: r.history,
-		values:  r.values,
-		log:     r.log,
-		loop:    l,
-		backlog: &backlog{store: r.store, sizes: map[string]int64{}},
-		clock:   r.store.Clock.Read(),
+		bus:         r.cfg.Bus,
+		store:       r.store,
+		history:     r.history,
+		values:      r.values,
+		log:         r.log,
+		retainAudit: r.cfg.RetainAudit,
+		loop:        l,
+		backlog:     &backlog{store: r.store, sizes: map[string]int64{}},
+		clock:       r.store.Clock.Read(),
 	}
 }
 
@@ -110,7 +113,7 @@ func (r *retention) shortfall(events store.State) int64 {
 func (r *retention) sweepIfDue(ctx context.Context) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	every := min(r.store.Retain/10, time.Minute)
+	every := min(r.store.Retain/10, r.retainAudit/10, time.Minute)
 	if r.isWarned() {
 		every = min(every, warnedSweepEvery)
 	}
@@ -221,7 +224,7 @@ func (r *retention) sweep(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, drop := range []func(context.Context, *sweep) error{r.dropEvents, r.dropRuns, r.dropValues, r.dropKept} {
+	for _, drop := range []func(context.Context, *sweep) error{r.dropEvents, r.dropRuns, r.dropValues, r.dropKept, r.dropAudit} {
 		if err := drop(ctx, s); err != nil {
 			return err
 		}
@@ -373,4 +376,13 @@ func (r *retention) dropKept(ctx context.Context, s *sweep) error {
 		delete(s.kept, history.KeptTopic(id))
 	}
 	return r.store.Kept.DropTopics(ctx, slices.Collect(maps.Keys(s.kept)))
+}
+
+// dropAudit goes by age alone. Otherwise a flood of entries could push out those that someone wants gone.
+func (r *retention) dropAudit(ctx context.Context, s *sweep) error {
+	if r.isHeld() {
+		return nil
+	}
+	now := s.since.Add(r.store.Retain)
+	return auditlog.New(r.store).DropOlder(ctx, now.Add(-r.retainAudit))
 }

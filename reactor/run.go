@@ -21,6 +21,12 @@ type Run struct {
 	// Steps are those that have been reached.
 	Steps []Step `json:"steps"`
 
+	// History has what people have done to it, oldest first. Past 100 entries, it leaves out the middle.
+	History        []HistoryEntry `json:"history"`
+	HistoryLeftOut int            `json:"history_left_out,omitempty"`
+	// EarlierSteps has the earlier attempts at steps that it has not reached again, such as those of on_failure.
+	EarlierSteps []Step `json:"earlier_steps,omitempty"`
+
 	// A child run does one part of a call, each or parallel step of its Parent.
 	// Label names that part: the item, the flow or the branch.
 	Parent string `json:"parent,omitempty"`
@@ -67,6 +73,12 @@ type Step struct {
 	Ended   time.Time `json:"ended,omitzero"`
 	// Wake is when a waiting step next resumes, if no event comes first.
 	Wake time.Time `json:"wake,omitzero"`
+
+	// Question is set for an approve step that has asked.
+	Question *Approval `json:"question,omitempty"`
+	// EarlierAttempts has the first five and the latest five, oldest first. The Attempts
+	// of each is its number, counted on through retries of the run.
+	EarlierAttempts []Step `json:"earlier_attempts,omitempty"`
 
 	// Progress is set for a call, each or parallel step that has begun.
 	Progress *Progress `json:"progress,omitempty"`

@@ -139,6 +139,7 @@ func (t *term) assemble(recovered *engine.Engine, rules *ruleset.Set) {
 		tasks:     newTasks(t),
 		outbox:    newOutbox(r, t.committer),
 		filer:     newFiler(r),
+		auditor:   newAuditor(r, recovered),
 		observer:  runObserver{log: r.log, clean: r.clean, public: r.cfg.Observer},
 		incoming:  make(chan []bus.Event, 1),
 		requests:  make(chan request, 256),
@@ -153,6 +154,9 @@ func (t *term) begin() error {
 	cursor := t.loop.engine.Cursor()
 	last, err := t.checkBus(cursor)
 	if err != nil {
+		return err
+	}
+	if _, err := r.store.Audit.CheckReached(t.ctx, t.loop.auditor.writer.Mark()); err != nil {
 		return err
 	}
 	effects, err := t.loop.save()
@@ -180,6 +184,7 @@ func (t *term) begin() error {
 	t.work.Go(func() { t.follow(cursor) })
 	t.work.Go(func() { t.loop.outbox.run(t.ctx) })
 	t.work.Go(func() { t.loop.filer.run(t.ctx, t.loop) })
+	t.work.Go(func() { t.loop.auditor.run(t.ctx, t.loop) })
 	t.work.Go(func() { t.retention.run(t.ctx) })
 	t.work.Go(func() { t.failed.run(t.ctx) })
 	t.loop.act(effects)

@@ -41,6 +41,7 @@ func outline(run *engine.Run) Run {
 	for _, s := range shownSteps(run) {
 		view.Steps = append(view.Steps, outlineStep(run, s))
 	}
+	addPast(&view, run)
 	return view
 }
 
@@ -69,6 +70,7 @@ func outlineStep(run *engine.Run, s *engine.Step) Step {
 		Started:   s.Started,
 		Ended:     s.Ended,
 		Wake:      s.Wake,
+		Question:  s.Question,
 	}
 	if s.Delivery != nil {
 		view.Delivery = string(s.Delivery.State)

@@ -81,6 +81,7 @@ func newRoot() *cobra.Command {
 		newEvents(g),
 		newRuns(g),
 		newSilence(g),
+		newAudit(g),
 		newStatus(g),
 		newWhoami(g),
 		newBackup(g),

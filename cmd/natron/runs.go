@@ -47,8 +47,8 @@ func newRuns(g *globals) *cobra.Command {
 		c.newRetry(),
 		c.newChange("dismiss", "failed", "Give up on a failed run"),
 		c.newChange("cancel", "waiting", "End a run that is queued or under way"),
-		c.newChange("approve", "waiting", "Let a run go on from its approve step"),
-		c.newChange("deny", "waiting", "Fail a run at its approve step"),
+		c.newAnswer("approve", "Let a run go on from its approve step"),
+		c.newAnswer("deny", "Fail a run at its approve step"),
 	)
 	return cmd
 }
@@ -108,6 +108,16 @@ func (c *runsCommand) newRetry() *cobra.Command {
 	return cmd
 }
 
+func (c *runsCommand) newAnswer(action, short string) *cobra.Command {
+	cmd := c.newChange(action, "waiting", short)
+	cmd.Long = short + `.
+Without --step it answers only the first question that the run has asked since it started
+or was retried, so a command that is repeated cannot answer the next one unseen.`
+	cmd.Flags().StringVar(&c.options.Step, "step", "", "answer only if the run is asking at the step with this `id`")
+	completeFlag(cmd, "step", cobra.NoFileCompletions)
+	return cmd
+}
+
 // newChange returns the command for an action. Runs with the status appliesTo are offered as completions.
 func (c *runsCommand) newChange(action, appliesTo, short string) *cobra.Command {
 	apply := func(cmd *cobra.Command, client *api.Client, args []string) error {
@@ -125,6 +135,7 @@ func (c *runsCommand) newChange(action, appliesTo, short string) *cobra.Command 
 		RunE:              c.withClient(apply),
 	}
 	byFlag(cmd, &c.options.By)
+	cmd.Flags().StringVar(&c.options.Reason, "reason", "", "`text` for the run's history and the audit record")
 	return cmd
 }
 
@@ -141,6 +152,11 @@ func (c *runsCommand) change(cmd *cobra.Command, client *api.Client, ch change) 
 		return false, err
 	}
 	out.Linef("%s: run %s of %s is now %s", ch.action, run.ID, run.Rule, out.Status(run.Status))
+	for _, s := range run.Steps {
+		if q := s.Question; q != nil && q.IsOpen() && len(q.Answers) > 0 {
+			out.Linef("step %s has %d of the %d approvals that it takes", s.ID, len(q.Answers), q.Count)
+		}
+	}
 	if !run.HeldUntil.IsZero() {
 		out.Linef("it is held: %s", display.Safe(run.Reason))
 	}

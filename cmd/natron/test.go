@@ -61,6 +61,9 @@ func (c *testCommand) run(cmd *cobra.Command, args []string) error {
 	if len(tests) == 0 {
 		return fmt.Errorf("no tests in %s: write them in files named *_test.yaml", strings.Join(paths, ", "))
 	}
+	for _, test := range tests {
+		test.Users = project.Approvers().Users
+	}
 	return c.runTests(display.New(cmd.OutOrStdout()), tests, project.Scrubber())
 }
 

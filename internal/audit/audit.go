@@ -7,6 +7,9 @@ import (
 	"time"
 )
 
+// DefaultRetain is how long entries are kept, unless the config says otherwise.
+const DefaultRetain = 400 * 24 * time.Hour
+
 // An Actor is whoever does something. It is stored.
 type Actor struct {
 	Name string `json:"name"`

@@ -1,6 +1,16 @@
 package control
 
-import "github.com/natron/natron/internal/audit"
+import (
+	"cmp"
+	"context"
+	"iter"
+	"strings"
+
+	"github.com/natron/natron/internal/audit"
+	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/store/auditlog"
+)
 
 func actorOf(person Person, via Door) audit.Actor {
 	return audit.Actor{Name: person.Name, Email: person.Email, Groups: person.Groups, Via: string(via), Verified: person.Verified}
@@ -12,4 +22,23 @@ func (n Note) Entry() audit.Entry {
 	entry.Reason = n.Reason
 	entry.Allowed = n.Allowed
 	return entry
+}
+
+func (c *Caller) actor() audit.Actor {
+	actor := actorOf(c.person, c.via)
+	actor.Name = cmp.Or(strings.TrimSpace(actor.Name), AdminName) // a label may be blank
+	return actor
+}
+
+func (c *Caller) driver() engine.Driver { return engine.DriverOf(c.service.Reactor) }
+
+// Audit yields the entries of the audit record that q picks, newest first. It reads no further than its caller does.
+func (c *Caller) Audit(ctx context.Context, q audit.Query) iter.Seq2[audit.Listed, error] {
+	if err := c.require(PermReadAudit, ""); err != nil {
+		return failing[audit.Listed](err)
+	}
+	if q.Before == 0 {
+		c.driver().AwaitAudit(ctx)
+	}
+	return auditlog.New(store.Of(c.service.Bus)).Entries(ctx, q)
 }

@@ -2,11 +2,7 @@ package control
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"iter"
-	"maps"
-	"slices"
 
 	"github.com/natron/natron/reactor"
 )
@@ -58,55 +54,4 @@ func (c *Caller) AwaitRuns(ctx context.Context, eventIDs []string) ([]reactor.Ou
 		return nil, err
 	}
 	return c.service.Reactor.WaitOutlines(ctx, eventIDs...)
-}
-
-// An Action is something that can be done to a run.
-type Action struct {
-	apply      func(r *reactor.Reactor, ctx context.Context, id, by string) error
-	permission Permission
-	retry      reactor.RetryOptions
-}
-
-// With returns the action with options, which only a retry takes.
-func (a Action) With(opts reactor.RetryOptions) (Action, error) {
-	if opts == (reactor.RetryOptions{}) {
-		return a, nil
-	}
-	if a.permission != PermRetry {
-		return a, Mark(Invalid, errors.New("only retry takes all and now"))
-	}
-	a.retry = opts
-	a.apply = func(r *reactor.Reactor, ctx context.Context, id, by string) error {
-		return r.RetryWith(ctx, id, by, opts)
-	}
-	return a, nil
-}
-
-var actions = map[string]Action{
-	"approve": {apply: (*reactor.Reactor).Approve, permission: PermAnswer},
-	"cancel":  {apply: (*reactor.Reactor).Cancel, permission: PermCancel},
-	"deny":    {apply: (*reactor.Reactor).Deny, permission: PermAnswer},
-	"dismiss": {apply: (*reactor.Reactor).Dismiss, permission: PermDismiss},
-	"retry":   {apply: (*reactor.Reactor).Retry, permission: PermRetry},
-}
-
-// ActionNames lists the names that ParseAction knows.
-func ActionNames() []string { return slices.Sorted(maps.Keys(actions)) }
-
-// ParseAction returns the Action with a name.
-func ParseAction(name string) (Action, error) {
-	action, known := actions[name]
-	if !known {
-		return Action{}, Mark(NotFound, fmt.Errorf("a run has no action %q", name))
-	}
-	return action, nil
-}
-
-// ChangeRun applies an action to a run. If it returns nil the change is stored,
-// and a door must answer with a success whatever fails afterwards.
-func (c *Caller) ChangeRun(ctx context.Context, id string, action Action) error {
-	if err := c.requireChange(ctx, action.permission, id, action.retry); err != nil {
-		return err
-	}
-	return action.apply(c.service.Reactor, ctx, id, c.Name())
 }

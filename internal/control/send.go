@@ -32,7 +32,7 @@ func (c *Caller) Send(ctx context.Context, submissions []Submission) ([]string, 
 		if submission.Key != "" {
 			e.ID = event.DeriveID(string(event.SourceAPI), submission.Key)
 		}
-		events[i] = e
+		events[i] = event.SentBy(e, c.actor())
 		ids[i] = e.ID
 	}
 	if err := c.service.Bus.Publish(ctx, events...); err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/reactor"
 )
 
@@ -27,12 +28,11 @@ func (c *Caller) AddSilence(ctx context.Context, silence reactor.Silence) (react
 	if silence.Rule == "" && silence.Key == "" && silence.Minion == "" {
 		return reactor.Silence{}, ErrNoTarget
 	}
-	silence.By = c.Name()
-	added, err := c.service.Reactor.AddSilence(ctx, silence)
+	added, err := c.driver().AddSilence(ctx, engine.Silence(silence), c.actor())
 	if errors.Is(err, reactor.ErrRefused) { // for what it says, and not for how things stand
 		return reactor.Silence{}, Mark(Invalid, err)
 	}
-	return added, err
+	return reactor.Silence(added), err
 }
 
 // RemoveSilence lifts a silence.
@@ -40,5 +40,5 @@ func (c *Caller) RemoveSilence(ctx context.Context, id string) error {
 	if err := c.require(PermSilence, id); err != nil {
 		return err
 	}
-	return c.service.Reactor.RemoveSilence(ctx, id)
+	return c.driver().RemoveSilence(ctx, id, c.actor())
 }

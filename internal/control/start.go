@@ -58,7 +58,7 @@ func (c *Caller) StartRule(ctx context.Context, rule string, start Start) (Start
 		request, _ := json.Marshal(start) // its inputs have just been decoded
 		e.ID = event.DeriveID(string(event.SourceManual), rule, string(request))
 	}
-	if err := c.service.Bus.PublishOnce(ctx, e); err != nil {
+	if err := c.service.Bus.PublishOnce(ctx, event.SentBy(e, c.actor())); err != nil {
 		return Started{}, err
 	}
 	return Started{Event: e.ID, Runs: c.runsOf(ctx, e.ID)}, nil

@@ -78,9 +78,7 @@ func (e *Engine) call(run *openRun) {
 	s := run.current()
 	now := e.cfg.Now()
 	if s.Attempt == nil {
-		timeout := run.definition(s).Timeout
-		s.Attempts++
-		s.Attempt = &Attempt{Began: now, Deadline: now.Add(timeout)}
+		run.beginAttempt(s, now)
 	}
 	if !s.Attempt.HasParked() {
 		s.Attempt.rejoinWallClock()
@@ -96,6 +94,15 @@ func (e *Engine) call(run *openRun) {
 	s.Attempt.Calling = true
 	e.markDirty(run)
 	e.issue(run).Repeat = isRepeat
+}
+
+func (run *openRun) beginAttempt(s *Step, now time.Time) {
+	def := run.definition(s)
+	s.Attempts++
+	s.Attempt = &Attempt{Began: now, Deadline: now.Add(def.Timeout)}
+	if def.Asks {
+		s.Covers = coverage(run.version.rule, run.ID, s.ID)
+	}
 }
 
 // resumeOnEvents is for a parked step whose awaits are met.
@@ -246,6 +253,9 @@ func (e *Engine) park(run *openRun, r Report) {
 		Counts:   make([]int, len(park.Await)),
 		Seen:     r.Seen,
 	}
+	if r.Question != nil {
+		e.ask(run, *r.Question)
+	}
 	s.Error = ""
 	s.Wake = a.wallTime(a.Deadline)
 	if !park.Wake.IsZero() {
@@ -282,6 +292,8 @@ func (e *Engine) endAttempt(run *openRun, r Report) {
 	if r.TimedOut && s.Attempt.Misses > 0 && !strings.Contains(r.Err.Error(), s.Error) {
 		r.Err = fmt.Errorf("%w; before that: %s", r.Err, s.Error)
 	}
+	e.closeQuestion(s, r.Err)
+	began := s.Attempt.wallTime(s.Attempt.Began)
 	s.Attempt = nil
 	s.Result = r.Result
 	s.Links = r.Links
@@ -299,6 +311,7 @@ func (e *Engine) endAttempt(run *openRun, r Report) {
 	s.Error = e.cfg.Clean(r.Err.Error())
 	def := run.definition(s)
 	if s.Attempts < def.Retry.Attempts && !r.Final {
+		e.keepFailedAttempt(run, began)
 		s.Wake = e.cfg.Now().Add(def.Retry.After(s.Attempts))
 		e.suspend(run)
 		return
@@ -308,6 +321,7 @@ func (e *Engine) endAttempt(run *openRun, r Report) {
 		run.FailedStep = s.ID
 		run.Failure = s.Error
 		run.Next = 0
+		e.putOffReopened(run)
 	}
 	run.Steps = append(run.Steps, r.Then...) // a reactor file's good reactions outlive a bad one
 	e.finishStep(run, Failed)

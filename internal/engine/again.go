@@ -3,7 +3,6 @@ package engine
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/natron/natron/internal/lang/ruleset"
 )
@@ -24,10 +23,10 @@ func (n *Nest) Again(resume bool) *Nest {
 			continue
 		}
 		if part.HasFailed() {
-			part.Error = hadFailed + part.Error
+			part.EarlierError = part.Error
 		}
 		part.Status = Queued
-		part.Error = part.earlierFailure()
+		part.Error = ""
 		part.Results = nil
 		if !part.IsGate {
 			part.Wave = 0
@@ -42,17 +41,24 @@ func (n *Nest) Again(resume bool) *Nest {
 // Relist is for a nest from Again whose step now has the listed items. Those that it
 // had keep their places, and so their runs.
 func (n *Nest) Relist(listed []Part) {
+	if len(n.Parts) == 0 {
+		n.Parts = listed
+		return
+	}
+	identities := make([]string, len(listed))
 	isListed := map[string]bool{}
-	for _, part := range listed {
-		isListed[part.identity()] = true
+	for i := range listed {
+		identities[i] = listed[i].identity()
+		isListed[identities[i]] = true
 	}
 	items := slices.Clone(n.Items())
 	for i := range items {
-		items[i].relist(isListed[items[i].identity()])
-		delete(isListed, items[i].identity())
+		identity := items[i].identity()
+		items[i].relist(isListed[identity])
+		delete(isListed, identity)
 	}
-	for _, part := range listed {
-		if isListed[part.identity()] {
+	for i, part := range listed {
+		if isListed[identities[i]] {
 			part.Name = ruleset.ItemPart(len(items))
 			items = append(items, part)
 		}
@@ -70,12 +76,11 @@ func (p *Part) relist(isListed bool) {
 	if p.Status == Succeeded {
 		return
 	}
-	failure := p.earlierFailure()
 	p.IsDropped = !isListed
 	p.Status = Queued
-	p.Error = failure
+	p.Error = ""
 	if p.IsDropped {
 		p.Status = Skipped
-		p.Error = strings.TrimSuffix("no longer among the items; "+failure, "; ")
+		p.Error = "no longer among the items"
 	}
 }

@@ -21,6 +21,9 @@ type RunChange struct {
 	Children   int          `json:"children,omitempty"`
 	Rounds     int          `json:"rounds,omitempty"`
 	Steps      []StepChange `json:"steps,omitempty"`
+
+	FirstQuestion string `json:"first_question,omitempty"`
+	Tries         []Step `json:"tries,omitempty"` // those that are new
 }
 
 // A StepChange replaces one step of a run, or adds it. It is stored.
@@ -46,7 +49,8 @@ type PartChange struct {
 
 // savedRun is what the engine remembers of the journal's record of a run.
 type savedRun struct {
-	steps []savedStep
+	steps    []savedStep
+	newTries []Step // which it lacks
 }
 
 type savedStep struct {
@@ -76,6 +80,7 @@ func (run *openRun) markSaved() {
 		run.saved = new(savedRun)
 	}
 	run.saved.steps = run.saved.steps[:0]
+	run.saved.newTries = nil
 	for _, s := range run.Steps {
 		saved := savedStep{
 			status:   s.Status,
@@ -108,6 +113,9 @@ func (run *openRun) change() RunChange {
 		Closing:    run.Closing,
 		Children:   run.Children,
 		Rounds:     run.Rounds,
+
+		FirstQuestion: run.FirstQuestion,
+		Tries:         run.saved.newTries,
 	}
 	for i, s := range run.Steps {
 		switch {
@@ -164,6 +172,10 @@ func (c RunChange) applyTo(run *Run) bool {
 	run.Closing = c.Closing
 	run.Children = c.Children
 	run.Rounds = c.Rounds
+	run.FirstQuestion = c.FirstQuestion
+	for _, try := range c.Tries {
+		run.addTry(try)
+	}
 	for _, change := range c.Steps {
 		if change.Index == len(run.Steps) {
 			run.Steps = append(run.Steps, Step{})

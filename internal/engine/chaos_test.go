@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/engine/sim"
 	"github.com/natron/natron/sinks"
@@ -49,13 +50,13 @@ func operate(t *testing.T, seed uint64, upset func(*sim.Sim)) (states []string) 
 		case 0:
 			r.SetRules(load(t, version()))
 		case 1:
-			err = r.Engine.Cancel(id(run), "ann")
+			err = r.Act(audit.Cancel, id(run), "ann")
 		case 2:
 			err = r.dismiss(run)
 		case 3, 4:
 			err = r.retry(run)
 		case 5, 6:
-			err = r.Engine.Approve(id(run), "ann")
+			err = r.Act(audit.Approve, id(run), "ann")
 		case 7, 8, 9:
 			r.Engine.Record("post", nil, []sinks.Receipt{{Run: run, Step: pick("say", "say", "sorry"), Error: pick("", "lost")}})
 		default:

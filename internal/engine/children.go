@@ -122,7 +122,8 @@ func (e *Engine) startPart(parent *openRun) (missing RunID, isBlocked bool) {
 	id := parent.ID.Child(parent.current().ID, r.Parts[index].Name)
 	resumes := len(r.Parts[index].Kept.Runs) > 0
 	failed, isKnown := e.recordOf(id)
-	if resumes && !isKnown {
+	mayHavePast := r.Parts[index].HasBegun || r.def.Asks && parent.top().Rounds > 0
+	if (resumes || mayHavePast) && !isKnown {
 		return id, true
 	}
 	r.starting = r.starting[1:]
@@ -135,9 +136,13 @@ func (e *Engine) startPart(parent *openRun) (missing RunID, isBlocked bool) {
 	r.mark(part, Running)
 	part.HasBegun = true
 	part.Error = ""
+	part.EarlierError = ""
 	part.Kept = Refs{}
 
 	record := e.childRecord(parent, id, part)
+	if failed != nil {
+		record.inherit(failed)
+	}
 	child := e.openChild(parent, record)
 	switch {
 	case child.body() == nil:
@@ -146,12 +151,10 @@ func (e *Engine) startPart(parent *openRun) (missing RunID, isBlocked bool) {
 		e.proceed(child)
 	case failed == nil:
 		e.end(child, Failed, "the record of its last try is gone, so another retry will start from its first step")
-	case !resumeChild(record, failed, child.body()):
-		e.end(child, Failed, "its steps have changed too much to go on where it was, so another retry will start from its first step")
 	default:
-		e.changes.size += record.size()
-		e.proceed(child)
+		e.resumeChild(child, failed)
 	}
+	e.changes.size += record.size()
 	return RunID{}, false
 }
 
@@ -212,22 +215,40 @@ func (e *Engine) openChild(parent *openRun, record *Run) *openRun {
 	child.saved = nil
 	parent.adopt(child)
 	e.markDirty(child)
-	e.changes.size += len(record.Value)
 	return child
 }
 
-// resumeChild gives a new record the steps that the failed one had finished. It
-// reports false if the steps have changed too much for that.
-func resumeChild(record, failed *Run, body *ruleset.Body) bool {
-	rewound := failed.Clone()
-	rewound.keepProgress()
-	record.Earlier = rewound.Earlier
-	if len(rewound.Steps) > 0 && !rewindSteps(rewound, body) {
-		return false
+// resumeChild gives a new child the steps that its earlier record had finished.
+func (e *Engine) resumeChild(child *openRun, earlier *Run) {
+	const advice = "another retry will start from its first step"
+	rewound := earlier.Clone()
+	canGoOn := rewindChild(rewound, child.body())
+	child.Earlier = rewound.Earlier
+	if !canGoOn {
+		e.end(child, Failed, "its steps have changed too much to go on where it was, so "+advice)
+		return
 	}
-	record.Steps = rewound.Steps
-	record.Next = rewound.Next
-	return true
+	if err := rewound.reopenApprovals(child.version.rule); err != nil {
+		e.end(child, Failed, fmt.Sprintf("%v; %s", err, advice))
+		return
+	}
+	child.Steps = rewound.Steps
+	child.Next = rewound.Next
+	child.Earlier = rewound.Earlier
+	child.Carried = rewound.Carried
+	child.Tries = rewound.Tries
+	e.proceed(child)
+}
+
+// rewindChild is rewindSteps for any child. One that has succeeded is there only to
+// ask again, and then to work out its result anew.
+func rewindChild(run *Run, body *ruleset.Body) bool {
+	if run.Status == Succeeded {
+		isResult := func(s Step) bool { return s.ID == ruleset.ResultStep }
+		return run.goOnAfter(slices.DeleteFunc(run.Steps, isResult), body)
+	}
+	run.keepProgress()
+	return len(run.Steps) == 0 || rewindSteps(run, body)
 }
 
 // childEnded tells the parent.
@@ -240,7 +261,8 @@ func (e *Engine) childEnded(child *openRun) {
 	_, name := child.ID.Place()
 	index := r.indexOf(name)
 	part := &r.Parts[index]
-	if child.Status != Succeeded {
+	mayAskAgain := r.def.Asks && r.def.Each == nil
+	if child.Status != Succeeded || mayAskAgain {
 		part.Kept = child.Refs()
 		part.Kept.Runs = append(part.Kept.Runs, child.ID)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/event"
 )
 
@@ -38,6 +39,8 @@ type Commit struct {
 	Outbox    []event.Event  `json:"outbox,omitempty"`
 	Sent      []string       `json:"sent,omitempty"`
 	Ledger    []LedgerEntry  `json:"ledger,omitempty"`
+	Audit     []audit.Record `json:"audit,omitempty"`
+	Audited   Audited        `json:"audited,omitzero"`
 }
 
 // A Version is a stored rule.
@@ -80,6 +83,7 @@ type changes struct {
 	entries     []LedgerEntry
 	corrections []Correction
 	watched     uint64
+	audited     Audited
 
 	size int // see size.go
 }
@@ -99,7 +103,9 @@ func (e *Engine) Urgent() bool {
 	hasWork := len(c.queues) > 0 || len(e.effects.Tasks) > 0 || len(e.effects.Events) > 0 || len(e.effects.File) > 0
 	hasNewRuns := len(c.versions) > 0 || len(c.queued) > 0 || len(c.runs) > 0 || len(c.windows) > 0
 	hasNewState := len(c.silences) > 0 || len(c.schedules) > 0 || len(c.entries) > 0
-	return hasWork || hasNewRuns || hasNewState || len(e.effects.Progress) > 0
+	hasNews := len(e.effects.Progress) > 0 || len(e.effects.Asking) > 0
+	hasManyEntries := len(e.effects.Audit) > 0 && e.IsFull() // a crash only has those of events made again
+	return hasWork || hasNewRuns || hasNewState || hasNews || hasManyEntries
 }
 
 // Flush returns what has changed, and what must be done once that is durable. It
@@ -128,6 +134,7 @@ func (e *Engine) Flush() (*Commit, Effects) {
 
 	commit := e.commitOf(changed)
 	commit.Outbox = effects.Events
+	commit.Audit = effects.Audit
 	return commit, effects
 }
 
@@ -148,6 +155,7 @@ func (e *Engine) commitOf(changed changes) *Commit {
 		Jobs:        changed.jobs,
 		Sent:        changed.sent,
 		Ledger:      changed.entries,
+		Audited:     changed.audited,
 	}
 	for _, v := range changed.versions {
 		commit.Rules = append(commit.Rules, v.record())

@@ -1,22 +1,17 @@
 package engine
 
-import (
-	"encoding/json"
-	"errors"
-	"fmt"
+import "fmt"
 
-	"github.com/natron/natron/internal/lang/ruleset"
-)
-
-// ErrNotOpen reports that the engine does not hold a run: it is in history, or unknown.
-var ErrNotOpen = errors.New("no such open run")
-
-// Cancel ends a run that is queued or under way. Its on_failure does not run.
-func (e *Engine) Cancel(id RunID, by string) error {
-	cancel := func(run *openRun) { e.end(run, Cancelled, "cancelled by "+by) }
+// cancel ends a run that is queued or under way. Its on_failure does not run.
+func (e *Engine) cancel(cmd Command, filed *Run) error {
+	id := cmd.Run
+	cancel := func(run *openRun) {
+		e.recordCommand(run, cmd, Deed{})
+		e.end(run, Cancelled, cmd.signed("cancelled"))
+	}
 	run := e.runs[id]
 	if run != nil && run.Status.Final() {
-		return fmt.Errorf("run %s has already ended as %s", id, run.Status)
+		return hasEnded(run.Run)
 	}
 	if run != nil && run.Status.isActive() {
 		cancel(run)
@@ -36,80 +31,29 @@ func (e *Engine) Cancel(id RunID, by string) error {
 			return nil
 		}
 	}
+	if filed != nil {
+		return hasEnded(filed)
+	}
 	return ErrNotOpen
 }
 
-// Approve lets a run that waits at an approve step go on.
-func (e *Engine) Approve(id RunID, by string) error {
-	return e.decide(id, Decision{By: by, Approved: true})
+func hasEnded(run *Run) error {
+	return fmt.Errorf("run %s has already ended as %s", run.ID, run.Status)
 }
 
-// Deny fails the approve step that a run waits at.
-func (e *Engine) Deny(id RunID, by string) error { return e.decide(id, Decision{By: by}) }
-
-func (e *Engine) decide(id RunID, decision Decision) error {
-	run, err := e.findAsking(id)
-	if err != nil {
-		return err
+// dismiss takes a failed run off the list of those that need attention.
+func (e *Engine) dismiss(cmd Command, filed *Run) error {
+	if cmd.Run.IsChild() {
+		return notForAChild(cmd.Run, "dismiss")
 	}
-	s := run.current()
-	if !s.Attempt.OwnTime(e.cfg.Now()).Before(s.Attempt.Deadline) {
-		return fmt.Errorf("the time to approve run %s has run out", id)
-	}
-	var earlier Decision
-	_ = json.Unmarshal(s.Attempt.State, &earlier) // a step that has yet to park has no state
-	if earlier.By != "" {
-		return fmt.Errorf("%s has already answered run %s", earlier.By, id)
-	}
-	// The answer becomes the step's state, so it goes the way of any result.
-	s.Attempt.State, _ = json.Marshal(decision) // always encodes
-	e.call(run)                                 // the report of a call that is in flight is now stale
-	return nil
-}
-
-// findAsking returns the run, or the only one below it, that waits at an approve step.
-func (e *Engine) findAsking(id RunID) (*openRun, error) {
-	run := e.runs[id]
-	if run == nil {
-		return nil, ErrNotOpen
-	}
-	asking := run.asking()
-	switch len(asking) {
-	case 0:
-		return nil, fmt.Errorf("run %s is %s, and not at an approve step", id, run.Status)
-	case 1:
-		return asking[0], nil
-	}
-	return nil, fmt.Errorf("%d parts of run %s are asking: answer each by its own id, such as %s", len(asking), id, asking[0].ID)
-}
-
-func (run *openRun) asking() []*openRun {
-	if !run.Status.isActive() {
-		return nil
-	}
-	if s := run.current(); s != nil && s.Kind == ruleset.KindApprove && s.Attempt != nil {
-		return []*openRun{run}
-	}
-	var found []*openRun
-	for _, child := range run.sortedChildren() {
-		found = append(found, child.asking()...)
-	}
-	return found
-}
-
-// Dismiss takes a failed run off the list of those that need attention. filed is
-// its record in history, if it has one.
-func (e *Engine) Dismiss(id RunID, filed *Run, by string) error {
-	if id.IsChild() {
-		return notForAChild(id, "dismiss")
-	}
-	run, err := e.findFailed(id, filed)
+	run, err := e.findFailed(cmd.Run, filed)
 	if err != nil {
 		return err
 	}
 	e.revise(run)
+	e.recordCommand(run, cmd, Deed{})
 	run.Status = Cancelled
-	run.Reason = fmt.Sprintf("dismissed by %s; it had failed: %s", by, run.Reason)
+	run.Reason = fmt.Sprintf("%s; it had failed: %s", cmd.signed("dismissed"), run.Reason)
 	run.Ended = e.cfg.Now()
 	e.fileIfDone(run)
 	return nil

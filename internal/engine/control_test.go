@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/sinks"
 )
 
@@ -43,7 +44,7 @@ func TestCancel(t *testing.T) {
 		r.send("go", "a", "a", "a")
 		r.send("burst", "a", "a")
 		for _, run := range []string{"2-1", "1-1", "4-1"} {
-			r.must(r.Engine.Cancel(id(run), "ann"))
+			r.must(r.Act(audit.Cancel, id(run), "ann"))
 		}
 		r.pass(time.Hour)
 		r.wantCalls("1@0s", "3@0s")
@@ -56,7 +57,7 @@ func TestAStepCancelledBeforeItsCommitIsNotCalled(t *testing.T) {
 	for r.Store(r.event("go", "a")); len(r.calls) == 0; {
 		r.Step()
 	}
-	r.must(r.Engine.Cancel(id("1-1"), "ann"))
+	r.must(r.Act(audit.Cancel, id("1-1"), "ann"))
 	r.wantCalls("first@0s")
 }
 

@@ -80,6 +80,9 @@ func (e *Engine) recordUndelivered(sender *openRun, stepIndex int) {
 		run.Revision = firstRedeliveryRevision(sender.Revision)
 		run.Outer = sender.outer
 		run.Earlier = nil
+		run.History = nil
+		run.HistoryLeftOut = 0
+		run.Tries = nil
 	}
 	if earlier := e.runs[run.ID]; earlier != nil { // a retry of the message has failed too
 		run.Revision = max(run.Revision, earlier.Revision+1)

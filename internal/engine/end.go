@@ -3,6 +3,8 @@ package engine
 import (
 	"cmp"
 	"slices"
+
+	"github.com/natron/natron/internal/approval"
 )
 
 // end makes a run final and frees its lane. It stays in the journal until its
@@ -23,6 +25,7 @@ func (e *Engine) end(run *openRun, status Status, reason string) {
 	for i := range run.Steps {
 		if s := &run.Steps[i]; !s.Status.Final() {
 			s.end(Cancelled, now)
+			s.Question = s.Question.Closed(approval.Cancelled, e.cfg.Clean(reason))
 		}
 	}
 	run.Status = status
@@ -35,7 +38,7 @@ func (e *Engine) end(run *openRun, status Status, reason string) {
 		e.topEnded(run)
 	}
 	usedCourier := slices.ContainsFunc(run.Steps, func(s Step) bool { return e.couriers[s.Kind] })
-	run.Closing = usedCourier && !run.ID.IsRedelivery() || e.isFollowed(run)
+	run.Closing = usedCourier && !run.ID.IsRedelivery() || e.isFollowed(run) || e.hasFollowedQuestions(run)
 	if run.Closing {
 		e.issue(run)
 	}

@@ -4,7 +4,8 @@
 // It does no I/O, and has no goroutine or clock of its own. A driver goes round
 // this loop:
 //
-//  1. It feeds in events (Ingest), time (Advance) and what tasks did (Report).
+//  1. It feeds in events (Ingest), time (Advance), what tasks did (Report) and
+//     what people ask for (Do).
 //  2. It calls Dispatch, and supplies what this asks for.
 //  3. It calls Flush, and makes the commit durable.
 //  4. Only then does it carry out the effects. Package step does the tasks.
@@ -22,6 +23,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/natron/natron/internal/approval"
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/waves"
@@ -39,9 +42,10 @@ type Config struct {
 
 // An Engine is for one goroutine.
 type Engine struct {
-	cfg       Config
-	couriers  map[string]bool // by kind
-	followers []string        // their kinds
+	cfg              Config
+	couriers         map[string]bool // by kind
+	followers        []string        // their kinds
+	followsQuestions bool
 
 	cursor uint64    // the last event taken in
 	clock  time.Time // every event stored up to here has been taken in
@@ -54,6 +58,7 @@ type Engine struct {
 	silences  map[string]Silence
 	schedules map[string]*schedule
 	outbox    outbox
+	unaudited auditOutbox
 	ledgers   map[string]map[string]json.RawMessage // by courier kind
 
 	jobs    jobTable
@@ -74,12 +79,14 @@ type Engine struct {
 // Effects are what a driver must do once a commit is durable.
 type Effects struct {
 	Tasks  []*Task
-	Abort  []uint64      // Task.Token of tasks that are no longer wanted
-	Events []event.Event // to publish, in order
-	Ended  []*Run        // to tell observers of
-	File   []*Run        // to add to history, and then to pass to Filed
-	// Progress is for followers, who must be told after Abort and before Tasks.
+	Abort  []uint64       // Task.Token of tasks that are no longer wanted
+	Events []event.Event  // to publish, in order
+	Ended  []*Run         // to tell observers of
+	File   []*Run         // to add to history, and then to pass to Filed
+	Audit  []audit.Record // to add to the audit log, in order, and then to pass to StrikeAudited
+	// Progress and Asking are for followers, who must be told after Abort and before Tasks.
 	Progress []waves.Progress
+	Asking   []*Run // see Run.QuestionsInSlack
 	// Corrected has the events that were stamped by a wrong clock, to warn of.
 	Corrected []Correction
 }
@@ -105,6 +112,9 @@ func New(cfg Config) *Engine {
 		e.couriers[sink.Kind().Name] = isCourier
 		if _, isFollower := sink.(waves.Follower); isFollower {
 			e.followers = append(e.followers, sink.Kind().Name)
+		}
+		if _, isFollower := sink.(approval.Follower); isFollower {
+			e.followsQuestions = true
 		}
 	}
 	return e

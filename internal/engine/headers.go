@@ -3,6 +3,7 @@ package engine
 import (
 	"time"
 
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/event"
 )
 
@@ -10,6 +11,8 @@ import (
 type header struct {
 	id, tag, minion string
 	time            time.Time
+	sender          *audit.Actor // nil unless it was sent by hand
+	isManual        bool
 }
 
 // headers has those of the events seen since the last Flush. A queued run does
@@ -37,7 +40,7 @@ func (e *Engine) Supply(ev event.Event) {
 	if e.headers.bySeq == nil {
 		e.headers.bySeq = map[uint64]header{}
 	}
-	h := header{id: ev.ID, tag: event.ShownTag(ev), minion: ev.Minion}
+	h := header{id: ev.ID, tag: event.ShownTag(ev), minion: ev.Minion, sender: event.SenderOf(ev), isManual: ev.Source == event.SourceManual}
 	if !ev.Time.IsZero() {
 		h.time = e.corrections.TimeOf(ev)
 	}
@@ -107,5 +110,12 @@ func (e *Engine) describe(run *openRun) {
 	run.Created = h.time
 	if last.ID == "" {
 		last.ID = h.id
+	}
+	if h.sender == nil {
+		return
+	}
+	last.By = h.sender.Name
+	if h.isManual {
+		run.addDeed(Deed{Time: h.time, Action: audit.Start}, *h.sender)
 	}
 }

@@ -40,11 +40,7 @@ func (p *Part) WhyHeld(held sinks.Holds) string {
 	if minion == "" {
 		return ""
 	}
-	reason := held.Reason(minion)
-	if failure := p.earlierFailure(); reason != "" && failure != "" {
-		return reason + "; " + failure
-	}
-	return reason
+	return held.Reason(minion)
 }
 
 // leaveIfHeld ends a child that is about to begin a step for a minion which has been

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/sinks"
@@ -40,7 +41,7 @@ func TestRunsWaitForTheirWindow(t *testing.T) {
 		r.send("go", "a", "b", "a")
 		const waiting = "queued window: closed until 2026-01-05T13:00:00Z"
 		r.wantRuns(waiting, waiting, waiting)
-		r.must(r.Engine.Cancel(id("1-1"), "ann"))
+		r.must(r.Act(audit.Cancel, id("1-1"), "ann"))
 		r.pass(time.Hour)
 		r.wantCalls("2@1h0m0s", "3@1h0m0s")
 		r.pass(90 * time.Second)
@@ -111,18 +112,18 @@ func TestAFreezeHoldsEverythingAndLosesNothing(t *testing.T) {
 	eachWay(t, rule("", `steps: [{approve: {}}, {do: {what: "${{ minion }}"}, timeout: 1m}]`), func(r *rig) {
 		r.breaks("failed")
 		r.send("go", "failed")
-		r.must(r.Engine.Approve(id("1-1"), "ann"))
+		r.must(r.Act(audit.Approve, id("1-1"), "ann"))
 		r.mend()
 		r.on["unreached"] = func(sinks.Call) (sinks.Outcome, error) {
 			return sinks.Outcome{}, sinks.Unreachable(errors.New("down"))
 		}
 		r.send("go", "approved", "unreached")
-		r.must(r.Engine.Approve(id("4-1"), "ann"))
+		r.must(r.Act(audit.Approve, id("4-1"), "ann"))
 		r.wantCalls("failed@0s", "unreached@0s")
 
 		r.silence(engine.Silence{Defer: true, Reason: "sale"}, 24*time.Hour)
 		r.must(r.retry("1-1"))
-		r.must(r.Engine.Approve(id("3-1"), "ann"))
+		r.must(r.Act(audit.Approve, id("3-1"), "ann"))
 		r.send("go", "new")
 		r.pass(23 * time.Hour)
 		r.wantCalls()
@@ -130,7 +131,7 @@ func TestAFreezeHoldsEverythingAndLosesNothing(t *testing.T) {
 		r.wantRuns("queued"+why, "waiting"+why, "waiting"+why, "queued"+why)
 
 		r.mend()
-		r.Engine.RemoveSilence("s1")
+		r.must(r.lift("s1"))
 		r.settle()
 		r.wantCalls("approved@23h0m0s", "unreached@23h0m0s", "failed@23h0m0s")
 		r.wantRuns("succeeded", "succeeded", "succeeded", "waiting")

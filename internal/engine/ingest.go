@@ -16,6 +16,7 @@ func (e *Engine) Ingest(ev *ruleset.Event) {
 	if ev.Source == event.SourceNatron {
 		e.strikeOff(ev.ID)
 	}
+	e.auditEvent(ev.Event)
 	if ev.Cause == nil {
 		ev.Cause = e.jobs.causeOf(ev.Event, e.corrections.TimeOf(ev.Event))
 	}

@@ -230,11 +230,13 @@ type Stats struct {
 	Queued int    `json:"queued"`
 	Active int    `json:"active"` // running or waiting
 	Failed int    `json:"failed"`
+	// Unaudited counts the changes that the audit log may lack.
+	Unaudited int `json:"unaudited,omitempty"`
 }
 
 // Stats returns the counts.
 func (e *Engine) Stats() Stats {
-	s := Stats{Cursor: e.cursor, Failed: len(e.failed)}
+	s := Stats{Cursor: e.cursor, Failed: len(e.failed), Unaudited: len(e.unaudited.records)}
 	for _, q := range e.queues {
 		s.Queued += q.queued
 		s.Active += q.active

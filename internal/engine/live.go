@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/natron/natron/internal/value"
+	"github.com/natron/natron/internal/approval"
 )
 
 // maxQuestions is how many of the approvals below a run are spelt out.
@@ -34,9 +34,9 @@ type Progress struct {
 
 // A Question is an approve step that a child run, or one below that, waits at.
 type Question struct {
-	Run   RunID  `json:"run"`
-	Label string `json:"label"` // of the child
-	Text  string `json:"text"`
+	Run   RunID              `json:"run"`
+	Label string             `json:"label"` // of the child
+	Asked *approval.Question `json:"asked"`
 }
 
 // ProgressOf returns the progress of a step that has a Nest.
@@ -112,8 +112,7 @@ func (run *openRun) progressOf(copied *Step) Progress {
 	for _, child := range run.children {
 		asking := slices.DeleteFunc(child.asking(), isNotParked)
 		for _, asker := range asking {
-			text := value.Field(asker.current().With, "text")
-			questions = append(questions, Question{Run: asker.ID, Label: child.Label, Text: text})
+			questions = append(questions, Question{Run: asker.ID, Label: child.Label, Asked: asker.current().Question})
 		}
 		stepID, name := child.ID.Place()
 		if stepID != copied.ID || len(asking) == 0 && child.holds == 0 {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/mask"
@@ -64,14 +63,16 @@ type Part struct {
 	Status Status `json:"status"`
 	// Wave is the one that the part goes in or, for a gate, follows. It is 0 until that has begun.
 	Wave int `json:"wave,omitempty"`
-	// Error is why it failed or was skipped or, until it starts again, why it had failed.
-	Error string `json:"error,omitempty"`
+	// Error is why it failed or was skipped. EarlierError is why it had failed, until it starts again.
+	Error        string `json:"error,omitempty"`
+	EarlierError string `json:"earlier_error,omitempty"`
 	// HasBegun says that it has had a run, and IsDropped that an edit has taken its item away.
 	HasBegun  bool `json:"begun,omitempty"`
 	IsDropped bool `json:"dropped,omitempty"`
 	// Results are the finished steps that the nest's own result is made of.
 	Results []Step `json:"results,omitempty"`
 	// Kept is what a failed run needs in order to go on where it was, itself included.
+	// A run that may have to ask for approval again keeps it too.
 	Kept Refs `json:"kept,omitzero"`
 }
 
@@ -105,14 +106,16 @@ func (p *Part) HasFailed() bool { return p.Status == Failed || p.Status == Cance
 // HasRun reports whether the part has a run on record.
 func (p *Part) HasRun() bool { return p.Status != Queued && p.HasBegun }
 
-// hadFailed begins the error that a part takes into a retry.
-const hadFailed = "it had failed: "
-
-func (p *Part) earlierFailure() string {
-	if i := strings.Index(p.Error, hadFailed); i >= 0 {
-		return p.Error[i:]
+// Reason is why the part failed or was skipped or, until it starts again, why it had failed.
+func (p *Part) Reason() string {
+	switch {
+	case p.EarlierError == "":
+		return p.Error
+	case p.Error == "":
+		return "it had failed: " + p.EarlierError
+	default:
+		return p.Error + "; it had failed: " + p.EarlierError
 	}
-	return ""
 }
 
 // Items returns the parts that are not gates.

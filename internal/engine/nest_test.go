@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/sinks"
 )
@@ -253,7 +254,7 @@ func TestATimeoutThatIsFilledIn(t *testing.T) {
 func TestCancellingARunCancelsItsChildren(t *testing.T) {
 	eachWay(t, patching("", "batch: 2,"), func(r *rig) {
 		r.send("go", "m")
-		r.must(r.Engine.Cancel(id("1-1"), "ann"))
+		r.must(r.Act(audit.Cancel, id("1-1"), "ann"))
 		r.pass(time.Hour)
 		r.wantCalls("drain a@0s", "drain b@0s")
 		r.wantParts("1-1", "roll", "cancelled cancelled skipped skipped skipped")
@@ -269,7 +270,7 @@ func TestCancellingARunCancelsItsChildren(t *testing.T) {
 func TestCancellingAChildFailsItsItem(t *testing.T) {
 	eachWay(t, patching("", ""), func(r *rig) {
 		r.send("go", "m")
-		r.must(r.Engine.Cancel(id("1-1-roll-1"), "ann"))
+		r.must(r.Act(audit.Cancel, id("1-1-roll-1"), "ann"))
 		r.wantRuns("failed step roll: a: cancelled by ann")
 	})
 }
@@ -277,9 +278,9 @@ func TestCancellingAChildFailsItsItem(t *testing.T) {
 func TestApprovalsInsideARollout(t *testing.T) {
 	eachWay(t, rule("", `steps: [{each: {items: [a, b], batch: 2, steps: [{approve: {}}, {do: {what: "${{ item }}"}}]}}]`), func(r *rig) {
 		r.send("go", "m")
-		r.refused(r.Engine.Approve(id("1-1"), "ann"), "2 parts of run 1-1 are asking")
-		r.must(r.Engine.Approve(id("1-1-each_1-2"), "ann"))
-		r.must(r.Engine.Approve(id("1-1"), "ann"))
+		r.refused(r.Act(audit.Approve, id("1-1"), "ann"), "2 parts of run 1-1 are asking")
+		r.must(r.Act(audit.Approve, id("1-1-each_1-2"), "ann"))
+		r.must(r.Act(audit.Approve, id("1-1"), "ann"))
 		r.wantCalls("b@0s", "a@0s")
 	})
 }

@@ -32,6 +32,9 @@ func (e *Engine) noteProgress(runs []*openRun) {
 		if isNews && e.isFollowed(run) {
 			e.effects.Progress = append(e.effects.Progress, run.progress())
 		}
+		if isNews && e.hasFollowedQuestions(run) {
+			e.effects.Asking = append(e.effects.Asking, run.Clone())
+		}
 	}
 }
 

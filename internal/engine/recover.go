@@ -104,6 +104,8 @@ func (r *replay) apply(c *Commit) {
 	for _, entry := range c.Ledger {
 		r.setEntry(entry)
 	}
+	r.unaudited.records = append(r.unaudited.records, c.Audit...)
+	r.unaudited.advance(c.Audited)
 }
 
 func (r *replay) applyQueued(queued QueuedRun) {
@@ -257,6 +259,7 @@ func (r *Recovery) Resume() *Engine {
 	for _, run := range runs {
 		run.markSaved()
 		e.reactivate(run)
+		e.adoptQuestion(run)
 	}
 	r.allowForSetBack()
 	r.whole.refillQueues()

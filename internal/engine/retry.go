@@ -10,7 +10,7 @@ import (
 	"github.com/natron/natron/internal/lang/ruleset"
 )
 
-// A MissingEventError says which event Retry must be given.
+// A MissingEventError says which event a retry must be given.
 type MissingEventError struct{ Seq uint64 }
 
 func (e *MissingEventError) Error() string { return fmt.Sprintf("event %d must be read first", e.Seq) }
@@ -23,16 +23,26 @@ type RetryOptions struct {
 	Now bool `json:"now,omitempty"`
 }
 
-// Retry queues a failed run again from its failed step. It goes by the rule as
+func (o RetryOptions) describe() (text string) {
+	if o.All {
+		text += ", with --all"
+	}
+	if o.Now {
+		text += ", with --now"
+	}
+	return text
+}
+
+// retry queues a failed run again from its failed step. It goes by the rule as
 // it is now, since mending the rule is often what came before.
-//
-// filed is the run's record in history, if it has one. trigger may be nil unless
-// the run failed before its first step; a MissingEventError then names it.
-func (e *Engine) Retry(id RunID, filed *Run, trigger *ruleset.Event, opts RetryOptions) error {
+// It needs the run's event only if the run failed before its first step.
+func (e *Engine) retry(cmd Command, found Lookups) error {
+	id := cmd.Run
+	opts := cmd.Retry
 	if id.IsChild() {
 		return notForAChild(id, "retry")
 	}
-	run, err := e.findFailed(id, filed)
+	run, err := e.findFailed(id, found.Filed)
 	if err != nil {
 		return err
 	}
@@ -43,7 +53,7 @@ func (e *Engine) Retry(id RunID, filed *Run, trigger *ruleset.Event, opts RetryO
 	rewound := run.Clone()
 	switch {
 	case len(run.Steps) == 0:
-		err = e.rematch(rewound, rule, trigger)
+		err = e.rematch(rewound, rule, found.Trigger)
 	case id.IsRedelivery():
 		err = rewindDelivery(rewound, rule)
 	default:
@@ -60,12 +70,15 @@ func (e *Engine) Retry(id RunID, filed *Run, trigger *ruleset.Event, opts RetryO
 	rewound.IgnoresWindow = opts.Now && rule.HasWindow()
 	rewound.Children = 0
 	rewound.Rounds++
+	rewound.FirstQuestion = ""
+	failure := shorten(run.Reason, maxTryError)
 
 	e.timers.stop(&run.timer)
 	run.Run = rewound
 	run.version = e.version(rule)
 	run.token = 0
 	e.revise(run)
+	e.recordCommand(run, cmd, Deed{Failure: failure})
 	e.enqueue(pending{
 		seq:     id.Seq,
 		n:       id.N,
@@ -101,6 +114,7 @@ func (e *Engine) rematch(run *Run, rule *ruleset.Rule, trigger *ruleset.Event) e
 
 func rewindDelivery(run *Run, rule *ruleset.Rule) error {
 	last := run.lastStep()
+	run.keepTries(*last)
 	last.reset()
 	body := bodyOf(rule, run.ID)
 	if body == nil || !last.IsGenerated() && definition(body, last).Kind != last.Kind {
@@ -120,16 +134,19 @@ func rewindRun(run *Run, rule *ruleset.Rule, opts RetryOptions) error {
 		return fmt.Errorf(format, rule.Name, failed)
 	}
 	for _, s := range run.Earlier {
-		if mayBeRenamed(s, rule.Steps[run.Next:]) {
+		if run.StepIndex(s.ID) < 0 && mayBeRenamed(s, rule.Steps[run.Next:]) {
 			const format = "rule %s has no %s step with the id %s any more, so what had succeeded cannot be left out: give the step that id, or retry with --all"
 			return fmt.Errorf(format, rule.Name, s.Kind, s.ID)
 		}
 	}
-	return nil
+	return run.reopenApprovals(rule)
 }
 
 func (r *Run) failedIndex() int {
 	if i := r.StepIndex(r.FailedStep); i >= 0 {
+		return i
+	}
+	if i := slices.IndexFunc(r.Steps, func(s Step) bool { return s.Status == Cancelled }); i >= 0 {
 		return i
 	}
 	return len(r.Steps) - 1
@@ -156,6 +173,7 @@ func (r *Run) keepProgress() {
 		return
 	}
 	kept.With = failed.With
+	kept.Covers = failed.Covers
 	r.dropEarlier(failed.ID)
 	r.Earlier = append(slices.Clip(r.Earlier), kept)
 }
@@ -190,34 +208,30 @@ func mayBeRenamed(s Step, toCome []*ruleset.Step) bool {
 // false if body has changed too much to go on from there.
 func rewindSteps(run *Run, body *ruleset.Body) bool {
 	failed := run.failedIndex()
-	done := slices.DeleteFunc(slices.Clone(run.Steps[:failed]), Step.IsGenerated)
-	if !canGoOn(body, done, run.Steps[failed]) {
-		return false
+	if failed < run.Carried {
+		return rewindToCarried(run, body)
 	}
+	needsStep := !run.Steps[failed].IsGenerated()
 	// Generated steps do not depend on one another, so only those that failed go again.
 	kept := failed
 	for kept < len(run.Steps) && run.Steps[kept].IsGenerated() {
 		if run.Steps[kept].Status == Failed {
+			run.keepTries(run.Steps[kept])
 			run.Steps[kept].reset()
 		}
 		kept++
 	}
-	run.Steps = run.Steps[:kept]
-	run.Next = len(done)
-	run.FailedStep = ""
-	run.Failure = ""
-	return true
+	run.keepTries(run.Steps[kept:]...)
+	return run.goOnAfter(run.Steps[:kept], body) && (!needsStep || run.Next < len(body.Steps))
 }
 
-// canGoOn reports whether body still begins with the steps that are done, and has one to go on with.
-func canGoOn(body *ruleset.Body, done []Step, failed Step) bool {
-	needed := len(done)
-	if !failed.IsGenerated() {
-		needed++
-	}
-	if len(body.Steps) < needed {
-		return false
-	}
+// goOnAfter keeps steps as done, and reports whether body still begins with them.
+func (r *Run) goOnAfter(steps []Step, body *ruleset.Body) bool {
+	done := slices.DeleteFunc(slices.Clone(steps), Step.IsGenerated)
+	r.Steps = steps
+	r.Next = len(done)
+	r.FailedStep = ""
+	r.Failure = ""
 	isSame := func(s Step, def *ruleset.Step) bool { return s.ID == def.ID && s.Kind == def.Kind }
-	return slices.EqualFunc(done, body.Steps[:len(done)], isSame)
+	return len(done) <= len(body.Steps) && slices.EqualFunc(done, body.Steps[:len(done)], isSame)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/engine/sim"
 	"github.com/natron/natron/internal/lang/ruleset"
@@ -165,7 +166,11 @@ func id(text string) engine.RunID {
 }
 
 func (r *rig) retry(run string) error   { return r.Retry(id(run), engine.RetryOptions{}) }
-func (r *rig) dismiss(run string) error { return r.Engine.Dismiss(id(run), r.Filed(id(run)), "ann") }
+func (r *rig) dismiss(run string) error { return r.Act(audit.Dismiss, id(run), "ann") }
+
+func (r *rig) lift(silence string) error {
+	return r.Do(engine.Command{Action: audit.Unsilence, By: sim.Person("ann"), Silence: engine.Silence{ID: silence}})
+}
 
 // wantCalls checks the calls since it was last used.
 func (r *rig) wantCalls(want ...string) {

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/sinks"
 )
@@ -149,7 +150,7 @@ func TestSilence(t *testing.T) {
 
 		r.Engine.AddSilence(engine.Silence{ID: "t", Rule: "r", Key: "*", Until: epoch.Add(9 * time.Hour)})
 		r.settle()
-		if !r.Engine.RemoveSilence("t") || r.Engine.RemoveSilence("s") {
+		if r.lift("t") != nil || r.lift("s") == nil {
 			r.t.Error("only a silence in force can be lifted")
 		}
 		r.settle()
@@ -249,8 +250,8 @@ func TestSnapshotInParts(t *testing.T) {
 			t.Fatalf("got %+v, want %d queued and 1 active", got, queued)
 		}
 	}
-	r.must(r.Engine.Approve(id("1-1"), "ann"))
-	r.must(r.Engine.Approve(id("2-1"), "ann"))
+	r.must(r.Act(audit.Approve, id("1-1"), "ann"))
+	r.must(r.Act(audit.Approve, id("2-1"), "ann"))
 }
 
 func TestThresholdCountsDistinctValues(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/natron/natron/internal/approval"
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/sinks"
@@ -39,6 +40,7 @@ type Ref struct {
 	Seq  uint64 `json:"seq"`
 	Item int    `json:"item,omitempty"`
 	ID   string `json:"id,omitempty"`
+	By   string `json:"by,omitempty"` // who has sent it by hand
 }
 
 // A Run is one rule reacting to one event, or to one group of them.
@@ -71,6 +73,15 @@ type Run struct {
 	// Earlier has the failed steps that a retry is to go on with, where they got to.
 	Earlier       []Step `json:"earlier,omitempty"`
 	IgnoresWindow bool   `json:"ignores_window,omitempty"`
+	// Carried counts the steps that a retry has kept, if it has reopened any of them.
+	Carried int `json:"carried,omitempty"`
+	// FirstQuestion is the id of the first that the run, or one below it, has asked in this revision.
+	FirstQuestion string `json:"first_question,omitempty"`
+
+	// History and Tries are the run's past, oldest first. The Attempts of a try is its number.
+	History        []Deed `json:"history,omitempty"`
+	HistoryLeftOut int    `json:"history_left_out,omitempty"`
+	Tries          []Step `json:"tries,omitempty"`
 
 	// Children counts the parts of all nests at and below a top run. Rounds counts the
 	// times that parts were tried again, and is the Revision of each child that starts.
@@ -122,6 +133,12 @@ type Step struct {
 	// Held is since when the step, or one below it, has been kept back by a hold.
 	Held time.Time `json:"held,omitzero"`
 	Nest *Nest     `json:"nest,omitempty"`
+
+	Question *approval.Question `json:"question,omitempty"` // of an approve step that has parked
+	// Covers is set for a step that asks, or has one below it that does. IsReopened says
+	// that a retry has it ask again. See renew.go.
+	Covers     string `json:"covers,omitempty"`
+	IsReopened bool   `json:"reopened,omitempty"`
 }
 
 // An Attempt is the progress of one try at a step.

@@ -51,17 +51,33 @@ func (e *Engine) AddSilence(s Silence) {
 	e.changes.silences = append(e.changes.silences, s)
 }
 
-// RemoveSilence lifts a silence, and reports whether it had yet to end.
-func (e *Engine) RemoveSilence(id string) bool {
+// describe says what the silence does, for the audit record.
+func (s Silence) describe() string {
+	text := fmt.Sprintf("rule %s, key %s", s.Rule, s.Key)
+	if s.Minion != "" {
+		text += ", minion " + s.Minion
+	}
+	if s.Defer {
+		text += ", deferring"
+	}
+	if !s.From.IsZero() {
+		text += ", from " + s.From.UTC().Format(time.RFC3339)
+	}
+	return text + ", until " + s.Until.UTC().Format(time.RFC3339)
+}
+
+func (e *Engine) liftSilence(cmd Command) error {
+	id := cmd.Silence.ID
 	was := e.silences[id]
 	if !was.Until.After(e.cfg.Now()) {
-		return false
+		return fmt.Errorf("no silence with the id %q is in force", id)
 	}
 	e.AddSilence(Silence{ID: id})
+	e.audit(cmd, id, was.describe())
 	if was.Defer {
 		e.reviewHolds()
 	}
-	return true
+	return nil
 }
 
 // Silences returns those that have yet to end, the first to end first.

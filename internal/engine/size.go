@@ -1,5 +1,7 @@
 package engine
 
+import "github.com/natron/natron/internal/audit"
+
 // The sizes here are estimates of what the journal gets. They keep each commit,
 // and each part of a snapshot, near maxCommitSize. One input can still pass it,
 // as an event with many matches or an emit step with large data does.
@@ -18,7 +20,10 @@ func (e *Engine) IsFull() bool { return e.changes.size >= maxCommitSize }
 
 func (r *Run) size() int {
 	size := runSize + len(r.Key) + len(r.Tag) + len(r.Reason) + len(r.Events)*recordSize
-	return size + len(r.Value) + sizeOfSteps(r.Steps) + sizeOfSteps(r.Earlier)
+	for _, deed := range r.History {
+		size += 2*recordSize + len(deed.Reason) + len(deed.Failure)
+	}
+	return size + sizeOfSteps(r.Tries) + len(r.Value) + sizeOfSteps(r.Steps) + sizeOfSteps(r.Earlier)
 }
 
 func sizeOfSteps(steps []Step) int {
@@ -40,12 +45,17 @@ func (n *Nest) size() int {
 	return size
 }
 
-func (p *Part) outcomeSize() int { return len(p.Error) + sizeOfSteps(p.Results) + p.Kept.size() }
+func (p *Part) outcomeSize() int {
+	return len(p.Error) + len(p.EarlierError) + sizeOfSteps(p.Results) + p.Kept.size()
+}
 
 func (s *Step) size() int {
 	size := stepSize + len(s.Error) + len(s.With) + len(s.Result) + len(s.Args) + s.Nest.size() + s.Copies.Size()
 	size += (len(s.Links) + len(s.Jobs)) * recordSize
 	size += (len(s.Linked) + len(s.Handed)) * seqSize
+	if s.Question != nil {
+		size += stepSize + len(s.Question.Text) + len(s.Question.Answers)*stepSize
+	}
 	if s.Attempt != nil {
 		size += len(s.Attempt.State) + len(s.Attempt.Matches)*seqSize
 	}
@@ -70,4 +80,8 @@ func (p pending) size() int { return recordSize + len(p.key) + len(p.group())*re
 
 func (w *Window) size() int {
 	return runSize + (len(w.Counted)+len(w.Gathered)+len(w.Passed))*recordSize
+}
+
+func auditRecordSize(r audit.Record) int {
+	return stepSize + len(r.Target) + len(r.Reason) + len(r.Detail)
 }

@@ -26,6 +26,7 @@ func (e *Engine) Snapshot() iter.Seq[*Commit] {
 		last.Corrections = e.corrections
 		last.Silences = slices.Collect(maps.Values(e.silences))
 		last.Outbox = e.Outbox()
+		last.Audited.Mark = e.unaudited.mark
 		for _, schedule := range e.schedules {
 			last.Schedules = append(last.Schedules, schedule.Schedule)
 		}
@@ -61,6 +62,10 @@ func (e *Engine) snapshotTables(s *snapshotWriter) {
 	for job := range e.jobs.byAge.all() {
 		s.part.Jobs = append(s.part.Jobs, job)
 		s.count(recordSize)
+	}
+	for _, record := range e.unaudited.records {
+		s.part.Audit = append(s.part.Audit, record)
+		s.count(auditRecordSize(record))
 	}
 	for kind, entries := range e.ledgers {
 		for key, data := range entries {

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/sinks"
 )
 
@@ -126,11 +127,11 @@ func TestApprove(t *testing.T) {
 	eachWay(t, rule("", `steps: [{id: ask, approve: {text: ok}, timeout: 10m}, {do: {what: "${{ steps.ask.by }}"}}]`), func(r *rig) {
 		r.send("go", "a", "b", "c", "c")
 		r.pass(time.Minute)
-		r.must(r.Engine.Approve(id("1-1"), "ann"))
-		r.must(r.Engine.Deny(id("2-1"), "bob"))
-		r.refused(r.Engine.Approve(id("4-1"), "ann"), "no such open run")
+		r.must(r.Act(audit.Approve, id("1-1"), "ann"))
+		r.must(r.Act(audit.Deny, id("2-1"), "bob"))
+		r.refused(r.Act(audit.Approve, id("4-1"), "ann"), "no such open run")
 		r.Jump(9 * time.Minute)
-		r.refused(r.Engine.Approve(id("3-1"), "ann"), "has run out")
+		r.refused(r.Act(audit.Approve, id("3-1"), "ann"), "has run out")
 		r.settle()
 		r.wantCalls("ann@1m0s")
 		r.wantRuns("succeeded", "failed step ask: denied by bob", "failed step ask: nobody approved within 10m", "waiting")

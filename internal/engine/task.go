@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/natron/natron/internal/approval"
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
@@ -87,6 +88,8 @@ type Report struct {
 	Then       []Step
 	Emitted    []event.Event
 
+	// Question is what an approve step asks, as it parks.
+	Question *approval.Question
 	// Nest has the parts of a step that child runs are to do.
 	Nest *Nest
 
@@ -103,9 +106,3 @@ var Unknown UnknownResult
 
 // UnknownResult is the type of Unknown.
 type UnknownResult struct{}
-
-// A Decision is the state of an approve step. It is stored.
-type Decision struct {
-	By       string `json:"by"` // empty until somebody answers
-	Approved bool   `json:"approved"`
-}

@@ -73,6 +73,9 @@ func (e *Engine) holdInWindow(c *candidate) bool {
 	}
 	w := e.window(c.pending)
 	ref := Ref{Seq: c.seq, Item: int(c.item), ID: c.event.ID}
+	if sender := event.SenderOf(c.event); sender != nil {
+		ref.By = sender.Name
+	}
 	e.dropRepeated(w, c.distinct)
 	w.Counted = append(w.Counted, Held{Ref: ref, N: c.n, Time: e.clock, Cause: c.cause, Distinct: c.distinct})
 	if len(w.Counted) >= rule.Threshold.Count {

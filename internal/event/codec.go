@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/compress"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/salt/verdict"
@@ -30,6 +31,7 @@ type envelope struct {
 	Reserved bool      `json:"reserved,omitempty"`
 
 	// Format 1 has none of these.
+	Sender      *audit.Actor       `json:"sender,omitempty"`
 	Judgement   *verdict.Judgement `json:"judgement,omitempty"`
 	IDsLength   int                `json:"ids_length,omitempty"` // as they are stored
 	IDsExpanded int                `json:"ids_expanded,omitempty"`
@@ -49,6 +51,7 @@ func envelopeOf(e Event, format int) envelope {
 		Jobs:     e.Jobs,
 		Reserved: e.Reserved,
 		Copies:   e.copies,
+		Sender:   e.sender,
 	}
 }
 
@@ -141,6 +144,7 @@ func Parse(seq uint64, text []byte, checkFormat func(int) error) (Stored, error)
 			Reserved: env.Reserved,
 			Seq:      seq,
 			copies:   env.Copies,
+			sender:   env.Sender,
 		},
 		data: section{stored: body[env.IDsLength:], expanded: env.Expanded},
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/value"
 )
@@ -69,8 +70,9 @@ type Event struct {
 	// Seq is the event's sequence number on the bus, from 1. It is set when reading.
 	Seq uint64 `json:"seq,omitempty"`
 
-	judged *judged     // set for a return that has been stored
-	copies mask.Copies // the masked values that a rule has put in it
+	judged *judged      // set for a return that has been stored
+	copies mask.Copies  // the masked values that a rule has put in it
+	sender *audit.Actor // see SentBy
 }
 
 // A Cause names the run that led to an event.

@@ -8,6 +8,7 @@ import (
 	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/internal/service/config"
 	"github.com/natron/natron/internal/service/listener"
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/internal/ui/api"
 	"github.com/natron/natron/internal/ui/console"
 	"github.com/natron/natron/internal/ui/metrics"
@@ -76,6 +77,7 @@ func (s *Service) openAdmin(l *listener.Listener) (part, error) {
 	metricsHandler := s.metrics.Handler(metrics.Service{
 		Reactor:     s.reactor,
 		Feed:        s.feed,
+		Audited:     &store.Of(s.bus).Audited,
 		Version:     s.opts.Version,
 		Ready:       s.ready,
 		ReloadError: s.lastReloadError,

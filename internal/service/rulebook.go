@@ -67,6 +67,7 @@ func (p *Project) load(cfg *config.Config, master *wire.Config) *rulebook {
 	book.conflicts = append(book.conflicts, classifyConflicts(p.master, set)...)
 	book.warnings = append(book.warnings, unknownEndpoints(cfg, set)...)
 	book.warnings = append(book.warnings, unknownStarters(cfg, ruleset.Of(set))...)
+	book.warnings = append(book.warnings, ruleset.Of(set).CheckApprovers(approversIn(cfg))...)
 	if len(set.Rules()) == 0 && len(book.mistakes) == 0 {
 		book.warnings.BlameConfig(diagnostic.Warnf(diagnostic.Pos{}, "there are no rules; `natron init` writes some to start from"))
 	}

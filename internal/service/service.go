@@ -195,6 +195,7 @@ func (s *Service) newReactor(adminPort int) *reactor.Reactor {
 		URL:          cmp.Or(s.project.config.Admin.URL, s.url),
 		Name:         fmt.Sprintf("%s:%d", host, adminPort),
 		RetainFailed: s.project.config.Bus.RetainFailed,
+		RetainAudit:  s.project.config.Admin.AuditRetain,
 		Observer:     observers{Metrics: s.metrics, activity: s.activity},
 		Logger:       s.log,
 	})

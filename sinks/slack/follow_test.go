@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/engine/sim"
 	"github.com/natron/natron/internal/event"
@@ -215,7 +216,7 @@ func TestRolloutsShareAGroupAndAreCancelledApart(t *testing.T) {
                       items: [h1, h2]
                       steps: [slack: {group: g, text: "in ${{ item }}"}, sleep: 1h]`)
 		s.send()
-		if err := s.sim.Engine.Cancel(firstRun, "ann"); err != nil {
+		if err := s.sim.Act(audit.Cancel, firstRun, "ann"); err != nil {
 			t.Fatal(err)
 		}
 		s.wait(time.Minute)

@@ -45,6 +45,7 @@ var apiRules = []rule{
 	{operator, "POST /api/v1/runs/ASKING/deny"},
 
 	{viewer, "GET /api/v1/silences"},
+	{viewer, "GET /api/v1/audit"},
 	{operator, `POST /api/v1/silences {"rule": "other", "until": "2100-01-01T00:00:00Z"}`},
 	{operator, "DELETE /api/v1/silences/SILENCE"},
 
@@ -87,6 +88,7 @@ var consoleRules = []rule{
 	{operator, "POST /runs/ASKING/deny"},
 
 	{viewer, "GET /silences"},
+	{viewer, "GET /audit"},
 	{operator, "POST /silences rule=other&for=1h"},
 	{operator, "POST /silences/SILENCE/remove"},
 

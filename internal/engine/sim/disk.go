@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/engine"
 )
 
@@ -113,7 +114,28 @@ func (s *Sim) Crash() {
 		recovery.Recall(s.events.events[seq-s.events.forgotten-1])
 	}
 	s.Engine = recovery.Resume()
+	s.committedAudit, _ = s.Engine.Unaudited()
 	s.todo = nil
 	s.catchingUp = true
 	s.commit()
 }
+
+// writeAudit stores the entries that the log lacks, and strikes them off. A crash
+// before the next commit undoes only the latter.
+func (s *Sim) writeAudit() {
+	_, mark := s.Engine.Unaudited()
+	isStored := map[string]bool{}
+	for _, record := range s.audited[mark:] {
+		isStored[record.ID] = true
+	}
+	for _, record := range s.committedAudit {
+		if !isStored[record.ID] && !s.cfg.Ephemeral {
+			s.audited = append(s.audited, record)
+		}
+	}
+	s.Engine.StrikeAudited(engine.Audited{Count: len(s.committedAudit), Mark: uint64(len(s.audited))})
+	s.committedAudit = nil
+}
+
+// Audited returns the audit log, oldest first. It must not be changed.
+func (s *Sim) Audited() []audit.Record { return s.audited }

@@ -7,9 +7,10 @@ package sim
 
 import (
 	"context"
-	"errors"
 	"time"
 
+	"github.com/natron/natron/internal/approval"
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/engine/standin"
 	"github.com/natron/natron/internal/engine/step"
@@ -39,10 +40,12 @@ type Config struct {
 	Ended func(*engine.Run)
 	// Followed, if set, is told what a waves.Follower would be.
 	Followed func(waves.Progress)
+	// Asked, if set, is told what an approval.Follower would be.
+	Asked func(approval.News)
 }
 
 // A Sim is an engine and the world around it. After changing the engine
-// directly, as with Approve, call Settle.
+// directly, as with Do, call Settle.
 type Sim struct {
 	Engine *engine.Engine
 
@@ -53,6 +56,9 @@ type Sim struct {
 	journal [][]byte
 	written Written
 	history map[engine.RunID]*engine.Run
+	audited []audit.Record
+	// committedAudit has the entries that the journal holds, and that have not been struck off.
+	committedAudit []audit.Record
 
 	todo []func() // what is left of the last commit's effects
 	// catchingUp holds the outbox back after a crash, as some of it may be stored already.
@@ -192,6 +198,15 @@ func (s *Sim) commit() {
 			s.cfg.Followed(progress)
 		}
 	}
+	if s.cfg.Asked != nil {
+		for _, news := range s.env.NewsOf(effects.Asking...) {
+			s.cfg.Asked(news)
+		}
+	}
+	s.committedAudit = append(s.committedAudit, effects.Audit...)
+	if len(s.committedAudit) > 0 {
+		s.todo = append(s.todo, s.writeAudit)
+	}
 	for _, task := range effects.Tasks {
 		s.todo = append(s.todo, func() { s.call(task) })
 	}
@@ -222,20 +237,6 @@ func (s *Sim) dispatch() {
 			s.Engine.Supply(ev.Event)
 		}
 	}
-}
-
-// Retry is the engine's, with the record and the event that it may need.
-func (s *Sim) Retry(id engine.RunID, opts engine.RetryOptions) error {
-	err := s.Engine.Retry(id, s.Filed(id), nil, opts)
-	missing, isMissing := errors.AsType[*engine.MissingEventError](err)
-	if !isMissing {
-		return err
-	}
-	trigger, err := s.events.Get(context.Background(), missing.Seq)
-	if err != nil {
-		return err
-	}
-	return s.Engine.Retry(id, s.Filed(id), trigger, opts)
 }
 
 func (s *Sim) publish(events []event.Event) {

@@ -4,11 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
 
-	"github.com/natron/natron/internal/duration"
-	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/value"
@@ -57,22 +54,4 @@ func sleep(call sinks.Call, began time.Time) sinks.Outcome {
 		return sinks.Outcome{Park: &sinks.Park{State: noState, Deadline: end}}
 	}
 	return sinks.Outcome{}
-}
-
-func approve(call sinks.Call) (sinks.Outcome, error) {
-	if call.State == nil {
-		return sinks.Outcome{Park: &sinks.Park{State: noState}}, nil
-	}
-	var decision engine.Decision
-	if err := json.Unmarshal(call.State, &decision); err != nil {
-		return sinks.Outcome{}, err
-	}
-	if decision.By == "" {
-		return sinks.Outcome{}, fmt.Errorf("nobody approved within %s", duration.Format(call.Timeout))
-	}
-	outcome := sinks.Outcome{Result: map[string]any{"by": decision.By}}
-	if !decision.Approved {
-		return outcome, errors.New("denied by " + decision.By)
-	}
-	return outcome, nil
 }

@@ -186,7 +186,7 @@ func (x *execution) call(ctx context.Context, awaited []*ruleset.Event) (sinks.O
 	case kind == ruleset.KindFail && x.env.Sinks[kind] == nil:
 		return sinks.Outcome{}, errors.New(call.Args.String(ruleset.FailKey))
 	case kind == ruleset.KindApprove: // whose text decides nothing, so it need not be resolved
-		return approve(call)
+		return x.approve(call)
 	case isBuiltin(kind) && x.isUnresolved:
 		return sinks.Outcome{Result: engine.Unknown}, nil
 	case kind == ruleset.KindResult:

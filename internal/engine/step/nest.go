@@ -102,6 +102,7 @@ func (x *execution) atOnce(parts []engine.Part) *engine.Nest {
 		if j := slices.IndexFunc(earlier.Parts, isSame); j >= 0 {
 			parts[i].Status = earlier.Parts[j].Status
 			parts[i].Error = earlier.Parts[j].Error
+			parts[i].EarlierError = earlier.Parts[j].EarlierError
 			parts[i].HasBegun = earlier.Parts[j].HasBegun
 			parts[i].Results = earlier.Parts[j].Results
 			parts[i].Kept = earlier.Parts[j].Kept

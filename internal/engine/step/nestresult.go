@@ -64,7 +64,7 @@ func (x *execution) eachOutcome() sinks.Outcome {
 			item.Status = engine.Failed
 		}
 		if part.Status != engine.Succeeded {
-			item.Error = new(cmp.Or(part.Error, nest.WhyNotStarted()))
+			item.Error = new(cmp.Or(part.Reason(), nest.WhyNotStarted()))
 		}
 		result.Items = append(result.Items, item)
 	}

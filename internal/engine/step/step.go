@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natron/natron/internal/approval"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
@@ -92,12 +93,39 @@ func (env *Env) Follow(news ...waves.Progress) {
 	}
 }
 
+// FollowQuestions tells the sinks that follow approvals how those of runs stand.
+func (env *Env) FollowQuestions(runs ...*engine.Run) {
+	if len(runs) == 0 {
+		return
+	}
+	for _, sink := range env.Sinks {
+		if follower, isFollower := sink.(approval.Follower); isFollower {
+			for _, news := range env.NewsOf(runs...) {
+				follower.FollowQuestion(news)
+			}
+		}
+	}
+}
+
+// NewsOf returns what an approval.Follower is told of runs.
+func (env *Env) NewsOf(runs ...*engine.Run) (news []approval.News) {
+	for _, run := range runs {
+		asker := env.identify(run)
+		asker.Key = run.ShownKey()
+		for _, q := range run.QuestionsInSlack() {
+			news = append(news, approval.News{Run: asker, Question: *q})
+		}
+	}
+	return news
+}
+
 // tellCouriers tells of a run's end to each courier that it used, or that follows it.
 func (env *Env) tellCouriers(ctx context.Context, task *engine.Task) error {
 	run := task.Run
 	if task.Progress != nil {
 		env.Follow(*task.Progress)
 	}
+	env.FollowQuestions(run)
 	end := sinks.End{Run: env.identify(run), Status: string(run.Status), Reason: run.Reason}
 	end.Run.Key = run.ShownKey()
 	var errs []error
@@ -105,7 +133,8 @@ func (env *Env) tellCouriers(ctx context.Context, task *engine.Task) error {
 		courier, isCourier := sink.(sinks.Courier)
 		_, isFollower := sink.(waves.Follower)
 		wasUsed := slices.ContainsFunc(run.Steps, func(s engine.Step) bool { return s.Kind == kind })
-		follows := isFollower && task.Progress != nil
+		_, followsQuestions := sink.(approval.Follower)
+		follows := isFollower && task.Progress != nil || followsQuestions && len(run.QuestionsInSlack()) > 0
 		if !isCourier || !wasUsed && !follows {
 			continue
 		}

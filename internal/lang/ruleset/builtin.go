@@ -81,15 +81,7 @@ func builtinKinds() map[string]sinks.Kind {
 				{Name: sleepKey, Type: sinks.Duration, Required: true},
 			},
 		},
-		KindApprove: {
-			Name: KindApprove,
-			Doc:  "Waits until someone approves or denies the run.",
-			Keys: []sinks.Key{
-				{Name: "text", Doc: "The question.", Type: sinks.String},
-			},
-			Result: []string{"by"},
-			Shown:  true,
-		},
+		KindApprove: approveKind(),
 		KindFail: {
 			Name:  KindFail,
 			Doc:   "Fails, with this text as the reason.",

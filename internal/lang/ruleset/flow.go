@@ -22,6 +22,7 @@ type Flow struct {
 
 	source yamlfile.Node
 	yaml   string
+	digest string
 	facts  *facts // nil until it has been read
 }
 
@@ -91,6 +92,7 @@ func (l *loader) readFlow(flow *Flow) {
 	if f["result"].Present() {
 		flow.Steps = append(flow.Steps, l.resultStep(f["result"], withSteps(scope, flow.Steps)))
 	}
+	flow.digest = l.digestOf(flow.source)
 	flow.facts = l.facts
 }
 

@@ -71,6 +71,7 @@ type loader struct {
 	// unread has the rules of all files. They are read once every flow is known.
 	unread      []yamlfile.Node
 	targetsKind sinks.Kind
+	questions   []writtenQuestion
 
 	reading
 }
@@ -137,6 +138,7 @@ func (l *loader) finish() (*Set, error) {
 		opts:        l.opts,
 		secrets:     l.secrets,
 		diagnostics: l.problems.Sorted(),
+		questions:   l.questions,
 	}
 	for i, r := range l.rules {
 		r.position = i

@@ -66,6 +66,7 @@ func (l *loader) rule(n yamlfile.Node) *Rule {
 	l.readMatching(r, f, scope)
 	addRunNames(scope)
 	r.Body = l.body(f["steps"], f["on_failure"], scope)
+	r.Premises = l.digestOf(f["inputs"], f["for_each"])
 	r.Flows = names(l.facts.flows)
 	r.UsesMinion = l.facts.usesMinion
 	r.kinds = l.facts.kinds

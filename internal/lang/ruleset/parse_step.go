@@ -73,6 +73,7 @@ func (l *loader) step(n yamlfile.Node, scope expression.Names, earlier []*Step) 
 	if body.Present() {
 		l.readBody(s, body, scope, earlier)
 	}
+	l.noteDigest(s, n)
 	return s
 }
 
@@ -180,8 +181,12 @@ func (l *loader) readAction(s *Step, body yamlfile.Node, scope expression.Names,
 		l.readWaitCondition(s, f["if"], f["on"], scope)
 		delete(f, "if") // it is tested on each awaited event, and never filled in
 	}
-	if l.readKeys(s, body, f, scope, slices.Concat(l.outer, earlier)) {
-		l.lintStep(s, f)
+	if !l.readKeys(s, body, f, scope, slices.Concat(l.outer, earlier)) {
+		return
+	}
+	l.lintStep(s, f)
+	if s.Kind == KindApprove {
+		l.lintApprove(s, body, f)
 	}
 }
 

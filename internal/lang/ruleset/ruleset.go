@@ -28,6 +28,7 @@ type Set struct {
 	opts        Options
 	secrets     *Secrets
 	diagnostics diagnostic.List
+	questions   []writtenQuestion
 }
 
 // Rules returns the rules in file order.
@@ -88,9 +89,11 @@ type Rule struct {
 	Name string
 	// Hash changes whenever the rule's meaning may have.
 	Hash string
-	File string
-	Line int
-	On   []string // globs; none if it is only run by hand
+	// Premises is a digest of what the steps are given, beside the event: the inputs and the items.
+	Premises string
+	File     string
+	Line     int
+	On       []string // globs; none if it is only run by hand
 
 	Description string
 	Inputs      Inputs
@@ -161,12 +164,15 @@ type Step struct {
 	HasTimeout      bool
 	Retry           Retry
 	ContinueOnError bool
+	// Asks says that it is an approve step, or has one below it.
+	Asks bool
 
 	// One of these is set if child runs do the step's work.
 	Flow     *Flow
 	Each     *Each
 	Branches []Branch
 
+	digest    string
 	timeout   *expression.Template
 	kind      sinks.Kind
 	args      mapping

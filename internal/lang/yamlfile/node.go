@@ -71,6 +71,9 @@ func (n Node) Errorf(format string, args ...any) { n.file.problems.Errorf(n.Pos(
 // Warnf records a warning at the node.
 func (n Node) Warnf(format string, args ...any) { n.file.problems.Warnf(n.Pos(), format, args...) }
 
+// Tag returns the type that YAML gives the node, such as !!str.
+func (n Node) Tag() string { return n.yaml.ShortTag() }
+
 // Marshal writes the node as YAML that stands alone.
 func (n Node) Marshal() ([]byte, error) { return yaml.Marshal(n.yaml) }
 

@@ -10,9 +10,12 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/natron/natron/internal/approval"
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/engine/sim"
 	"github.com/natron/natron/internal/engine/standin"
@@ -166,14 +169,26 @@ func (s *side) accept(e event.Event) bool {
 	return true
 }
 
+// approve has as many people approve as it takes.
+func (s *side) approve(id engine.RunID, terms approval.Terms) {
+	for n := range terms.Count {
+		name := "backtest"
+		if n > 0 {
+			name += "-" + strconv.Itoa(n+1)
+		}
+		cmd := engine.Command{Action: audit.Approve, Run: id, By: sim.Person(name, terms.By...), Answers: engine.Target{Current: true}}
+		_ = s.Do(cmd) // it is refused if the step has not parked, and then nothing waits
+	}
+}
+
 func (s *side) called(report engine.Report) {
 	run, step := report.Task.Run, report.Task.Step()
 	if report.Args == nil {
 		return
 	}
 	s.noteArgs(report)
-	if step.Kind == ruleset.KindApprove && step.Attempt.State == nil {
-		_ = s.Engine.Approve(run.ID, "backtest") // it is refused if the step has not parked, and then nothing waits
+	if report.Question != nil {
+		s.approve(run.ID, report.Question.Terms)
 	}
 	if step.Kind == ruleset.KindEmit && !report.Args.Bool("salt") && report.Err == nil && report.Emitted == nil {
 		s.blind[run.Rule] = true

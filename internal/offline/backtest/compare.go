@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/sinks"
@@ -92,7 +93,7 @@ func (b *backtest) ended(s *side, run *engine.Run) {
 	delete(s.args, run.ID)
 	delete(s.families, run.ID)
 	if run.Status == engine.Failed {
-		_ = s.Engine.Dismiss(run.ID, nil, "") // or it would hold on to its events
+		_ = s.Act(audit.Dismiss, run.ID, "") // or it would hold on to its events
 	}
 	if twin := s.unmatched[who]; twin != nil { // the bus held one event twice
 		b.judge(s, who, twin, nil)

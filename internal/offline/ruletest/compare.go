@@ -61,7 +61,7 @@ func (x *trial) compareParts(n yamlfile.Node, wanted []wantRun, run *engine.Run,
 		return
 	}
 	if len(wanted) != len(parts) {
-		describe := func(p engine.Part) string { return p.Label() + " " + withReason(string(p.Status), p.Error) }
+		describe := func(p engine.Part) string { return p.Label() + " " + withReason(string(p.Status), p.Reason()) }
 		x.fail(n.Pos(), what, strconv.Itoa(len(wanted))+" of them", list(parts, "\n", describe))
 		return
 	}
@@ -70,7 +70,7 @@ func (x *trial) compareParts(n yamlfile.Node, wanted []wantRun, run *engine.Run,
 		what := what + ", " + part.Label()
 		item, _ := value.Decode(part.Value) // it is nil if the part has none
 		x.compareValue(want.Fields["item"], what+", item", item, equal)
-		reason := part.Error
+		reason := part.Reason()
 		if part.Status == engine.Skipped {
 			reason = cmp.Or(reason, step.Nest.WhyNotStarted())
 		}

@@ -8,7 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/engine/sim"
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/lang/yamlfile"
@@ -20,11 +22,15 @@ import (
 
 // goesWith has the keys of an item of events that say more about another.
 var goesWith = map[string][]string{
-	"data":   {"tag"},
-	"source": {"tag", "file"},
-	"times":  {"tag", "file"},
-	"inputs": {"run", "call"},
-	"minion": {"run"},
+	"data":    {"tag"},
+	"source":  {"tag", "file"},
+	"times":   {"tag", "file"},
+	"inputs":  {"run", "call"},
+	"minion":  {"run"},
+	"by":      {"run", "call", "tag", "file"},
+	"groups":  {"approve", "deny"},
+	"reason":  {"approve", "deny"},
+	"refused": {"approve", "deny"},
 }
 
 func (r *reader) input(n yamlfile.Node) input {
@@ -32,11 +38,9 @@ func (r *reader) input(n yamlfile.Node) input {
 	in := input{
 		at:      n.Pos(),
 		advance: f["advance"].Duration(),
-		approve: f["approve"].Text(),
-		deny:    f["deny"].Text(),
 		retry:   r.ruleName(f["retry"]),
 	}
-	switch actionOf(n, f) {
+	switch action := actionOf(n, f); action {
 	case "tag", "file":
 		times := max(f["times"].Count(), 1)
 		if times > maxTimes {
@@ -49,6 +53,13 @@ func (r *reader) input(n yamlfile.Node) input {
 		in.events = r.byHand(r.flowRule(f["call"]), n, f)
 	case "silence":
 		in.silence, in.silenceFor = readSilence(f["silence"])
+	case "approve", "deny":
+		in.answer = readAnswer(audit.Action(action), f)
+	}
+	if f["by"].Present() {
+		for i, e := range in.events {
+			in.events[i] = event.SentBy(e, sim.Person(f["by"].Text()))
+		}
 	}
 	return in
 }
@@ -83,7 +94,7 @@ func (r *reader) byHand(rule string, n yamlfile.Node, f yamlfile.Fields) []event
 		return nil // which has been reported
 	}
 	inputs, _ := f["inputs"].Value().(map[string]any)
-	e, err := r.set.EventFor(ruleset.Request{Rule: rule, Inputs: inputs, Minion: f["minion"].Text(), By: tester})
+	e, err := r.set.EventFor(ruleset.Request{Rule: rule, Inputs: inputs, Minion: f["minion"].Text(), By: cmp.Or(f["by"].Text(), tester)})
 	if err != nil {
 		n.Errorf("%v", err)
 	}

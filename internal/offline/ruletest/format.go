@@ -50,6 +50,10 @@ var Keys = map[Section][]Key{
 		{Name: "advance", Doc: "Lets this much time pass.", Type: "duration"},
 		{Name: "approve", Doc: "Approves, under this name, the oldest run that waits for it.", Type: "string"},
 		{Name: "deny", Doc: "Denies, under this name, the oldest run that waits for approval.", Type: "string"},
+		{Name: "by", Doc: "Who starts the rule, or sends the event. They cannot answer an approval that has by.", Type: "string"},
+		{Name: "groups", Doc: "The groups of the person who answers. By default, those that admin.users gives them.", Type: "string", List: true},
+		{Name: "reason", Doc: "The reason that goes with approve or deny.", Type: "string"},
+		{Name: "refused", Doc: "Expects the answer to be refused, with this text in the cause.", Type: "string"},
 	},
 	"silence": {
 		{Name: "for", Doc: "How long it lasts.", Type: "duration", Required: true},

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/diagnostic"
@@ -23,6 +24,8 @@ const (
 type Test struct {
 	Name string
 	At   diagnostic.Pos
+	// Users give their groups and e-mail addresses to the people who answer approvals.
+	Users []audit.Actor
 
 	set     *ruleset.Set
 	start   time.Time
@@ -35,13 +38,13 @@ type Test struct {
 
 // An input is one item of events.
 type input struct {
-	at            diagnostic.Pos
-	events        []event.Event
-	advance       time.Duration
-	approve, deny string
-	retry         string // a rule
-	silence       *engine.Silence
-	silenceFor    time.Duration
+	at         diagnostic.Pos
+	events     []event.Event
+	advance    time.Duration
+	answer     *answer
+	retry      string // a rule
+	silence    *engine.Silence
+	silenceFor time.Duration
 }
 
 type canned struct {

@@ -78,10 +78,8 @@ func (x *trial) apply(in input) {
 		x.sim.Send(e)
 	}
 	switch {
-	case in.approve != "":
-		x.decide(in.at, func(id engine.RunID) error { return x.sim.Engine.Approve(id, in.approve) })
-	case in.deny != "":
-		x.decide(in.at, func(id engine.RunID) error { return x.sim.Engine.Deny(id, in.deny) })
+	case in.answer != nil:
+		x.decide(in.at, in.answer)
 	case in.retry != "":
 		x.retry(in.at, in.retry)
 	case in.silence != nil:
@@ -91,19 +89,6 @@ func (x *trial) apply(in input) {
 		x.sim.Engine.AddSilence(silence)
 	}
 	x.sim.Advance(in.advance)
-}
-
-func (x *trial) decide(at diagnostic.Pos, answer func(engine.RunID) error) {
-	if !x.answerFirst(engine.RunID{}, answer) {
-		x.fail(at, "approval", "a run that waits at an approve step", "none")
-	}
-}
-
-// answerFirst reports whether a run below parent, or any run if that is zero, took the answer.
-func (x *trial) answerFirst(parent engine.RunID, answer func(engine.RunID) error) bool {
-	return slices.ContainsFunc(x.sim.Picked(engine.Filter{Parent: parent, Status: engine.Waiting}), func(run *engine.Run) bool {
-		return answer(run.ID) == nil || x.answerFirst(run.ID, answer)
-	})
 }
 
 func (x *trial) retry(at diagnostic.Pos, rule string) {

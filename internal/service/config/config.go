@@ -52,6 +52,8 @@ type Admin struct {
 	TLS    TLS
 	Users  map[string]User
 	OIDC   OIDC
+
+	AuditRetain time.Duration // 0 for the default
 }
 
 // Bus is where events are stored.

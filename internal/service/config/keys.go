@@ -32,6 +32,7 @@ func (a *Admin) keys() []Key {
 		section("tls", a.TLS.serverKeys(), "Serve HTTPS."),
 		key("users", &a.Users, named(user), "The people who may get in, by name.").reloaded(),
 		section("oidc", a.OIDC.keys(), "Signing in to the console at an OpenID Connect provider.").reloaded(),
+		key("audit_retain", &a.AuditRetain, duration.zeroMeans("400d"), "How long the entries of the audit record are kept."),
 	}
 }
 

@@ -37,15 +37,21 @@ func (l *Log) ChangeWriter(mark uint64) *ChangeWriter {
 // Mark returns how far the log has been read.
 func (w *ChangeWriter) Mark() uint64 { return w.read }
 
+// maxConflicts is how often Write tries again at once. A replica that lags takes longer.
+const maxConflicts = 3
+
 // Write stores those records that the log lacks. After an error it may be called with them again.
 func (w *ChangeWriter) Write(ctx context.Context, records []audit.Record) error {
-	for len(records) > 0 {
+	for conflicts := 0; len(records) > 0; {
 		if err := w.catchUp(ctx); err != nil {
 			return err
 		}
 		records = slices.DeleteFunc(slices.Clone(records), func(r audit.Record) bool { return w.found[r.ID] })
 		count, err := w.writePage(ctx, records)
-		if err != nil && !errors.Is(err, store.ErrMoved) {
+		if err != nil {
+			conflicts++
+		}
+		if err != nil && (!errors.Is(err, store.ErrMoved) || conflicts > maxConflicts) {
 			return err
 		}
 		records = records[count:]
@@ -59,6 +65,12 @@ func (w *ChangeWriter) Forget(records []audit.Record) {
 		delete(w.found, r.ID)
 	}
 }
+
+// KnowsOfMore reports whether it has met entries that have not been passed to Forget.
+func (w *ChangeWriter) KnowsOfMore() bool { return len(w.found) > 0 }
+
+// ForgetAll is for when no entry that it has met will be passed to Write.
+func (w *ChangeWriter) ForgetAll() { w.found = map[string]bool{} }
 
 func (w *ChangeWriter) writePage(ctx context.Context, records []audit.Record) (count int, err error) {
 	if len(records) == 0 {

@@ -95,9 +95,23 @@ func trim(run *engine.Run, room int) *engine.Run {
 	for i, s := range run.Earlier {
 		run.Earlier[i].Nest = trimNest(s.Nest, room)
 	}
+	run.Tries = slices.Clone(run.Tries)
+	for i, s := range run.Tries {
+		run.Tries[i].Links = nil
+		run.Tries[i].Result = trimJSON(s.Result, room/len(run.Tries))
+		run.Tries[i].With = trimJSON(s.With, room/len(run.Tries))
+	}
 	if room < minRoom {
 		run.Outer = nil
 		run.Value = nil
+		run.Tries = nil
+	}
+	if room == 0 {
+		run.HistoryLeftOut += len(run.History)
+		run.History = nil
+		for i := range run.Steps {
+			run.Steps[i].Question = nil
+		}
 	}
 	return run
 }
@@ -115,6 +129,7 @@ func trimNest(nest *engine.Nest, room int) *engine.Nest {
 	trimmed.Parts = slices.Clone(nest.Parts)
 	for i := range trimmed.Parts {
 		trimmed.Parts[i].Error = ""
+		trimmed.Parts[i].EarlierError = ""
 	}
 	return &trimmed
 }

@@ -50,7 +50,7 @@ type Plan struct {
 // Assess reads all that is stored. The store must not be in use.
 func Assess(ctx context.Context, s *store.Store, rules *ruleset.Set) (*Plan, error) {
 	p := &Plan{store: s, rules: rules, lost: map[*store.Log]spans{}, copies: map[string]bool{}}
-	for _, assess := range []func(context.Context) error{p.readJournal, p.findLosses, p.fitEvents, p.accountForRuns} {
+	for _, assess := range []func(context.Context) error{p.readJournal, p.findLosses, p.fitEvents, p.fitAudit, p.accountForRuns} {
 		if err := assess(ctx); err != nil {
 			return nil, err
 		}
@@ -113,6 +113,20 @@ func (p *Plan) fitEvents(ctx context.Context) error {
 	if state.First > cursor+1 && !p.isJournalLost {
 		p.lost[log] = append(spans{{First: cursor + 1, Last: state.First - 1}}, p.lost[log]...)
 		p.events.First = cursor + 1
+	}
+	return nil
+}
+
+// fitAudit has the audit log reach as far as the journal says that it did.
+func (p *Plan) fitAudit(ctx context.Context) error {
+	log := p.store.Audit
+	state, err := log.State(ctx)
+	if err != nil {
+		return err
+	}
+	last := max(state.Last, p.lost[log].last())
+	if _, mark := p.engine.Unaudited(); mark > last {
+		p.lost[log] = p.lost[log].with(engine.Span{First: last + 1, Last: mark})
 	}
 	return nil
 }

@@ -9,9 +9,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/natron/natron/internal/approval"
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/store"
 )
 
@@ -56,12 +59,36 @@ func (p *Plan) accountForRuns(ctx context.Context) error {
 		p.giveUp("the progress of %s, which will be listed as failed: a retry may repeat steps that had finished", describe(inDoubt))
 	}
 	p.giveUp("Slack messages and emitted events that had not been sent, and schedules that came due meanwhile")
+	p.giveUp("the audit entries of the last changes, if they had not reached the audit log")
 	p.giveUp("changes to silences since the damage: check `natron silence list`")
 
 	runs = append(runs, known.unfiled...)
 	runs = slices.AppendSeq(runs, maps.Values(known.failed))
+	first := engine.Commit{Cursor: p.events.Last, Silences: p.engine.Silences()}
+	first.Audit, first.Audited.Mark, err = p.unaudited(ctx)
+	if err != nil {
+		return err
+	}
 	p.entries = nil
-	return p.commit(engine.Commit{Cursor: p.events.Last, Silences: p.engine.Silences()}, runs)
+	return p.commit(first, runs)
+}
+
+// unaudited returns the entries that the audit log may lack: those in the journal, and
+// those of the events that the engine will now pass over.
+func (p *Plan) unaudited(ctx context.Context) (records []audit.Record, mark uint64, err error) {
+	records, mark = p.engine.Unaudited()
+	clean := func(text string) string { return mask.Text(p.store.Scrubber.Text(text)) }
+	err = p.eachReadable(ctx, p.store.Events, func(m store.Message) error {
+		if m.Seq <= p.engine.Cursor() {
+			return nil
+		}
+		e, err := openEvent(m)
+		if record, isByHand := engine.AuditRecordOf(e, clean); isByHand {
+			records = append(records, record)
+		}
+		return err
+	})
+	return records, mark, err
 }
 
 // closeUnrecorded ends the failed runs that have no record left, as they could be neither retried nor dismissed.
@@ -123,17 +150,19 @@ func (p *Plan) fail(run *engine.Run) {
 		}
 		run.FailedStep = cmp.Or(run.FailedStep, s.ID)
 		run.Steps[i] = engine.Step{
-			ID:       s.ID,
-			Kind:     s.Kind,
-			Status:   engine.Failed,
-			Attempts: s.Attempts,
-			Error:    "its outcome was lost",
-			With:     s.With,
-			Jobs:     s.Jobs,
-			Args:     s.Args,
-			Nest:     s.Nest.Lost("the journal was damaged"),
-			Started:  s.Started,
-			Ended:    now,
+			ID:         s.ID,
+			Kind:       s.Kind,
+			Status:     engine.Failed,
+			Attempts:   s.Attempts,
+			Error:      "its outcome was lost",
+			With:       s.With,
+			Jobs:       s.Jobs,
+			Args:       s.Args,
+			Nest:       s.Nest.Lost("the journal was damaged"),
+			Started:    s.Started,
+			Question:   s.Question.Closed(approval.Cancelled, "the journal was damaged"),
+			IsReopened: s.IsReopened,
+			Ended:      now,
 		}
 	}
 }

@@ -55,6 +55,7 @@ func (s *Server) routes() map[string]handler {
 		"POST /api/v1/rules/{name}/run":   startRule,
 		"POST /api/v1/rules/{name}/plan":  planRule,
 		"GET /api/v1/flows":               listFlows,
+		"GET /api/v1/audit":               listAudit,
 		"GET /api/v1/status":              showStatus,
 		"GET /api/v1/whoami":              whoami,
 		"GET /api/v1/backup":              backup,

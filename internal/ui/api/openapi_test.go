@@ -17,6 +17,8 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/approval"
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/internal/offline/plan"
 	"github.com/natron/natron/reactor"
@@ -169,6 +171,7 @@ func TestOpenAPIHasEveryRouteAndField(t *testing.T) {
 		"Run": reactor.Run{}, "Step": reactor.Step{}, "Wait": waitRequest{}, "Change": ChangeOptions{},
 		"Silence": reactor.Silence{}, "Rule": Rule{}, "Status": Status{}, "Instance": reactor.Instance{},
 		"Progress": reactor.Progress{}, "Part": reactor.Part{}, "Question": reactor.Question{},
+		"Approval": reactor.Approval{}, "Answer": approval.Answer{}, "HistoryEntry": reactor.HistoryEntry{}, "AuditEntry": audit.Listed{},
 		"Start": Start{}, "Started": control.Started{}, "Input": control.Input{}, "Window": control.Window{}, "Flow": control.Flow{},
 		"Plan": plan.Plan{}, "PlannedRule": plan.Rule{}, "PlannedStep": plan.Step{}, "PlannedPart": plan.Part{},
 	} {

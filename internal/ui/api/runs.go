@@ -89,7 +89,11 @@ func showAs(w http.ResponseWriter, r request, read func(context.Context, string)
 
 // ChangeOptions go with an action on a run.
 type ChangeOptions struct {
-	By string `json:"by"`
+	By     string `json:"by"`
+	Reason string `json:"reason,omitempty"`
+	// Question and Step say what an approval or a denial is for.
+	Question string `json:"question,omitempty"`
+	Step     string `json:"step,omitempty"`
 	reactor.RetryOptions
 }
 
@@ -99,7 +103,7 @@ type ChangeOptions struct {
 //  1. A script approves a run, and the approval is stored.
 //  2. The owner goes away, so the run cannot be read.
 //  3. The script gets 503, and asks again.
-//  4. The run has reached its next approve step, and passes that one unseen.
+//  4. That is refused, so the script takes the run for one that was not approved.
 func (s *Server) changeRun(w http.ResponseWriter, r request) error {
 	action, err := control.ParseAction(r.PathValue("action"))
 	if err != nil {
@@ -114,6 +118,10 @@ func (s *Server) changeRun(w http.ResponseWriter, r request) error {
 		return err
 	}
 	action, err = action.With(body.RetryOptions)
+	if err != nil {
+		return err
+	}
+	action, err = action.Because(body.Reason).For(body.Question, body.Step)
 	if err != nil {
 		return err
 	}

@@ -106,7 +106,7 @@ func TestARolloutThroughTheAPI(t *testing.T) {
 	r.watch(id)
 	asker := id + "-roll-2-call_1-1"
 	r.want(http.StatusOK, "GET /api/v1/runs/"+id+"?summary=true", "",
-		`"counts":{"queued":2,"succeeded":1,"waiting":1},"wave":2,"waves":4`, `{"run":"`+asker+`","label":"shy","text":"Sure?"}`)
+		`"counts":{"queued":2,"succeeded":1,"waiting":1},"wave":2,"waves":4`, `{"run":"`+asker+`","label":"shy","text":"Sure?","question":{"id":"`+asker+`~`)
 	r.want(http.StatusOK, "GET /api/v1/runs?minion=shy", "", `"parent":"`+id+`-roll-2"`)
 	r.want(http.StatusBadRequest, "POST /api/v1/runs/"+asker+"/approve", `{"all": true}`, "only retry")
 	r.want(http.StatusOK, "POST /api/v1/runs/"+asker+"/approve", "")

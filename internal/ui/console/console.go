@@ -112,6 +112,7 @@ func (c *console) routes() map[string]func(visit) error {
 		"POST /rules/{name}/run":     c.start,
 		"GET /try":                   c.tryForm,
 		"POST /try":                  c.try,
+		"GET /audit":                 c.listAudit,
 		"GET /silences":              c.listSilences,
 		"POST /silences":             c.addSilence,
 		"POST /silences/{id}/remove": c.removeSilence,

@@ -82,6 +82,7 @@ var helpers = template.FuncMap{
 	"cellTitle": cellTitle,
 	"clip":      display.Clip,
 	"count":     display.Count,
+	"deed":      display.Deed,
 	"effect":    display.Effect,
 	"exactly":   exactly,
 	"few":       display.FirstFew,

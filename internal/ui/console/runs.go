@@ -144,6 +144,7 @@ func (c *console) showRun(v visit) error {
 	}
 	view := newTimeline(run, time.Now())
 	view.Viewer = v.caller
+	view.Questions = openQuestions(run, v.caller)
 	rule, _ := v.caller.Rule(run.Rule) // it may have been removed
 	view.WindowIsClosed = rule.Window != nil && !rule.Window.ClosedUntil.IsZero()
 	return c.render(v, page{Name: "run", Section: "runs", Title: run.Rule + " " + run.ID, Body: view})
@@ -155,6 +156,10 @@ func (c *console) changeRun(v visit) error {
 		return errNoPage
 	}
 	action, err = action.With(reactor.RetryOptions{All: v.PostForm.Has("all"), Now: v.PostForm.Has("now")})
+	if err != nil {
+		return err
+	}
+	action, err = action.Because(v.text("reason")).For(v.text("question"), "")
 	if err != nil {
 		return err
 	}

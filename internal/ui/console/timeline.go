@@ -7,9 +7,7 @@ import (
 
 	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/internal/engine"
-	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/ui/display"
-	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/reactor"
 )
 
@@ -25,9 +23,7 @@ type timeline struct {
 	reactor.Run
 	Steps        []timelineStep
 	HiddenEvents int
-	// Asking says that the run waits for approval, and Question for what.
-	Asking   bool
-	Question string
+	Questions    []openQuestion
 
 	// Top is the run above a child's parent, if there is one, that has no parent itself.
 	Top string
@@ -66,9 +62,6 @@ func newTimeline(run reactor.Run, now time.Time) timeline {
 		if span := float64(cmp.Or(display.WorkEnded(run), now).Sub(start)); span > 0 && !s.Started.IsZero() {
 			step.From = min(100*float64(s.Started.Sub(start))/span, 98)
 			step.Width = max(100*float64(cmp.Or(s.Ended, now).Sub(s.Started))/span, 2)
-		}
-		if s.Kind == ruleset.KindApprove && s.Status == "waiting" && !run.Over() {
-			t.Asking, t.Question = true, value.Field(s.With, "text")
 		}
 		t.Steps = append(t.Steps, step)
 	}

@@ -43,7 +43,7 @@ func (p *Printer) parts(indent, runID string, s reactor.Step) {
 		p.Linef("%s%s", indent, p.Dim("natron runs --parent "+runID+" lists their runs"))
 	}
 	for _, q := range s.Progress.Questions {
-		p.Linef("%s%s asks: %s  %s", indent, Safe(q.Label), Clip(Safe(q.Text), maxLine), p.Dim("natron runs approve "+q.Run))
+		p.Linef("%s%s asks: %s  %s", indent, Safe(q.Label), Clip(Safe(q.Text), maxLine), p.Dim(approveCommand(q.Run, q.Asked)))
 	}
 	if unnamed := s.Progress.Asking - len(s.Progress.Questions); unnamed > 0 {
 		p.Linef("%sand %d more ask", indent, unnamed)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/natron/natron/internal/approval"
 	"github.com/natron/natron/reactor"
 )
 
@@ -70,17 +71,21 @@ func TestAGridIsBoundedAndHidesNoFailure(t *testing.T) {
 
 func TestAnItemCannotDriveTheTerminal(t *testing.T) {
 	const text = "\x1b[2J"
+	asked := &reactor.Approval{Step: "ok", Text: text, State: approval.Open, Answers: []approval.Answer{{By: text, Reason: text}}}
+	asked.Except = []string{text}
 	progress := &reactor.Progress{
 		Total:     1,
 		Counts:    map[string]int{"waiting": 1},
 		Wave:      1,
 		Waves:     1,
 		Asking:    1,
-		Questions: []reactor.Question{{Label: text, Text: text}},
+		Questions: []reactor.Question{{Label: text, Text: text, Asked: asked}},
 		Parts:     []reactor.Part{{Label: text, Status: "waiting", Reason: text, Wave: 1}},
 	}
-	step := reactor.Step{ID: "roll", Kind: "each", Status: "waiting", Progress: progress}
+	step := reactor.Step{ID: "roll", Kind: "each", Status: "waiting", Progress: progress, Question: asked}
+	step.EarlierAttempts = []reactor.Step{{ID: "roll", Error: text, Question: asked}}
 	run := reactor.Run{Status: "waiting", Parent: "1-1", Label: text, Steps: []reactor.Step{step}}
+	run.History = []reactor.HistoryEntry{{Action: "retry", By: text, Reason: text, Failure: text}}
 	var out strings.Builder
 	New(&out).Timeline(run)
 	New(&out).Runs([]reactor.Run{run})

@@ -60,6 +60,8 @@ func stepNote(s reactor.Step) string {
 	at := "at " + s.ID
 	waitsForTime := s.Kind == "sleep" || s.Kind == "wait"
 	switch progress := s.Progress; {
+	case s.Status == "waiting" && s.Question != nil && s.Question.Count > 1:
+		return fmt.Sprintf("needs approval, and has %d of %d: %s", len(s.Question.Answers), s.Question.Count, s.Question.Text)
 	case s.Status == "waiting" && s.Kind == "approve":
 		return "needs approval: " + value.Field(s.With, "text")
 	case progress != nil && progress.Asking == 1:
@@ -137,17 +139,21 @@ func (p *Printer) Timeline(run reactor.Run) {
 		p.Linef("%s  event %s  %s  from %s", Time(e.Time), e.ID, Safe(e.Tag), e.Source)
 		p.Linef("%s%s", indent, p.Dim(Clip(Safe(string(e.Data)), maxLine)))
 	}
+	p.earlierAttempts(indent, run.EarlierSteps)
 	for _, s := range run.Steps {
+		p.earlierAttempts(indent, s.EarlierAttempts)
 		p.Linef("%s  %s (%s)  %s  %s", Time(s.Started), p.Bold(Safe(s.ID)), s.Kind, p.Status(s.Status), stepNotes(s))
 		p.Fields(indent, s.With)
 		if s.Progress != nil {
 			p.parts(indent, run.ID, s)
 		}
+		p.question(indent, run.ID, s.Question)
 		p.outcome(indent, s)
 	}
 	for _, caused := range run.Caused {
 		p.Linef("%s  caused run %s  %s  %s  %s", Time(caused.Created), caused.ID, caused.Rule, Safe(caused.Key), p.Status(caused.Status))
 	}
+	p.history(indent, run)
 }
 
 func stepNotes(s reactor.Step) string {
@@ -202,7 +208,7 @@ func (p *Printer) outcome(indent string, s reactor.Step) {
 	if len(minions) > maxMinions {
 		p.Linef("%sand %d more; --json has them all", indent, len(minions)-maxMinions)
 	}
-	if len(minions) == 0 && len(s.Result) > 0 && string(s.Result) != "null" {
+	if len(minions) == 0 && s.Question == nil && len(s.Result) > 0 && string(s.Result) != "null" {
 		p.Linef("%s%s %s", indent, p.Dim("result:"), Clip(Safe(string(s.Result)), 2*maxLine))
 	}
 	if problem := cmp.Or(s.Error, s.DeliveryError); problem != "" {

@@ -3,11 +3,13 @@ package metrics
 import (
 	"context"
 	"runtime"
+	"strconv"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/natron/natron/bus/saltfeed"
+	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/reactor"
 )
 
@@ -15,6 +17,7 @@ import (
 type Service struct {
 	Reactor *reactor.Reactor
 	Feed    *saltfeed.Feed // nil without a master
+	Audited *audit.Tally   // may be nil
 	Version string
 	// Ready and ReloadError are as in control.Config.
 	Ready, ReloadError func() error
@@ -36,6 +39,9 @@ func (s state) Collect(out chan<- prometheus.Metric) {
 	r.gauge("natron_rules", "Rules in use.", float64(len(s.Reactor.Rules().Rules())), nil)
 	if s.Feed != nil {
 		r.feed(s.Feed)
+	}
+	if s.Audited != nil {
+		r.audited(s.Audited.Counts())
 	}
 
 	ctx, cancel := context.WithTimeout(context.Background(), statusTimeout)
@@ -76,6 +82,13 @@ func (r report) feed(feed *saltfeed.Feed) {
 	r.counter("natron_salt_undecodable_frames_total", "Frames from the master that were not events.", stats.Undecodable)
 	r.counter("natron_salt_dropped_frames_total", "Frames from the master that there was no room for.", stats.Dropped)
 	r.counter("natron_salt_gaps_total", "Spans of time in which the master's events were missed.", stats.Gaps)
+}
+
+func (r report) audited(counts map[audit.Kind]int) {
+	desc := prometheus.NewDesc("natron_audit_entries_total", "Entries that this instance has added to the audit record.", []string{"action", "allowed"}, nil)
+	for kind, count := range counts {
+		r.out <- prometheus.MustNewConstMetric(desc, prometheus.CounterValue, float64(count), string(kind.Action), strconv.FormatBool(kind.Allowed))
+	}
 }
 
 func (r report) silences(all []reactor.Silence, now time.Time) {
