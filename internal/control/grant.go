@@ -2,7 +2,6 @@ package control
 
 import (
 	"context"
-	"errors"
 )
 
 // A grant is someone's access, for as long as it stays as it was given.
@@ -28,7 +27,7 @@ func (g *grant) whileValid(ctx context.Context, work func(context.Context) error
 	defer stopWatching()
 
 	err := work(ctx)
-	if errors.Is(err, context.Canceled) && g.ended() != nil {
+	if err != nil && g.ended() != nil {
 		return Mark(Forbidden, g.ended())
 	}
 	return err

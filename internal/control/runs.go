@@ -53,5 +53,10 @@ func (c *Caller) AwaitRuns(ctx context.Context, eventIDs []string) ([]reactor.Ou
 	if err := c.require(PermRead, ""); err != nil {
 		return nil, err
 	}
-	return c.service.Reactor.WaitOutlines(ctx, eventIDs...)
+	var runs []reactor.Outline
+	err := c.grant.whileValid(ctx, func(ctx context.Context) (err error) {
+		runs, err = c.service.Reactor.WaitOutlines(ctx, eventIDs...)
+		return err
+	})
+	return runs, err
 }

@@ -41,6 +41,14 @@ func (s session) issue(key seal.Key) string {
 	return seal.Seal(key, s)
 }
 
+// isCurrent is false too for a session that Natron would not issue. A token's holder
+// can seal any, and signing one out has it remembered until it expires.
+func (s session) isCurrent() bool {
+	const maxID, maxSkew = 64, time.Hour
+	left := time.Until(s.Expiry)
+	return left > 0 && left <= SessionLife+maxSkew && s.ID != "" && len(s.ID) <= maxID
+}
+
 // tokenKey seals the sessions that a token opens, which so end when it changes. No
 // other secret goes into it, as its holder could try guesses at that against the seal.
 func tokenKey(holder *account) seal.Key { return seal.NewKey("token session", holder.Token) }
@@ -53,10 +61,17 @@ func (d *directory) providerKey() seal.Key {
 var errNoSession = Mark(Unauthenticated, errors.New("the session has ended"))
 
 // Resume returns the Caller that a session stands for. The error is Unauthenticated
-// if the session is no good, and of another kind if that cannot be found out.
-func (c *Control) Resume(ctx context.Context, sealed string) (*Caller, error) {
-	s, holder := c.people.Load().open(sealed)
-	if holder == nil || !time.Now().Before(s.Expiry) {
+// or TooMany if the session is no good, and of another kind if that cannot be found out.
+func (c *Control) Resume(ctx context.Context, sealed, from string) (*Caller, error) {
+	d := c.people.Load()
+	s, holder := d.open(sealed)
+	// A session can be made from a token, and so can be a guess at one.
+	if d.tokenHolderOf(sealed).hasWeakToken() {
+		if err := c.countGuess(Attempt{Token: sealed, Via: ViaConsole, From: from}, holder != nil); err != nil {
+			return nil, err
+		}
+	}
+	if holder == nil || !s.isCurrent() {
 		return nil, errNoSession
 	}
 	isSignedOut, err := c.signOuts.has(ctx, c.cfg.Bus, s.ID)
@@ -73,16 +88,21 @@ func (c *Control) Resume(ctx context.Context, sealed string) (*Caller, error) {
 
 // open returns a session, and whose it is. That is nil unless it is genuine, and they may still get in.
 func (d *directory) open(sealed string) (session, *account) {
-	claimed := seal.Peek[session](sealed)
-	switch claimed.Proof {
-	case proofAdminToken:
-		return openByToken(sealed, d.admin)
-	case proofUserToken:
-		return openByToken(sealed, d.byName[claimed.Name])
-	case proofProvider:
+	if seal.Peek[session](sealed).Proof == proofProvider {
 		return d.openByProvider(sealed)
+	}
+	return openByToken(sealed, d.tokenHolderOf(sealed))
+}
+
+// tokenHolderOf returns whose token a session claims to have been opened with, or nil.
+func (d *directory) tokenHolderOf(sealed string) *account {
+	switch claimed := seal.Peek[session](sealed); claimed.Proof {
+	case proofAdminToken:
+		return d.admin
+	case proofUserToken:
+		return d.byName[claimed.Name]
 	default:
-		return session{}, nil
+		return nil
 	}
 }
 

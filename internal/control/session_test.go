@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/natron/natron/internal/seal"
@@ -31,7 +32,7 @@ func sessionOfIdentity(t *testing.T, ctl *Control, email string, groups ...strin
 // standing says who a session stands for, as in "ada operator [leads]", or "nobody".
 func standing(t *testing.T, ctl *Control, session string) string {
 	t.Helper()
-	caller, err := ctl.Resume(t.Context(), session)
+	caller, err := ctl.Resume(t.Context(), session, "")
 	if err != nil && KindOf(err) == Unauthenticated {
 		return "nobody"
 	}
@@ -94,22 +95,23 @@ func TestASessionNeedsItsOwnKeyAndTime(t *testing.T) {
 	adasKey := tokenKey(&account{User: team.Users[0]})
 	emptyKey := tokenKey(&account{})
 	later := time.Now().Add(time.Hour)
-	if got := standing(t, ctl, seal.Seal(adasKey, session{Proof: proofUserToken, Name: "ada", Expiry: later})); got == "nobody" {
+	if got := standing(t, ctl, seal.Seal(adasKey, session{ID: "1", Proof: proofUserToken, Name: "ada", Expiry: later})); got == "nobody" {
 		t.Fatal("this test cannot make a good session")
 	}
 	for name, sealed := range map[string]string{
 		"empty":              "",
-		"expired":            seal.Seal(adasKey, session{Proof: proofUserToken, Name: "ada", Expiry: time.Now()}),
-		"another's":          seal.Seal(adasKey, session{Proof: proofUserToken, Name: "wall", Expiry: later}),
-		"the admin token's":  seal.Seal(adasKey, session{Proof: proofAdminToken, Name: "ada", Expiry: later}),
-		"the provider's":     seal.Seal(adasKey, session{Proof: proofProvider, Name: "kate", Email: "kate@example.com", Expiry: later}),
-		"a tokenless user's": seal.Seal(emptyKey, session{Proof: proofUserToken, Name: "kate", Expiry: later}),
+		"expired":            seal.Seal(adasKey, session{ID: "1", Proof: proofUserToken, Name: "ada", Expiry: time.Now()}),
+		"endless":            seal.Seal(adasKey, session{ID: "1", Proof: proofUserToken, Name: "ada", Expiry: later.AddDate(1, 0, 0)}),
+		"another's":          seal.Seal(adasKey, session{ID: "1", Proof: proofUserToken, Name: "wall", Expiry: later}),
+		"the admin token's":  seal.Seal(adasKey, session{ID: "1", Proof: proofAdminToken, Name: "ada", Expiry: later}),
+		"the provider's":     seal.Seal(adasKey, session{ID: "1", Proof: proofProvider, Name: "kate", Email: "kate@example.com", Expiry: later}),
+		"a tokenless user's": seal.Seal(emptyKey, session{ID: "1", Proof: proofUserToken, Name: "kate", Expiry: later}),
 	} {
 		if got := standing(t, ctl, sealed); got != "nobody" {
 			t.Errorf("a session that is %s stands for %s", name, got)
 		}
 	}
-	if got := standing(t, New(Config{Bus: b}), seal.Seal(emptyKey, session{Proof: proofAdminToken, Expiry: later})); got != "nobody" {
+	if got := standing(t, New(Config{Bus: b}), seal.Seal(emptyKey, session{ID: "1", Proof: proofAdminToken, Expiry: later})); got != "nobody" {
 		t.Error("a session signed with an empty token was let in")
 	}
 }
@@ -120,9 +122,9 @@ func TestSigningOutReachesEveryInstance(t *testing.T) {
 	there, _ := controlOfTeam(b)
 	laptop := sessionOfToken(t, here, "ada-token", "")
 	phone := sessionOfToken(t, here, "ada-token", "")
-	caller, err := there.Resume(t.Context(), laptop)
+	caller, err := there.Resume(t.Context(), laptop, "")
 	if err == nil {
-		caller, err = here.Resume(t.Context(), laptop)
+		caller, err = here.Resume(t.Context(), laptop, "")
 	}
 	if err == nil {
 		err = caller.SignOut(t.Context())
@@ -186,4 +188,23 @@ func TestManyGroupsFitInACookie(t *testing.T) {
 	if reason := book.take()[0].Reason; !strings.Contains(reason, "of 501 groups") {
 		t.Errorf("the record says only %q", reason)
 	}
+}
+
+func TestASessionIsNoWayRoundTheLimitOnGuesses(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) { // for a clock that stands still
+		ctl, _ := controlOfTeam(nil)
+		resume := func(token string) error {
+			guess := session{Proof: proofAdminToken}.issue(tokenKey(adminAccount(token)))
+			_, err := ctl.Resume(t.Context(), guess, "192.0.2.1:1")
+			return err
+		}
+		for i := range maxGuesses {
+			if err := resume(fmt.Sprint("wrong", i)); KindOf(err) != Unauthenticated {
+				t.Fatal(err)
+			}
+		}
+		if err := resume("sesame"); KindOf(err) != TooMany {
+			t.Errorf("got %v", err)
+		}
+	})
 }

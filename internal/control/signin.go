@@ -47,21 +47,30 @@ func (c *Control) holderOf(attempt Attempt) (*account, error) {
 	if attempt.Token == "" {
 		return nil, ErrWrongToken
 	}
-	shown := digestOf(attempt.Token)
-	holder := c.people.Load().byToken[shown]
-	if holder != nil && len(holder.Token) >= StrongToken {
+	holder := c.people.Load().byToken[digestOf(attempt.Token)]
+	if holder != nil && !holder.hasWeakToken() {
 		return holder, nil
 	}
-	switch c.guesses.judge(attempt.From, shown, holder != nil) {
+	if err := c.countGuess(attempt, holder != nil); err != nil {
+		return nil, err
+	}
+	return holder, nil
+}
+
+func (a *account) hasWeakToken() bool { return a != nil && len(a.Token) < StrongToken }
+
+// countGuess returns nil only for a right guess that is within the limit.
+func (c *Control) countGuess(attempt Attempt, isRight bool) error {
+	switch c.guesses.judge(attempt.From, digestOf(attempt.Token), isRight) {
 	case guessRight:
-		return holder, nil
+		return nil
 	case guessTooMany:
-		return nil, errTooManyGuesses
+		return errTooManyGuesses
 	case guessWrong:
 		c.RefuseSignIn(attempt.Via, attempt.From, ErrWrongToken)
 	case guessRepeated:
 	}
-	return nil, ErrWrongToken
+	return ErrWrongToken
 }
 
 // SignIn returns a session for the holder of a token. The label counts only with the admin token.

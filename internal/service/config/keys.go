@@ -39,7 +39,7 @@ func (a *Admin) keys() []Key {
 func (u *User) keys() []Key {
 	return []Key{
 		key("role", &u.Role, role, "How much the user may do.").required(),
-		key("groups", &u.Groups, oneOrMany(label), "The groups that run_by and approvals may name."),
+		key("groups", &u.Groups, oneOrMany(group), "The groups that run_by and approvals may name."),
 		key("token", &u.Token, secret, "The user's own token, for commands, the API and the console."),
 		key("email", &u.Email, email, "The address by which a sign-in through OIDC is known to be this user's."),
 		key("slack", &u.Slack, slackID, "The user's member id in Slack, such as U01ABCDEF."),

@@ -53,6 +53,7 @@ var (
 	issuer  = parser[string]{shape: text.shape, parse: parseIssuer}
 	word    = matching(`^\S+$`, "one word")
 	label   = matching(`^\S(.*\S)?$`, "a name")
+	group   = matching(`^[^\s,]([^,]*[^\s,])?$`, "a name, or a list of names in brackets")
 	email   = matching(`^[^\s@<>]+@[^\s@<>]+$`, "an e-mail address")
 	slackID = matching(`^[UW][A-Z0-9]+$`, "a Slack member id, such as U01ABCDEF")
 )
@@ -68,8 +69,6 @@ func parseUser(n node) User {
 		n.name.Errorf("the name %s is taken by the admin token", control.AdminName)
 	case !userName.MatchString(name):
 		n.name.Want("a name of up to 64 letters, digits, dots, dashes and underscores")
-	case n.IsNull():
-		n.name.Errorf("the user %s needs a role", name)
 	}
 	return u
 }
@@ -138,9 +137,9 @@ func (a *Admin) checkPeople(_ node, fields yamlfile.Fields) {
 		if other := claim(slackIDs, u.Slack, name); other != "" {
 			u.fields["slack"].Errorf("%s has the same Slack id as %s", name, other)
 		}
-		for _, group := range u.Groups {
-			if _, isUser := a.Users[group]; isUser && group != name {
-				u.fields["groups"].Errorf("the group %s has the name of a user, so a rule could not tell them apart", group)
+		for _, joined := range u.Groups {
+			if _, isUser := a.Users[joined]; isUser && joined != name {
+				u.fields["groups"].Errorf("the group %s has the name of a user, so a rule could not tell them apart", joined)
 			}
 		}
 		if a.OIDC.Roles[name] != "" {

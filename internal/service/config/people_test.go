@@ -11,6 +11,7 @@ const provider = "issuer: 'https://id.example.com', client_id: natron, client_se
 func TestMistakesAboutPeople(t *testing.T) {
 	for admin, want := range map[string]string{
 		"users: {ada: {role: operater}}":                                              `did you mean "operator"?`,
+		"users: {ada: {role: admin, groups: 'sre, leads'}}":                           `a list of names in brackets`,
 		"users: {ada: {token: a}}":                                                    `key "role" is missing`,
 		"users: {ada: }":                                                              `role`,
 		"users: {Admin: {role: admin}}":                                               `taken by the admin token`,

@@ -70,7 +70,7 @@ func (c *console) dropCookie(w http.ResponseWriter, r *http.Request, name string
 
 // identify finds out who asks, by a session or else by a token.
 func (c *console) identify(r *http.Request) (*control.Caller, error) {
-	caller, err := c.control.Resume(r.Context(), cookieValue(r, sessionCookie(r)))
+	caller, err := c.control.Resume(r.Context(), cookieValue(r, sessionCookie(r)), r.RemoteAddr)
 	if token := web.BearerToken(r); err != nil && token != "" {
 		return c.control.Authenticate(attemptOf(r, token))
 	}
@@ -83,7 +83,7 @@ func attemptOf(r *http.Request, token string) control.Attempt {
 
 // turnAway answers a request that identify has failed on.
 func (c *console) turnAway(w http.ResponseWriter, r *http.Request, why error) {
-	if control.KindOf(why) == control.Unauthenticated {
+	if kind := control.KindOf(why); kind == control.Unauthenticated || kind == control.TooMany {
 		askToSignIn(w, r)
 		return
 	}

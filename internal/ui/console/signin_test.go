@@ -91,10 +91,10 @@ func TestSigningInAtARealProvider(t *testing.T) {
 	n.MustRun("send", "app/deploy", `{"env": "prod", "version": "1.4"}`)
 	run := n.AwaitRuns(reactor.Query{Rule: "deploy", Status: "waiting"}, 1)[0]
 	b.open("/runs/" + run.ID)
-	b.shoot("login-provider")
+	b.look("login-provider")
 	signInAs("sam")
 	b.see("header", "sam@example.com", "operator")
-	b.shoot("signed-in")
+	b.look("signed-in")
 	b.follow("[formaction*='/approve']")
 	approved := n.AwaitRuns(reactor.Query{Rule: "deploy", Status: "succeeded"}, 1)[0]
 	mustHave(t, string(approved.Steps[0].Result), `"by":"sam@example.com"`)
@@ -114,5 +114,6 @@ func TestSigningInAtARealProvider(t *testing.T) {
 	n.MustRun("send", "app/quick", "--wait")
 	b.fill("[name=token]", n.Client().Token)
 	b.follow("#login button")
-	b.see("header", "admin")
+	b.see("header", "admin", "unverified")
+	b.look("signed-in-unverified")
 }
