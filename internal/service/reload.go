@@ -114,7 +114,7 @@ func (r *reloader) prefetch(ctx context.Context, book *rulebook) {
 	}()
 }
 
-// recordReload puts a reload in the audit record: with its failure, or else with what it has changed.
+// recordReload puts a reload in the audit record: as a failure, or else with what it has changed.
 func (s *Service) recordReload(what, changes string, failure error) {
 	note := control.Note{
 		By:      control.Person{Name: "natron"},
@@ -125,7 +125,7 @@ func (s *Service) recordReload(what, changes string, failure error) {
 		Allowed: failure == nil,
 	}
 	if failure != nil {
-		note.Reason = failure.Error()
+		note.Reason = "it failed, and the log says why" // a mistake may quote a credential, and viewers read the record
 	}
 	s.control.Record(note)
 }

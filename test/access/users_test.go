@@ -111,7 +111,7 @@ func TestUsersFollowTheirFiles(t *testing.T) {
 	s.Signal(syscall.SIGHUP)
 	s.AwaitLog("users reloaded", 3)
 	s.wantAs("the-new-operator", 1, "whoami")
-	s.wantAs("viewer", 1, "status", "operator.token")
+	s.visitor(s.Client().Token).want(http.StatusOK, "GET /api/v1/status", "operator.token")
 	s.wantAs("viewer", 0, "whoami")
 
 	s.AwaitLog("the last good rules stay in use", 1)
