@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/natron/natron/internal/lang/diagnostic"
+	"github.com/natron/natron/internal/lang/ruleset"
 )
 
 // reactorFiles is the sink that renders reactor files. It knows each by its reference in the map.
@@ -61,7 +62,7 @@ func (c *Caller) ReactorFiles() (map[string][]ReactorFile, error) {
 		}
 		sources := files.Sources(rule.ScriptRef())
 		for _, name := range slices.Sorted(maps.Keys(sources)) {
-			byRule[rule.Name] = append(byRule[rule.Name], ReactorFile{Name: name, Text: c.withoutSecrets(sources[name])})
+			byRule[rule.Name] = append(byRule[rule.Name], ReactorFile{Name: name, Text: c.scrubber().Text(ruleset.MaskReactorFile(sources[name]))})
 		}
 	}
 	return byRule, nil

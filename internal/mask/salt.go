@@ -87,6 +87,15 @@ func nameOf(function any) string {
 	return strings.TrimPrefix(strings.TrimPrefix(name, "runner."), "wheel.")
 }
 
+// isReactionWithSecret reports whether a key of a reactor file, such as local.user.add,
+// calls a function that is commonly given a credential by position.
+func isReactionWithSecret(key string) bool {
+	const lastCommon = 3
+	client, function, _ := strings.Cut(key, ".")
+	positions := secretPositions[function]
+	return positions != nil && positions[0] <= lastCommon && slices.Contains([]string{"local", "caller", "runner", "wheel"}, client)
+}
+
 func firstOf(arguments any) any {
 	if list, _ := arguments.([]any); len(list) > 0 {
 		return list[0]

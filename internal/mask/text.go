@@ -95,7 +95,7 @@ func (r *lineReader) isSecret(a assignment, rest string) bool {
 		name := strings.TrimLeft(rest[:min(len(rest), maxName)], quotes+`\`)
 		r.inSecretPair = IsSensitive(name[:len(name)-len(strings.TrimLeftFunc(name, mayBeInKey))])
 	}
-	return IsSensitive(a.key) || r.inSecretPair && slices.Contains(valueKeys, a.key)
+	return IsSensitive(a.key) || isReactionWithSecret(a.key) || r.inSecretPair && slices.Contains(valueKeys, a.key)
 }
 
 // An assignment is a key, perhaps quoted, and its separator: YAML, JSON, Python, Ruby, ini or a URL query.

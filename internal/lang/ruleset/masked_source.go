@@ -149,35 +149,47 @@ func (m *sourceMasker) comments(n *yaml.Node) {
 
 // A sketch is a template with numbered placeholders for its expressions.
 type sketch struct {
-	text    string
-	sources []string
+	text     string
+	standIns []standIn
+}
+
+// A standIn is an expression as it is shown, and as it is where its value is a credential.
+type standIn struct{ masked, asCredential string }
+
+// add returns the expression's placeholder.
+func (s *sketch) add(shown standIn) string {
+	s.standIns = append(s.standIns, shown)
+	return "\x01" + strconv.Itoa(len(s.standIns)-1) + "\x02"
 }
 
 var placeholder = regexp.MustCompile("\x01([0-9]+)\x02")
 
-func newSketch(template string) sketch {
-	var s sketch
+func newSketch(template string) *sketch {
+	s := new(sketch)
 	s.text = expression.ReplaceExpressions(template, func(source string) string {
-		s.sources = append(s.sources, source)
-		return "\x01" + strconv.Itoa(len(s.sources)-1) + "\x02"
+		return s.add(standIn{
+			masked:       expression.Enclose(expression.MaskSource(source)),
+			asCredential: expression.Enclose(expression.MaskCredential(source)),
+		})
 	})
 	return s
 }
 
 // restore returns the template, given what masking has made of the sketch. What it has
 // hidden comes back if that was only expressions.
-func (s sketch) restore(masked string) string {
+func (s *sketch) restore(masked string) string {
+	anywhere := func(shown standIn) string { return shown.masked }
 	gaps, isAligned := mask.Gaps(s.text, masked)
 	if !isAligned {
-		return s.fill(masked, expression.MaskSource)
+		return s.fill(masked, anywhere)
 	}
 	var out strings.Builder
 	for i, piece := range strings.Split(masked, mask.Hidden) {
-		out.WriteString(s.fill(piece, expression.MaskSource))
+		out.WriteString(s.fill(piece, anywhere))
 		switch {
 		case i == len(gaps):
 		case isOnlyExpressions(gaps[i]):
-			out.WriteString(s.fill(gaps[i], expression.MaskCredential))
+			out.WriteString(s.fill(gaps[i], func(shown standIn) string { return shown.asCredential }))
 		default:
 			out.WriteString(mask.Hidden)
 		}
@@ -189,12 +201,12 @@ func isOnlyExpressions(text string) bool {
 	return placeholder.MatchString(text) && mask.IsFiller(placeholder.ReplaceAllString(text, ""))
 }
 
-func (s sketch) fill(text string, maskSource func(string) string) string {
+func (s *sketch) fill(text string, form func(standIn) string) string {
 	return placeholder.ReplaceAllStringFunc(text, func(found string) string {
 		i, err := strconv.Atoi(strings.Trim(found, "\x01\x02"))
-		if err != nil || i >= len(s.sources) { // the author's own text
+		if err != nil || i >= len(s.standIns) { // the author's own text
 			return found
 		}
-		return expression.Enclose(maskSource(s.sources[i]))
+		return form(s.standIns[i])
 	})
 }

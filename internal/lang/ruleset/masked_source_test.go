@@ -39,6 +39,30 @@ func TestSourceLosesItsSecretsAndNothingElse(t *testing.T) {
 	}
 }
 
+func TestReactorFileLosesItsSecretsAndNothingElse(t *testing.T) {
+	const template = `{% set post = data.get('post', {}) %}
+{% set db_pass = "§" %}
+{% if post.secretkey == "§" and '§' != data['headers']['X-Token'] and post.token_type == "bearer" and post.env == 'prod' %}
+deploy:
+  local.state.apply:
+    - tgt: {{ data['id'] }}
+    - kwarg:
+        pillar:
+          password: {{ post['password'] }}
+          api_key: "{{ post.key | default('§') }}"
+          token: §
+          url: {{ 'https://me:§@x.test' if post.get('token', '§') else '' }}
+{% endif %}
+`
+	source := strings.ReplaceAll(template, "§", "hunter2")
+	if got, want := MaskReactorFile(source), strings.ReplaceAll(template, "§", mask.Hidden); got != want {
+		t.Errorf("got:\n%swant:\n%s", got, want)
+	}
+	if got := MaskReactorFile("add:\n  local.rabbitmq.add_user:\n    - arg: [me, hunter2]\n"); strings.Contains(got, "hunter2") {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
 func TestNoExampleIsGarbled(t *testing.T) {
 	examples := os.DirFS("../../../examples")
 	files, err := fs.Glob(examples, "*/rules/*.yaml")
