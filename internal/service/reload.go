@@ -59,7 +59,8 @@ func (r *reloader) reload(ctx context.Context) {
 	err := mistakes.Err()
 	r.rulesError.Store(&err)
 	if err != nil {
-		r.recordReload("rules", "", err)
+		// Viewers read the record, and a mistake may quote a credential.
+		r.recordReload("rules", "", fmt.Errorf("the first mistake is at %s, and the log has them all", mistakes[0].Pos))
 		for _, mistake := range mistakes {
 			r.log.Error("reload failed; the last good rules stay in use", "error", mistake.Text())
 		}

@@ -79,6 +79,7 @@ rules:
       - slack:
           text: ${{ run.key }} ${{ steps.call.json.plain }} ${{ steps.flow }} ${{ vars.db.adminPass }} ${{ summary(steps.roll) }}
       - exec: {command: [sh, -c, 'echo "refused $0" >&2; exit 1', "${{ data.dbPwd }}"]}
+        retry: {attempts: 2, backoff: 10ms}
         continue_on_error: true
       - http: {url: RECEIVER/echo}
         expect: int(result.json.session_token) > 0
@@ -292,6 +293,8 @@ func TestNoMaskedValueReachesAViewer(t *testing.T) {
 		t.Errorf("Slack or the log has: %s", found)
 	}
 
+	s.MustRun("runs", "retry", failed.ID) // so that it has a history
+	s.AwaitRuns(reactor.Query{Rule: "copy"}, 1)
 	s.Stop() // what is to be hidden must be on record, and not only in memory
 	s.Start()
 	s.Write("rules/b.yaml", "rules: [{name: b, on: b, steps: [{sleep: canary-reload}]}]")
