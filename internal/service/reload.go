@@ -59,8 +59,7 @@ func (r *reloader) reload(ctx context.Context) {
 	err := mistakes.Err()
 	r.rulesError.Store(&err)
 	if err != nil {
-		// Viewers read the record, and a mistake may quote a credential.
-		r.recordReload("rules", "", fmt.Errorf("the first mistake is at %s, and the log has them all", mistakes[0].Pos))
+		r.recordReload("rules", "", err)
 		for _, mistake := range mistakes {
 			r.log.Error("reload failed; the last good rules stay in use", "error", mistake.Text())
 		}
