@@ -56,9 +56,12 @@ func Start(cfg Config) (*Server, error) {
 		cfg.Logger = slog.Default()
 	}
 	s := &Server{cfg: cfg, secret: rand.Text(), stop: make(chan struct{})}
+	newest, older := blockFiles(cfg.Dir)
+	s.mendBlocks(newest)
 	if err := s.start(); err != nil {
 		return nil, fmt.Errorf("start NATS: %w", err)
 	}
+	s.watcher.Go(func() { s.mendBlocks(older) }) // gigabytes, which must not put off the start
 	s.watcher.Go(s.watch)
 	return s, nil
 }
