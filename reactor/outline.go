@@ -16,6 +16,9 @@ import (
 // no Data. Those can be as large as all of a fleet's returns, so its methods read them on request.
 type Outline struct {
 	Run
+	// Cursor, in a list, is the After of a Query for the runs that follow this one.
+	Cursor string `json:"-"`
+
 	record *engine.Run
 	viewer *viewer
 }

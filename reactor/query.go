@@ -1,9 +1,7 @@
 package reactor
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -11,8 +9,10 @@ import (
 	"time"
 
 	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/lang/suggest"
+	"github.com/natron/natron/internal/store/history"
 )
 
 // A Query picks runs. Its zero value picks all.
@@ -22,7 +22,13 @@ type Query struct {
 	Event  string // an event's id
 	// Child runs are picked only by the id of their Parent, or by their Minion.
 	Parent string
+	// Under Natron's service, Minion also picks the runs that sent it a job.
 	Minion string
+	Key    string
+	// Since and Until bound when a run was Created. Until itself is left out.
+	Since, Until time.Time
+	// After is the Cursor of the last run that an earlier list, for the same query, has given.
+	After string
 	// Results has the steps' results filled in, which may mean reading many events.
 	Results bool
 }
@@ -53,11 +59,13 @@ func (r *Reactor) Runs(ctx context.Context, q Query) iter.Seq2[Run, error] {
 func (r *Reactor) Outlines(ctx context.Context, q Query) iter.Seq2[Outline, error] {
 	return func(yield func(Outline, error) bool) {
 		v := r.viewer()
-		l := r.newListing(func(run *engine.Run) error {
+		var l *listing
+		l = r.newListing(func(run *engine.Run) error {
 			o, err := v.outline(ctx, run)
 			if err != nil {
 				return err
 			}
+			o.Cursor = l.at.String()
 			if !yield(o, nil) {
 				return errEnough
 			}
@@ -83,6 +91,14 @@ type listing struct {
 	since  time.Time // no wanted run was filed before this
 	seen   map[engine.RunID]bool
 	visit  func(*engine.Run) error
+
+	query Query
+	index history.Index // nil if history is to be scanned
+	// firstTooNew, unless it is 0, is the first event that came after the query's Until.
+	firstTooNew uint64
+	// from is where the listing begins, and at is the place of the run that is being offered.
+	from, at cursor
+	children int // how many of one parent have been picked
 }
 
 func (r *Reactor) newListing(visit func(*engine.Run) error) *listing {
@@ -100,7 +116,7 @@ const clockSkew = time.Minute
 // onlyRunsOf narrows the listing to the runs of the events from first to last.
 func (l *listing) onlyRunsOf(first, last bus.Event) {
 	l.filter.Events = engine.Span{First: first.Seq, Last: last.Seq}
-	l.since = first.Time.Add(-clockSkew)
+	l.since = duration.Later(l.since, first.Time.Add(-clockSkew))
 }
 
 func (l *listing) list(ctx context.Context, q Query) error {
@@ -109,6 +125,9 @@ func (l *listing) list(ctx context.Context, q Query) error {
 	}
 	if !l.filter.Parent.IsZero() {
 		return l.listChildren(ctx)
+	}
+	if err := l.useIndex(ctx); err != nil {
+		return err
 	}
 	if l.filter.Minion != "" && l.filter.Status.Final() {
 		l.status = l.filter.Status
@@ -122,9 +141,13 @@ func (l *listing) list(ctx context.Context, q Query) error {
 		if err := l.listFiled(ctx); err != nil {
 			return err
 		}
-		return l.listFailed(ctx) // these outlive history
+		isKept, err := l.reactor.history.KeptAside(ctx) // failed runs outlive history
+		if err != nil {
+			return err
+		}
+		return l.listFailed(ctx, isKept)
 	case status == engine.Failed:
-		return l.listFailed(ctx)
+		return l.listFailed(ctx, func(engine.RunID) bool { return true })
 	case status.Final():
 		return l.listFiled(ctx)
 	}
@@ -136,8 +159,11 @@ func (l *listing) setFilter(ctx context.Context, q Query) error {
 		return refusal(fmt.Sprintf("unknown status %q: %s", q.Status, suggest.Instead(q.Status, Statuses())))
 	}
 	l.filter = engine.Filter{Rule: q.Rule, Status: engine.Status(q.Status), Minion: q.Minion}
+	err := l.setBounds(ctx, q)
+	if err != nil {
+		return err
+	}
 	if q.Parent != "" {
-		var err error
 		l.filter.Parent, err = parseID(q.Parent)
 		if err != nil {
 			return err
@@ -155,21 +181,51 @@ func (l *listing) setFilter(ctx context.Context, q Query) error {
 	return l.reactor.awaitMatched(ctx, events[0].Seq)
 }
 
+func (l *listing) setBounds(ctx context.Context, q Query) (err error) {
+	l.query = q
+	if !q.Since.IsZero() {
+		l.since = q.Since.Add(-clockSkew)
+	}
+	l.from, err = parseCursor(q.After)
+	if err != nil || q.Until.IsZero() {
+		return err
+	}
+	l.firstTooNew, err = l.reactor.cfg.Bus.Search(ctx, q.Until.Add(clockSkew))
+	return err
+}
+
 func (l *listing) offer(ctx context.Context, run *engine.Run) error {
 	if l.seen[run.ID] || !l.filter.Picks(run) {
 		return nil
 	}
 	l.seen[run.ID] = true
-	if l.status != "" && l.status != run.Status {
+	if l.status != "" && l.status != run.Status || l.query.Key != "" && l.query.Key != run.Key {
 		return nil
 	}
-	if l.filter.Minion != "" && run.Created.IsZero() {
+	if run.Created.IsZero() && l.query.goesByEvent() {
 		err := l.viewer.describeQueued(ctx, run)
-		if err != nil || run.Minion != l.filter.Minion {
+		if err != nil || run.Created.IsZero() || !l.filter.Picks(run) {
 			return err
 		}
 	}
+	if !l.query.spans(run.Created) {
+		return nil
+	}
+	if !l.filter.Parent.IsZero() {
+		l.children++
+		l.at = cursor{count: l.children}
+		if l.children <= l.from.count {
+			return nil
+		}
+	}
 	return l.visit(run)
+}
+
+// goesByEvent reports whether q asks about what a queued run has yet to learn from its event.
+func (q Query) goesByEvent() bool { return q.Minion != "" || !q.Since.IsZero() || !q.Until.IsZero() }
+
+func (q Query) spans(t time.Time) bool {
+	return !t.Before(q.Since) && (q.Until.IsZero() || t.Before(q.Until))
 }
 
 // pageSizes grow, since each page costs the owner a pass over all that it holds.
@@ -180,14 +236,23 @@ func pageSizes(yield func(int) bool) {
 	}
 }
 
+// maxOpenJobs is how many of a minion's jobs, the newest, are looked for among open runs.
+const maxOpenJobs = 1000
+
 func (l *listing) listOpen(ctx context.Context) error {
+	if l.from.stage > stageOpen {
+		return nil
+	}
 	filter := l.filter
+	filter.Before = l.from.id
+	filter.Jobs = filter.Jobs[max(len(filter.Jobs)-maxOpenJobs, 0):]
 	for limit := range pageSizes {
 		a, err := l.reactor.ask(ctx, question{Op: opRuns, Filter: filter, Limit: limit})
 		if err != nil {
 			return err
 		}
 		for _, run := range a.Runs {
+			l.at = cursor{stage: stageOpen, id: run.ID}
 			if err := l.offer(ctx, run); err != nil {
 				return err
 			}
@@ -200,64 +265,25 @@ func (l *listing) listOpen(ctx context.Context) error {
 	return nil
 }
 
-func (l *listing) listFiled(ctx context.Context) error {
-	hints := l.hints()
-	newest := l.reactor.history.NewestTops
-	if l.filter.Minion != "" {
-		newest = l.reactor.history.Newest
-	}
-	for record, err := range newest(ctx, l.since) {
-		if err != nil {
-			return err
-		}
-		isLacking := func(hint []byte) bool { return !bytes.Contains(record, hint) }
-		if slices.ContainsFunc(hints, isLacking) {
-			continue
-		}
-		run, err := record.Decode()
-		if err != nil {
-			return err
-		}
-		if err := l.offer(ctx, run); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// hints returns bytes that the record of each wanted run holds. Looking for them
-// first spares decoding most of what the filter would reject.
-func (l *listing) hints() [][]byte {
-	var hints [][]byte
-	if l.filter.Status != "" {
-		hints = append(hints, fmt.Appendf(nil, `"status":%q`, l.filter.Status))
-	}
-	if l.filter.Rule != "" {
-		name, _ := json.Marshal(l.filter.Rule) // a string always encodes
-		hints = append(hints, fmt.Appendf(nil, `"rule":%s`, name))
-	}
-	if l.filter.Minion != "" {
-		name, _ := json.Marshal(l.filter.Minion)
-		hints = append(hints, fmt.Appendf(nil, `"minion":%s`, name))
-	}
-	if span := l.filter.Events; !span.IsZero() && span.First == span.Last {
-		hints = append(hints, fmt.Appendf(nil, `"seq":%d`, span.First))
-	}
-	return hints
-}
-
-func (l *listing) listFailed(ctx context.Context) error {
+func (l *listing) listFailed(ctx context.Context, isWanted func(engine.RunID) bool) error {
 	var filter engine.Filter
+	if l.from.stage == stageFailed {
+		filter.Before = l.from.id
+	}
 	for limit := range pageSizes {
 		a, err := l.reactor.ask(ctx, question{Op: opFailed, Filter: filter, Limit: limit})
 		if err != nil {
 			return err
 		}
 		for _, id := range a.IDs {
+			filter.Before = id
+			if !isWanted(id) {
+				continue
+			}
+			l.at = cursor{stage: stageFailed, id: id}
 			if err := l.offerFiled(ctx, id); err != nil {
 				return err
 			}
-			filter.Before = id
 		}
 		if len(a.IDs) < limit {
 			break

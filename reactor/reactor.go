@@ -20,6 +20,7 @@ import (
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/fleet/hooks"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/retry"
 	"github.com/natron/natron/internal/store"
@@ -46,7 +47,11 @@ type Config struct {
 	Observer Observer
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
+
+	hooksHandle
 }
+
+type hooksHandle = hooks.Handle
 
 // An Observer is told what this instance's runs do. Its methods are called from
 // many goroutines, and must not block.
@@ -68,6 +73,7 @@ type Reactor struct {
 	history *history.History
 	values  *values.Values
 	peers   *peers
+	hooks   hooks.Hooks
 
 	rules    atomic.Pointer[rules.Set]
 	term     atomic.Pointer[term] // while this instance is the owner
@@ -86,6 +92,7 @@ func New(cfg Config) *Reactor {
 		cfg:   cfg,
 		log:   cmp.Or(cfg.Logger, slog.Default()),
 		store: store.Of(cfg.Bus),
+		hooks: hooks.Of(cfg.hooksHandle),
 	}
 	r.handle = engine.NewHandle(driver{r})
 	r.history = history.New(r.store)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/fleet/hooks"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/retry"
 	"github.com/natron/natron/internal/store"
@@ -187,6 +188,7 @@ func (t *term) begin() error {
 	t.work.Go(func() { t.loop.auditor.run(t.ctx, t.loop) })
 	t.work.Go(func() { t.retention.run(t.ctx) })
 	t.work.Go(func() { t.failed.run(t.ctx) })
+	r.hooks.Own(hooks.Term{Context: t.ctx, AwaitProof: func() bool { return t.committer.awaitProof(t.ctx) }})
 	t.loop.act(effects)
 	r.setNotReady(nil)
 	return nil

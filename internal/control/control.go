@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/fleet"
 	"github.com/natron/natron/reactor"
 )
 
@@ -19,6 +20,7 @@ import (
 type Config struct {
 	Bus     *bus.Bus
 	Reactor *reactor.Reactor
+	Fleet   *fleet.Fleet
 	// Token is the admin token, until SetToken. If it is empty, nobody gets in.
 	Token string
 	// People are those whom the config names, until SetPeople.

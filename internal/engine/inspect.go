@@ -24,6 +24,8 @@ type Filter struct {
 	Parent RunID `json:"parent,omitzero"`
 	// Minion also picks the runs that have yet to learn theirs from their event.
 	Minion string `json:"minion,omitempty"`
+	// Jobs, which are sorted, widen Minion to the runs that began one of them.
+	Jobs []string `json:"jobs,omitempty"`
 
 	// WithoutParts has the run with ID come as those of a list do.
 	WithoutParts bool `json:"without_parts,omitempty"`
@@ -38,7 +40,7 @@ func (f Filter) Picks(run *Run) bool {
 		return false
 	case !f.Parent.IsZero() && (!run.ID.IsChild() || run.ID.Parent() != f.Parent):
 		return false
-	case f.Minion != "" && f.Minion != run.Minion && !run.Created.IsZero():
+	case f.Minion != "" && f.Minion != run.Minion && !run.Created.IsZero() && !run.beganAny(f.Jobs):
 		return false
 	case run.ID.IsChild() && f.ID.IsZero() && f.Parent.IsZero() && f.Minion == "" && !f.withChildren:
 		return false
@@ -54,6 +56,14 @@ func (f Filter) Picks(run *Run) bool {
 		return true
 	}
 	return slices.ContainsFunc(run.Events, func(ref Ref) bool { return f.Events.Contains(ref.Seq) })
+}
+
+func (r *Run) beganAny(sortedJobs []string) bool {
+	isAmong := func(job string) bool {
+		_, found := slices.BinarySearch(sortedJobs, job)
+		return found
+	}
+	return slices.ContainsFunc(r.Steps, func(s Step) bool { return slices.ContainsFunc(s.Jobs, isAmong) })
 }
 
 // IsCausedWithin reports whether cause names the run with this id, or a child at any depth below it.

@@ -56,6 +56,7 @@ func (s *Service) openAdmin(l *listener.Listener) (part, error) {
 	s.control = control.New(control.Config{
 		Bus:         s.bus,
 		Reactor:     s.reactor,
+		Fleet:       s.fleet,
 		Token:       s.token,
 		People:      s.project.creds.People,
 		Version:     s.opts.Version,
@@ -76,6 +77,7 @@ func (s *Service) openAdmin(l *listener.Listener) (part, error) {
 	}
 	metricsHandler := s.metrics.Handler(metrics.Service{
 		Reactor:     s.reactor,
+		Fleet:       s.fleet,
 		Feed:        s.feed,
 		Audited:     &store.Of(s.bus).Audited,
 		Version:     s.opts.Version,

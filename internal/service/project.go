@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/natron/natron/bus/webhook"
+	"github.com/natron/natron/internal/fleet"
 	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
@@ -13,6 +14,7 @@ import (
 	"github.com/natron/natron/internal/service/config"
 	"github.com/natron/natron/sinks"
 	"github.com/natron/natron/sinks/reclass"
+	"github.com/natron/natron/sinks/salt"
 )
 
 // A Project is a config, and the sinks and rules that come of it.
@@ -32,8 +34,10 @@ type Project struct {
 	// relay fires the events of emit steps on the master's bus.
 	relay sinks.Sink
 
-	master       *wire.Config // nil without salt.config
-	masterClient *wire.Client // nil until Connect
+	salt         *salt.Master
+	grains       *fleet.Grains // nil without salt.config
+	master       *wire.Config  // nil without salt.config
+	masterClient *wire.Client  // nil until Connect
 	// cacheDir keeps reactor files that were fetched. It is empty unless this
 	// process is to hold the data folder.
 	cacheDir string

@@ -60,6 +60,9 @@ func (p *Project) load(cfg *config.Config, master *wire.Config) *rulebook {
 
 	set, err := rules.Load(cfg.Rules, opts)
 	ruleset.Of(set).UseSecrets(p.secrets)
+	if p.grains != nil {
+		ruleset.Of(set).UseGrains(p.grains.Of)
+	}
 	book.set = set
 	book.mistakes = append(book.mistakes, diagnosticsOf(err)...)
 	book.warnings = append(book.warnings, ruleset.Of(set).Diagnostics().Warnings()...)

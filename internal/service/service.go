@@ -21,6 +21,8 @@ import (
 	"github.com/natron/natron/bus/saltfeed"
 	"github.com/natron/natron/embedded"
 	"github.com/natron/natron/internal/control"
+	"github.com/natron/natron/internal/fleet"
+	"github.com/natron/natron/internal/fleet/hooks"
 	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/internal/store/auditlog"
@@ -59,6 +61,7 @@ type Service struct {
 	embedded *embedded.Server // nil on a cluster
 	bus      *bus.Bus
 	reactor  *reactor.Reactor
+	fleet    *fleet.Fleet
 	feed     *saltfeed.Feed // nil without a master
 	webhooks webhookHandler // nil without endpoints
 	control  *control.Control
@@ -149,6 +152,10 @@ func (s *Service) run(ctx context.Context, extra ...part) error {
 	s.embedded = connected.server
 	s.bus = connected.Bus
 	s.notes = auditlog.New(store.Of(s.bus)).Notes(s.log)
+	s.fleet, err = s.openFleet(ctx)
+	if err != nil {
+		return err
+	}
 	s.reactor = s.newReactor(adminListener.Port())
 
 	sources, err := s.openSources(ctx)
@@ -167,7 +174,7 @@ func (s *Service) run(ctx context.Context, extra ...part) error {
 	registrar := s.openRegistrar()
 
 	s.announce()
-	return s.runParts(ctx, slices.Concat(sources, []part{s.notes.Run, admin, reloader, rotator, registrar}, extra))
+	return s.runParts(ctx, slices.Concat(sources, []part{s.notes.Run, s.fleet.Run, admin, reloader, rotator, registrar}, extra))
 }
 
 // checkDataDir looks for files of another user among those that this service will write.
@@ -188,7 +195,7 @@ func (s *Service) checkDataDir() error {
 
 func (s *Service) newReactor(adminPort int) *reactor.Reactor {
 	host, _ := os.Hostname() // a name is only for people
-	return reactor.New(reactor.Config{
+	cfg := reactor.Config{
 		Bus:          s.bus,
 		Rules:        s.firstRules.set,
 		Relay:        s.project.relay,
@@ -198,7 +205,9 @@ func (s *Service) newReactor(adminPort int) *reactor.Reactor {
 		RetainAudit:  s.project.config.Admin.AuditRetain,
 		Observer:     observers{Metrics: s.metrics, activity: s.activity},
 		Logger:       s.log,
-	})
+	}
+	hooks.Attach(&cfg, s.fleet.Hooks())
+	return reactor.New(cfg)
 }
 
 func (s *Service) announce() {

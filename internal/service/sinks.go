@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/natron/natron/internal/engine/standin"
+	"github.com/natron/natron/internal/fleet"
 	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/salt/wire"
@@ -18,7 +19,11 @@ import (
 // openSinks lists the kinds of step that ship with Natron. A new sink is one more line here.
 func (p *Project) openSinks() {
 	master := p.openSalt()
+	p.salt = master
 	p.master = wire.ConfigOf(master)
+	if p.master != nil {
+		p.grains = fleet.NewGrains(p.master)
+	}
 	p.relay = master.Relay()
 	p.inventory = p.openReclass()
 

@@ -48,7 +48,7 @@ func (s *Store) Backup(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	for _, log := range s.Logs() {
+	for _, log := range s.backupOrder() {
 		if err := b.copyLog(ctx, log); err != nil {
 			return err
 		}
@@ -66,7 +66,13 @@ func (s *Store) Backup(ctx context.Context, w io.Writer) error {
 	return b.file.Close()
 }
 
-// A BackupWriter writes a backup file. Its logs must come in the order of Logs.
+// backupOrder puts the fleet's checkpoints first, so that none is ahead of the events.
+func (s *Store) backupOrder() []*Log {
+	others := slices.DeleteFunc(s.Logs(), func(log *Log) bool { return log == s.Fleet })
+	return append([]*Log{s.Fleet}, others...)
+}
+
+// A BackupWriter writes a backup file.
 type BackupWriter struct {
 	zipped  *gzip.Writer
 	encoder *json.Encoder
@@ -150,7 +156,7 @@ func (b *backup) dropped(ctx context.Context) ([]uint64, error) {
 	return counts, nil
 }
 
-// copyLog writes one log. The journal needs care:
+// copyLog writes one log. The journal needs care, and so do the fleet's checkpoints:
 //
 //  1. The backup reads the journal's first entries.
 //  2. The owner writes a snapshot, and drops all entries before it.
@@ -182,7 +188,8 @@ func (b *backup) copyLog(ctx context.Context, log *Log) error {
 			}
 		}
 		complete := !missedSome && next > state.Last
-		if complete || log != b.store.Journal {
+		isCompacted := log == b.store.Journal || log == b.store.Fleet
+		if complete || !isCompacted {
 			return nil
 		}
 		state, err = log.State(ctx)

@@ -35,7 +35,7 @@ var ErrLimitsHidden = errors.New("this user may not publish to " + accountInfoSu
 var (
 	errLimitRequired = errors.New("the NATS account requires a size limit on every stream, and only Natron's events have one: " +
 		"turn max_bytes_required off for it")
-	errTooManyStreams = errors.New("the NATS account has no room for Natron's seven streams: raise its max_streams")
+	errTooManyStreams = errors.New("the NATS account has no room for Natron's eight streams: raise its max_streams")
 	errStreamTooLarge = errors.New("bus.max_size is more than the NATS account lets one stream have: " +
 		"lower it, or raise the account's disk_max_stream_bytes")
 	errNoStorage = errors.New("NATS cannot set bus.max_size aside for each copy of the events: " +

@@ -36,7 +36,7 @@ const (
 	deliveriesName = "deliveries"
 )
 
-var logNames = []string{journalName, deliveriesName, "events", "history", "values", "kept", "audit"}
+var logNames = []string{journalName, deliveriesName, "events", "history", "values", "kept", "audit", "fleet"}
 
 // A Store is the set of logs.
 type Store struct {
@@ -47,6 +47,7 @@ type Store struct {
 	Values     *Log // large results and states of steps
 	Kept       *Log // events, values and runs that must outlive retention
 	Audit      *Log // who did what
+	Fleet      *Log // checkpoints of what is known of each minion
 
 	Conn *nats.Conn
 	// Shared says that other instances may use the same logs.
@@ -112,6 +113,7 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
 		Values:     newLog("values"),
 		Kept:       newLog("kept"),
 		Audit:      newLog("audit"),
+		Fleet:      newLog("fleet"),
 		Conn:       nc,
 		Shared:     opts.Shared,
 		Retain:     opts.Retain,
@@ -145,9 +147,9 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
 	return s, nil
 }
 
-// Logs lists the logs, each before those that it refers to. The order is stored.
+// Logs lists the logs, each but Fleet before those that it refers to. The order is stored.
 func (s *Store) Logs() []*Log {
-	return []*Log{s.Journal, s.Deliveries, s.Events, s.History, s.Values, s.Kept, s.Audit}
+	return []*Log{s.Journal, s.Deliveries, s.Events, s.History, s.Values, s.Kept, s.Audit, s.Fleet}
 }
 
 func streamName(log string) string { return "NATRON_" + strings.ToUpper(log) }

@@ -127,7 +127,7 @@ func (w *watermark) raise(seq uint64) {
 
 func (s *Store) loadWatermarks(ctx context.Context) error {
 	for _, log := range s.Logs() {
-		if err := log.loadWatermark(ctx, s.identity()); err != nil {
+		if err := log.loadWatermark(ctx, s.Identity()); err != nil {
 			return err
 		}
 	}
@@ -136,15 +136,15 @@ func (s *Store) loadWatermarks(ctx context.Context) error {
 
 func (s *Store) resetWatermarks(ctx context.Context) error {
 	for _, log := range s.Logs() {
-		if err := log.resetWatermark(ctx, s.identity()); err != nil {
+		if err := log.resetWatermark(ctx, s.Identity()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// identity ties the watermarks to the event log, which a restore makes anew.
-func (s *Store) identity() int64 { return s.Events.stream.CachedInfo().Created.UnixNano() }
+// Identity tells this store from one that is restored in its place, as that makes the event log anew.
+func (s *Store) Identity() int64 { return s.Events.stream.CachedInfo().Created.UnixNano() }
 
 func (l *Log) loadWatermark(ctx context.Context, store int64) error {
 	record, found, err := l.watermark.read(store)

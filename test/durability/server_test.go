@@ -32,7 +32,7 @@ func TestAccountsWhoseLimitsDoNotFit(t *testing.T) {
 	t.Parallel()
 	for limits, cause := range map[string]string{
 		"max_bytes_required: true":    "turn max_bytes_required off",
-		"max_streams: 6":              "raise its max_streams",
+		"max_streams: 7":              "raise its max_streams",
 		"max_file: 50MB":              "raise the account's max_file",
 		"disk_max_stream_bytes: 50MB": "raise the account's disk_max_stream_bytes",
 	} {
@@ -42,7 +42,7 @@ func TestAccountsWhoseLimitsDoNotFit(t *testing.T) {
 
 func TestAnAccountWhoseLimitsJustFit(t *testing.T) {
 	t.Parallel()
-	address := serverWithAccount(t, "max_streams: 7, max_file: 200MB, disk_max_stream_bytes: 100MB")
+	address := serverWithAccount(t, "max_streams: 8, max_file: 200MB, disk_max_stream_bytes: 100MB")
 	n := natrontest.New(t, "bus: {max_size: 100MiB, url: nats://"+address+"}")
 	n.MustRun("check", "--connect")
 	n.Start()

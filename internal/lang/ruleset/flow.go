@@ -148,6 +148,7 @@ func (s *Set) WithFlowRules() *Set {
 			Body:       Body{Steps: flow.Steps, OnFailure: flow.OnFailure},
 			keyedWaits: flow.facts.allKeyedWaits(),
 			vars:       newVariables(s.opts.Vars),
+			grains:     s.opts.grains,
 			secrets:    s.secrets,
 		}
 		rule.identify(saved{Name: FlowPrefix + name, YAML: flow.yaml, File: flow.File, Line: flow.Line})

@@ -1,6 +1,7 @@
 package ruleset
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"slices"
@@ -23,6 +24,8 @@ type Options struct {
 	ScriptOptions []yamlfile.Node
 	// Reserved has the tag prefixes of the webhook endpoints.
 	Reserved event.Reserved
+
+	grains *grainSource
 }
 
 // A Script is an entry of a Salt reactor map. It becomes a rule whose only step,
@@ -77,6 +80,7 @@ type loader struct {
 }
 
 func newLoader(opts Options) *loader {
+	opts.grains = cmp.Or(opts.grains, new(grainSource))
 	l := &loader{
 		opts:    opts,
 		secrets: NewSecrets(opts.Secrets),

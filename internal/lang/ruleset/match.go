@@ -123,7 +123,7 @@ func (r *Rule) items(e *Event) ([]any, error) {
 
 func (r *Rule) viewForEach(e *Event) view {
 	// In a rule with for_each, each of events has an item. Those are not known yet.
-	withoutForEach := &Rule{vars: r.vars, Inputs: r.Inputs, withholds: r.withholds}
+	withoutForEach := &Rule{vars: r.vars, grains: r.grains, Inputs: r.Inputs, withholds: r.withholds}
 	return withoutForEach.view(e, 0)
 }
 

@@ -161,6 +161,9 @@ func (l *loader) readEach(s *Step, body yamlfile.Node, scope expression.Names, e
 		defer func() { l.minionItem = outer }()
 		l.minionItem = item
 	}
+	if item == "minion" {
+		scope = with(scope, "grains")
+	}
 	s.Each.Item = l.nestedBody(s, "steps", f["steps"], f["on_failure"], with(scope, item), earlier)
 	s.Each.Item.Binds = item
 }

@@ -43,6 +43,7 @@ func (l *loader) rule(n yamlfile.Node) *Rule {
 	r := &Rule{
 		Overlap: OverlapQueue,
 		vars:    newVariables(l.opts.Vars),
+		grains:  l.opts.grains,
 		secrets: l.secrets,
 	}
 	r.Name = f["name"].Text()
@@ -105,6 +106,7 @@ func (l *loader) eventNames() expression.Names {
 		"data":    nil,
 		"payload": nil,
 		"minion":  nil,
+		"grains":  nil,
 		"events":  nil,
 		"event":   {"id", "tag", "data", "time", "source", "cause"},
 		"job":     {"status", "jid", "retcode", "changed", "failed", "duration", "return", "trimmed"},

@@ -52,7 +52,7 @@ func (r reading) inside(address string, earlier []*Step) reading {
 
 // noteUses is told of each expression and template.
 func (r reading) noteUses(uses func(name string) bool) {
-	if uses("minion") && r.minionItem != "minion" {
+	if (uses("minion") || uses("grains")) && r.minionItem != "minion" {
 		r.facts.usesMinion = true
 	}
 }

@@ -130,6 +130,7 @@ type Rule struct {
 	distinct   *expression.Expr
 	ignores    func(event.Event) bool
 	vars       variables
+	grains     *grainSource
 	secrets    *Secrets
 	withholds  bool
 }

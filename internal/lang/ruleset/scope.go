@@ -76,6 +76,8 @@ func (v view) lookup(name string, members []string) (any, error) {
 		return v.hide(v.result), nil
 	case "next":
 		return v.hide(v.next), nil
+	case "grains":
+		return v.grains()
 	case "vars":
 		return v.vars(), nil
 	case "run":

@@ -85,6 +85,7 @@ func (l *loader) scriptRule(s saved, options yamlfile.Fields) *Rule {
 		SharesOrder: true,
 		Body:        Body{Steps: []*Step{render}},
 		vars:        newVariables(l.opts.Vars),
+		grains:      l.opts.grains,
 		secrets:     l.secrets,
 	}
 	r.identify(s)

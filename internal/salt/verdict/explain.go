@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	maxLine   = 300 // bytes of one comment or error
-	maxCauses = 5   // causes shown for one minion
+	maxLine    = 300 // bytes of one comment or error
+	maxCauses  = 5   // causes shown for one minion
+	maxStateID = 80  // bytes
 )
 
 // An Explanation says what a verdict comes to, in a few masked lines.
@@ -85,12 +86,12 @@ func causesOf(states []state) []string {
 	for _, s := range states {
 		switch {
 		case !s.failed:
-		case strings.HasPrefix(s.comment, "One or more requisite failed"):
+		case s.isFallout():
 			fallout = append(fallout, s.id)
 		case len(causes) >= maxCauses:
 			more++
 		default:
-			causes = append(causes, line(s.id, 80)+": "+s.cause())
+			causes = append(causes, line(s.id, maxStateID)+": "+s.cause())
 		}
 	}
 	if more > 0 {
@@ -101,6 +102,9 @@ func causesOf(states []state) []string {
 	}
 	return causes
 }
+
+// isFallout reports whether the state failed only because another did.
+func (s state) isFallout() bool { return strings.HasPrefix(s.comment, "One or more requisite failed") }
 
 // cause adds what a state's comment leaves out: a command's stderr, or what
 // went wrong on the minions of an orchestration step.

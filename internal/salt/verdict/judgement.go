@@ -35,6 +35,10 @@ type Judgement struct {
 	HasMembers bool `json:"has_members,omitempty"`
 	// Search is set if the return is the answer to one.
 	Search *Search `json:"search,omitempty"`
+	// Fun is the job's function, unless it has several.
+	Fun string `json:"fun,omitempty"`
+	// Highstate is set if the job was one.
+	Highstate *Highstate `json:"highstate,omitempty"`
 }
 
 // StateIDs are the lists of a verdict. They grow with the return, so they are stored apart from its Judgement.
@@ -79,11 +83,10 @@ func Judge(text []byte) (Judgement, StateIDs) {
 			data[string(key)] = value.Part(field)
 		}
 	}
-	v, explanation := judgeText(data, returned)
-	v.Trimmed = isTrimmed(returned)
-	minion, _ := data["id"].(string)
-	judgement := v.judgement(explanation)
-	judgement.Minion = minion
+	v, judgement := judgeText(data, returned)
+	judgement.Minion, _ = data["id"].(string)
+	fun, _ := data["fun"].(string)
+	judgement.Fun = cut(fun, maxStateID)
 	if math.IsInf(judgement.Duration, 0) || math.IsNaN(judgement.Duration) {
 		judgement.Duration = 0 // JSON could not hold it
 	}
@@ -94,10 +97,14 @@ func Judge(text []byte) (Judgement, StateIDs) {
 }
 
 // judgeText is judgeDecoded for data whose return is still text.
-func judgeText(data map[string]any, returned []byte) (Verdict, Explanation) {
+func judgeText(data map[string]any, returned []byte) (Verdict, Judgement) {
 	if hasSeveralFunctions(data) {
 		data["return"] = value.Part(returned)
-		return judgeFunctions(data)
+		v, explanation := judgeFunctions(data)
+		v.Trimmed = isTrimmed(returned)
+		judgement := v.judgement(explanation)
+		judgement.Highstate = highstateAmong(data, v.Trimmed)
+		return v, judgement
 	}
 	var states []state
 	data["return"], states = scanReturn(returned)
@@ -105,7 +112,10 @@ func judgeText(data map[string]any, returned []byte) (Verdict, Explanation) {
 	if !v.Status.Good() && len(v.Failed) == 0 {
 		v.Return = value.Part(returned) // no state explains it, so the whole must
 	}
-	return v, v.explainStates(states)
+	v.Trimmed = isTrimmed(returned)
+	judgement := v.judgement(v.explainStates(states))
+	judgement.Highstate = highstateIn(data, v, states)
+	return v, judgement
 }
 
 // scanReturn returns the states in a return, and as much else of it as decides a status.

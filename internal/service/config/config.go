@@ -35,6 +35,7 @@ type Config struct {
 	Admin    Admin
 	Bus      Bus
 	Salt     Salt
+	Fleet    Fleet
 	Reclass  Reclass
 	Slack    Slack
 	Webhooks Webhooks
@@ -80,6 +81,11 @@ type Salt struct {
 	Reactor []string // files, folders and globs
 	// ReactorOptions are read with the rules, since most of their keys are a rule's.
 	ReactorOptions []yamlfile.Node
+}
+
+// Fleet is how minions are watched.
+type Fleet struct {
+	LostAfter time.Duration // 0 to only listen
 }
 
 // Reclass names the inventory, and the files that hold class_mapping.

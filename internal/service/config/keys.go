@@ -18,6 +18,7 @@ func (c *Config) keys() []Key {
 		section("admin", c.Admin.keys(), "The API, the console, /metrics, /healthz and /readyz.").checkedBy(c.Admin.checkPeople),
 		section("bus", c.Bus.keys(), "Where events are stored.").checkedBy(c.Bus.check),
 		section("salt", c.Salt.keys(), "The Salt master on this machine."),
+		section("fleet", c.Fleet.keys(), "Has silent minions pinged, and events sent when one is lost, fails or drifts."),
 		section("reclass", c.Reclass.keys(), "The inventory that classify and declassify steps write.").checkedBy(c.Reclass.check),
 		section("slack", c.Slack.keys(), "How slack steps send.").checkedBy(checkSlack),
 		section("webhooks", c.Webhooks.keys(), "Where webhooks are received."),
@@ -76,6 +77,12 @@ func (s *Salt) keys() []Key {
 		key("config", &s.Config, path, "The master's config file, such as /etc/salt/master."),
 		key("reactor", &s.Reactor, oneOrMany(path), "A Salt reactor map, to run unchanged: files, folders and globs.").reloaded(),
 		key("reactor_options", &s.ReactorOptions, reactorOptions, "Keys of a rule, for reactor files.").reloaded(),
+	}
+}
+
+func (f *Fleet) keys() []Key {
+	return []Key{
+		key("lost_after", &f.LostAfter, duration, "How long a minion may be silent before it is pinged, and found lost if it does not answer.").required(),
 	}
 }
 

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/store"
@@ -17,29 +15,8 @@ import (
 // ErrNoRun reports an id that no stored run has.
 var ErrNoRun = errors.New("no such run")
 
-// Newest yields the runs that were filed since a time, the last to be filed first.
-func (h *History) Newest(ctx context.Context, since time.Time) iter.Seq2[Record, error] {
-	return records(h.log.Backward(ctx, 0), since)
-}
-
-// NewestTops is Newest without the child runs.
-func (h *History) NewestTops(ctx context.Context, since time.Time) iter.Seq2[Record, error] {
-	pages := func(yield func(store.Message, error) bool) {
-		for m, err := range h.log.Backward(ctx, 0) {
-			if strings.HasPrefix(m.Topic, childPrefix) {
-				m.Data, _, _ = bytes.Cut(m.Data, []byte{'\n'}) // the heading still says when to stop
-			}
-			if !yield(m, err) {
-				return
-			}
-		}
-	}
-	return records(pages, since)
-}
-
-// records yields the runs of pages, the last of each page first. It stops at a
-// page that was filed before since.
-func records(pages iter.Seq2[store.Message, error], since time.Time) iter.Seq2[Record, error] {
+// records yields the runs of pages, the last of each page first.
+func records(pages iter.Seq2[store.Message, error]) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		for m, err := range pages {
 			if err != nil {
@@ -49,9 +26,6 @@ func records(pages iter.Seq2[store.Message, error], since time.Time) iter.Seq2[R
 			p, err := parsePage(m)
 			if err != nil {
 				yield(nil, err)
-				return
-			}
-			if p.heading.Time.Before(since) {
 				return
 			}
 			for _, record := range slices.Backward(p.records) {
@@ -91,7 +65,7 @@ func (f *Finder) load(ctx context.Context, seq uint64) error {
 	if !f.unread[seq] {
 		return nil
 	}
-	for record, err := range records(f.history.log.Topic(ctx, largeTopic(seq)), time.Time{}) {
+	for record, err := range records(f.history.log.Topic(ctx, largeTopic(seq))) {
 		if err != nil {
 			return err
 		}
@@ -199,7 +173,7 @@ func (f *Finder) recordsOf(ctx context.Context, id engine.RunID) ([]Record, erro
 		return found, nil
 	}
 	var kept []Record
-	for record, err := range records(f.history.kept.Topic(ctx, KeptTopic(id)), time.Time{}) {
+	for record, err := range records(f.history.kept.Topic(ctx, KeptTopic(id))) {
 		if err != nil {
 			return nil, err
 		}

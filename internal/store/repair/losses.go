@@ -132,6 +132,7 @@ func (p *Plan) reportLosses() {
 		s.Values:     "the lost results of steps: a run that needs one fails",
 		s.Kept:       "the lost copies of old events, results and failed runs: a run that needs one fails",
 		s.Audit:      "the lost entries of the audit record",
+		s.Fleet:      "what is known of each minion, beyond what the stored events tell",
 		s.Deliveries: "the lost ids of webhook deliveries: one that is delivered again makes a new event, and a session that was signed out may be good again",
 	}
 	for _, log := range s.Logs() {

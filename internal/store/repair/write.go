@@ -21,6 +21,8 @@ func (p *Plan) Write(ctx context.Context, w io.Writer) error {
 			err = p.writeEvents(ctx, file)
 		case p.store.Values, p.store.Audit:
 			err = p.writeWithGaps(ctx, file, log)
+		case p.store.Fleet:
+			err = p.writeFleet(ctx, file)
 		default:
 			err = p.writeReadable(ctx, file, log)
 		}
@@ -51,6 +53,14 @@ func (p *Plan) writeReadable(ctx context.Context, file *store.BackupWriter, log 
 		return err
 	}
 	return p.eachReadable(ctx, log, file.Add)
+}
+
+// writeFleet keeps all of the checkpoints or none. With one left out, a minion could look well that is not.
+func (p *Plan) writeFleet(ctx context.Context, file *store.BackupWriter) error {
+	if p.hasLost(p.store.Fleet) {
+		return file.Begin(p.store.Fleet, 1)
+	}
+	return p.writeReadable(ctx, file, p.store.Fleet)
 }
 
 func (p *Plan) writeEvents(ctx context.Context, file *store.BackupWriter) error {

@@ -10,12 +10,14 @@ import (
 
 	"github.com/natron/natron/bus/saltfeed"
 	"github.com/natron/natron/internal/audit"
+	"github.com/natron/natron/internal/fleet"
 	"github.com/natron/natron/reactor"
 )
 
 // A Service is what a scrape looks at.
 type Service struct {
 	Reactor *reactor.Reactor
+	Fleet   *fleet.Fleet
 	Feed    *saltfeed.Feed // nil without a master
 	Audited *audit.Tally   // may be nil
 	Version string
@@ -46,6 +48,9 @@ func (s state) Collect(out chan<- prometheus.Metric) {
 
 	ctx, cancel := context.WithTimeout(context.Background(), statusTimeout)
 	defer cancel()
+	if s.Fleet != nil {
+		r.fleet(ctx, s.Fleet)
+	}
 	status, err := s.Reactor.Status(ctx)
 	r.instances(status.Instances)
 	for log, bytes := range status.Storage {

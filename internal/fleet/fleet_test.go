@@ -1,0 +1,300 @@
+package fleet_test
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/control"
+	"github.com/natron/natron/internal/event"
+	"github.com/natron/natron/internal/fleet/roster"
+	"github.com/natron/natron/internal/salt/wire"
+	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/testrig/saltevent"
+	"github.com/natron/natron/reactor"
+)
+
+var (
+	passes = saltevent.Highstate(saltevent.State{ID: "nginx"})
+	fails  = saltevent.Highstate(saltevent.State{ID: "disk", Failure: "no space"})
+)
+
+func (r *rig) minions(limit int) string {
+	page := func(p control.Paging) (control.Page[roster.Minion], error) {
+		list, err := r.Minions(r.Context(), roster.Filter{}, p)
+		return list.Page, err
+	}
+	return paged(limit, page, func(m roster.Minion) string { return m.ID + " " + string(m.Outcome()) })
+}
+
+// deploy has a run send a job to web1 and web2, of which only web2 answers, and only if told to.
+func (r *rig) deploy() (answer func()) {
+	jid := wire.NewJID()
+	trigger := saltevent.New("app/deploy", map[string]any{"jid": jid})
+	r.publish(trigger)
+	r.await("deploy waiting", func() string { return r.runs(reactor.Query{Event: trigger.ID}, 0) })
+	r.publish(saltevent.Announcement(jid, "pkg.upgrade", "web1", "web2"))
+	return func() {
+		r.publish(saltevent.Job{JID: jid, Fun: "pkg.upgrade", Return: true}.From("web2"))
+		must(r.reactor.Wait(r.Context(), trigger.ID))
+	}
+}
+
+const (
+	storyOfWeb1 = "deploy succeeded, pkg.upgrade sent, note succeeded, app/note, state.apply failed"
+	storyOfWeb2 = "deploy succeeded, pkg.upgrade ok"
+)
+
+func (r *rig) tellStory() {
+	r.publish(
+		fails.From("web1"),
+		saltevent.Sent("web10", "salt/minion/web1/start", nil),
+		saltevent.Job{Fun: "test.ping", Return: true, Metadata: wire.PingMetadata()}.From("web1"),
+	)
+	r.run(saltevent.Sent("web1", "app/note", nil))
+	r.deploy()()
+}
+
+func (r *rig) awaitStory() {
+	r.Helper()
+	r.await(storyOfWeb1, func() string { return r.timeline("web1", 0) })
+	r.await("web1 failed, web2 never", func() string { return r.minions(0) })
+}
+
+func TestATimelineHasEventsJobsAndRuns(t *testing.T) {
+	r := newRig(t, bus.Options{})
+	r.start()
+	r.tellStory()
+	r.awaitInPages(storyOfWeb1, func(limit int) string { return r.timeline("web1", limit) })
+	r.awaitInPages(storyOfWeb2, func(limit int) string { return r.timeline("web2", limit) })
+	r.awaitInPages("web1 failed, web2 never", r.minions)
+
+	r.deploy()
+	r.awaitInPages("deploy waiting, pkg.upgrade sent, "+storyOfWeb2, func(limit int) string { return r.timeline("web2", limit) })
+}
+
+func TestRunsByMinionKeyAndTime(t *testing.T) {
+	r := newRig(t, bus.Options{})
+	r.start()
+	keyed := func(key string) event.Event {
+		return saltevent.New("app/keyed", map[string]any{"id": "web1", "key": key})
+	}
+	dismissed := r.run(keyed("blue"))
+	r.run(saltevent.Sent("web1", "app/note", nil))
+	middle := time.Now()
+	r.run(keyed("blue"))
+	r.run(saltevent.Sent("web10", "app/note", nil))
+	r.deploy()()
+	r.deploy()
+	r.check(r.reactor.Dismiss(r.Context(), dismissed, "ada"))
+
+	for want, q := range map[string]reactor.Query{
+		"deploy waiting, keyed cancelled, deploy succeeded, note succeeded, keyed failed, note succeeded": {},
+		"deploy waiting, keyed cancelled, deploy succeeded, keyed failed, note succeeded":                 {Minion: "web1"},
+		"deploy waiting, deploy succeeded":               {Minion: "web2"},
+		"keyed failed":                                   {Minion: "web1", Status: "failed"},
+		"keyed cancelled, keyed failed":                  {Key: "blue"},
+		"note succeeded":                                 {Key: "web1"},
+		"keyed cancelled, note succeeded":                {Until: middle},
+		"deploy waiting, deploy succeeded, keyed failed": {Minion: "web1", Since: middle},
+		"": {Minion: "web2", Key: "blue"},
+	} {
+		r.awaitInPages(want, func(limit int) string { return r.runs(q, limit) })
+	}
+	if _, err := r.SearchRuns(r.Context(), reactor.Query{}, control.Paging{Cursor: "17"}); control.KindOf(err) != control.Invalid {
+		t.Errorf("a bad cursor gave %v", err)
+	}
+}
+
+func TestEventsByMinionTimeAndExpression(t *testing.T) {
+	r := newRig(t, bus.Options{})
+	r.start()
+	r.publish(saltevent.Sent("web1", "a", map[string]any{"n": 1}), saltevent.Sent("web10", "web1/b", map[string]any{"n": 2}))
+	middle := time.Now()
+	r.publish(saltevent.Sent("web1", "c", map[string]any{"n": 3, "password": "hunter2"}), saltevent.Sent("web1", "d", map[string]any{"n": "x"}))
+
+	const guess = `payload.password == "hunter2"`
+	for want, filter := range map[string]control.EventFilter{
+		"d, c, web1/b, a": {},
+		"d, c, a":         {Minion: "web1"},
+		"d, c":            {Minion: "web1", Since: middle},
+		"web1/b, a":       {Until: middle},
+		"d, a":            {Minion: "web1", Tag: "[ad]"},
+		"c, web1/b":       {Where: "payload.n > 1"},
+		"":                {Where: guess},
+		"c":               {Where: guess, Unmasked: true},
+	} {
+		r.awaitInPages(want, func(limit int) string { return r.events(filter, limit) })
+	}
+
+	search := control.EventSearch{EventFilter: control.EventFilter{Where: "payload.n > 1"}, MaxTime: time.Nanosecond}
+	page := must(r.SearchEvents(r.Context(), search))
+	if page.Scanned != 1 || page.Next != "4" || page.StoppedAt.IsZero() || !strings.Contains(page.WhereError, "event 4") {
+		t.Errorf("a search with no time gave %+v", page)
+	}
+	search.Where = "vars.secret == 1"
+	if _, err := r.SearchEvents(r.Context(), search); control.KindOf(err) != control.Invalid {
+		t.Errorf("an unknown name gave %v", err)
+	}
+}
+
+func TestALostIndexIsRebuilt(t *testing.T) {
+	file := func(r *rig) string { return filepath.Join(r.config.Dir, "index.db") }
+	overwrite := func(r *rig) {
+		for _, path := range must(filepath.Glob(file(r) + "*")) {
+			r.check(os.WriteFile(path, bytes.Repeat([]byte("not a page"), 10_000), 0o600))
+		}
+	}
+	for name, harm := range map[string]func(*rig){
+		"deleted in use": func(r *rig) { r.check(os.RemoveAll(r.config.Dir)) },
+		"overwritten at rest": func(r *rig) {
+			r.stop()
+			overwrite(r)
+			r.start()
+		},
+		"overwritten in use": func(r *rig) {
+			r.start() // so that no page is in its cache
+			r.await("", func() string { return must(r.RunsIncomplete(r.Context(), reactor.Query{Minion: "web1"})) })
+			overwrite(r)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, bus.Options{})
+			r.start()
+			r.tellStory()
+			r.awaitStory()
+			harm(r)
+
+			r.eventually(func() error {
+				if got := r.timeline("web1", 0); got != storyOfWeb1 && !strings.HasPrefix(got, "INCOMPLETE") {
+					t.Fatalf("an answer is wrong, and does not say so: %s", got)
+				}
+				if text, _ := os.ReadFile(file(r)); !bytes.HasPrefix(text, []byte("SQLite")) {
+					return fmt.Errorf("the index begins with %.10q", text)
+				}
+				return nil
+			})
+			r.run(saltevent.Sent("web3", "app/note", nil))
+			r.awaitStory()
+		})
+	}
+}
+
+func TestWithoutAnIndexRunsGoOnAndAnswersSaySo(t *testing.T) {
+	r := newRig(t, bus.Options{})
+	r.check(os.WriteFile(r.config.Dir, nil, 0o600)) // in the way of its folder
+	r.start()
+	r.tellStory()
+	r.awaitInPages("INCOMPLETE, pkg.upgrade sent, note succeeded, app/note, state.apply failed", func(limit int) string { return r.timeline("web1", limit) })
+	r.await("INCOMPLETE, note succeeded", func() string { return r.runs(reactor.Query{Minion: "web1"}, 0) })
+	r.await("INCOMPLETE, app/note", func() string { return r.events(control.EventFilter{Minion: "web1", Tag: "app/*"}, 0) })
+
+	r.check(os.Remove(r.config.Dir))
+	r.awaitStory()
+}
+
+func TestARestoreHasTheFleetAndRebuildsTheIndex(t *testing.T) {
+	r := newRig(t, bus.Options{})
+	r.config.LostAfter = time.Hour
+	r.start()
+	r.tellStory()
+	sent := func() string { return r.events(control.EventFilter{Tag: "natron/minion/*"}, 0) }
+	r.await("natron/minion/web1/failing", sent)
+	var backup bytes.Buffer
+	r.check(store.Of(r.bus).Backup(t.Context(), &backup))
+
+	// The index that is left behind knows runs that the backup lacks.
+	r.run(saltevent.Sent("web2", "app/note", nil))
+	r.await("note succeeded, deploy succeeded", func() string { return r.runs(reactor.Query{Minion: "web2"}, 0) })
+	r.stop()
+
+	r.bus.Close()
+	r.check(store.Of(r.bus).Replace(t.Context(), &backup))
+	r.openBus()
+	r.start()
+	r.run(saltevent.Sent("web1", "app/note", nil)) // takes the place of that run
+	r.await("web1 failed, web2 never", func() string { return r.minions(0) })
+	r.await("note succeeded, deploy succeeded, note succeeded", func() string { return r.runs(reactor.Query{Minion: "web1"}, 0) })
+	r.publish(passes.From("web1"))
+	r.await("natron/minion/web1/recovered, natron/minion/web1/failing", sent)
+}
+
+func TestTheFleetOutlastsRetentionAndTheIndexDoesNot(t *testing.T) {
+	r := newRig(t, bus.Options{Retain: 3 * time.Second})
+	r.start()
+	indexBytes := func() int64 { return must(r.fleet.IndexState(t.Context())).Bytes }
+	crowd := make([]string, 6000)
+	for i := range crowd {
+		crowd[i] = fmt.Sprint("m", i)
+	}
+	r.publish(fails.From("web1"), saltevent.Announcement(wire.NewJID(), "test.ping", crowd...))
+	const little = 64 << 10
+	r.eventually(func() error {
+		if r.timeline("m1", 0); indexBytes() < 2*little {
+			return fmt.Errorf("the index has only %d bytes", indexBytes())
+		}
+		return nil
+	})
+	r.await("", func() string { return r.events(control.EventFilter{}, 0) })
+	r.eventually(func() error {
+		if indexBytes() > little {
+			return fmt.Errorf("the index still has %d bytes", indexBytes())
+		}
+		return nil
+	})
+
+	r.start()
+	r.await("web1 failed", func() string { return r.minions(0) })
+	if causes := must(r.Causes(t.Context(), "")).Items; len(causes) != 1 || causes[0].Cause != "no space" {
+		t.Errorf("the causes are %+v", causes)
+	}
+}
+
+func TestEventsAreSentOnlyWithTheKeyAndOnlyOnce(t *testing.T) {
+	r := newRig(t, bus.Options{})
+	sent := func() string { return r.events(control.EventFilter{Tag: "natron/minion/*"}, 0) }
+	r.start()
+	r.publish(fails.From("old"))
+	r.await("old failed", func() string { return r.minions(0) })
+	r.stop()
+	r.publish(fails.From("older"))
+
+	r.config.LostAfter = time.Hour
+	r.start()
+	r.publish(fails.From("web1"))
+	r.await("natron/minion/web1/failing", sent)
+
+	r.stop()
+	r.publish(fails.From("web1"), passes.From("web1")) // as if it had died before it read these
+	r.check(os.RemoveAll(r.config.Dir))
+	r.start()
+	r.publish(fails.From("web2"))
+	r.await("natron/minion/web2/failing, natron/minion/web1/recovered, natron/minion/web1/failing", sent)
+}
+
+func TestChangesReplaceTheCheckpointsBeforeThem(t *testing.T) {
+	r := newRig(t, bus.Options{Retain: 2 * time.Second})
+	r.start()
+	long := saltevent.Highstate(saltevent.State{ID: "disk", Failure: strings.Repeat("full ", 100)})
+	r.eventually(func() error {
+		var returns []event.Event
+		for i := range 100 {
+			returns = append(returns, long.From(fmt.Sprint("m", i)))
+		}
+		r.publish(returns...)
+		if state := must(store.Of(r.bus).Fleet.State(t.Context())); state.First <= 1 {
+			return fmt.Errorf("the checkpoints are %+v", state)
+		}
+		return nil
+	})
+	r.await("", func() string { return r.events(control.EventFilter{}, 0) })
+	r.start()
+	if list := must(r.Minions(t.Context(), roster.Filter{}, control.Paging{})); list.Counts.Highstate[roster.Failed] != 100 {
+		t.Errorf("after a restart the counts are %+v", list.Counts)
+	}
+}

@@ -1,0 +1,123 @@
+package fleet
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+
+	"github.com/natron/natron/internal/event"
+	"github.com/natron/natron/internal/fleet/index"
+	"github.com/natron/natron/internal/fleet/roster"
+	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/store/history"
+	"github.com/natron/natron/internal/value"
+)
+
+// This file says what the index holds of an event, and of a run.
+
+// maxJID is the bytes of the longest jid that is indexed.
+const maxJID = 64
+
+// An Announcement is the master's word that it has sent a job.
+type Announcement struct {
+	JID string
+	// Data is that of its event.
+	Data []byte
+}
+
+// AnnouncementIn reads the data of an event only if its tag is that of an announcement.
+func AnnouncementIn(stored event.Stored) (a Announcement, isAnnouncement bool, err error) {
+	rest, isJobTag := strings.CutPrefix(stored.Envelope.Tag, "salt/job/")
+	jid, rest, _ := strings.Cut(rest, "/")
+	if !isJobTag || rest != "new" || len(jid) > maxJID {
+		return Announcement{}, false, nil
+	}
+	data, err := roster.DataFromMaster(stored)
+	return Announcement{JID: jid, Data: data}, data != nil, err
+}
+
+// Minions yields those that the job was sent to.
+func (a Announcement) Minions(yield func(string) bool) {
+	list := value.Member(a.Data, "minions")
+	if !bytes.HasPrefix(list, []byte("[")) {
+		return
+	}
+	for id := range value.Strings(list) {
+		if !yield(string(id)) {
+			return
+		}
+	}
+}
+
+// Names reports whether the job was sent to a minion.
+func (a Announcement) Names(minion string) bool {
+	for id := range a.Minions {
+		if id == minion {
+			return true
+		}
+	}
+	return false
+}
+
+func addEvent(b *index.Batch, stored event.Stored) error {
+	e := stored.Envelope
+	if e.Minion != "" {
+		b.Add(index.Events, index.MinionTerm(e.Minion), e.Seq)
+	}
+	announcement, isAnnouncement, err := AnnouncementIn(stored)
+	if !isAnnouncement {
+		return err
+	}
+	b.AddJob(e.Seq, announcement.JID)
+	for id := range announcement.Minions {
+		b.Add(index.Events, index.TargetTerm(id), e.Seq)
+	}
+	return nil
+}
+
+func addRuns(b *index.Batch, page store.Message) error {
+	filed, err := history.FiledIn(page)
+	for _, f := range filed {
+		addRun(b, f)
+	}
+	return err
+}
+
+// addRun picks its few fields out of the record, at a fraction of the cost of decoding that.
+func addRun(b *index.Batch, f history.Filed) {
+	position := uint64(f.Position)
+	var minion, key string
+	for name, text := range value.Members(f.Record) {
+		switch string(name) {
+		case "minion":
+			minion = value.String(text)
+		case "key":
+			key = value.String(text)
+		case "revision":
+			b.AddRevision(position, f.ID().String())
+		case "steps":
+			for _, jid := range jobsOfSteps(text) {
+				b.AddRunJob(position, jid)
+			}
+		}
+	}
+	if minion != "" {
+		b.Add(index.History, index.MinionTerm(minion), position)
+	}
+	if key != "" && key != minion {
+		b.Add(index.History, index.KeyTerm(key), position)
+	}
+}
+
+func jobsOfSteps(text []byte) []string {
+	if !bytes.Contains(text, []byte(`"jobs":`)) {
+		return nil
+	}
+	var steps []struct{ Jobs []string }
+	_ = json.Unmarshal(text, &steps) // a record that is damaged has no jobs
+	var jobs []string
+	for _, step := range steps {
+		jobs = append(jobs, step.Jobs...)
+	}
+	return jobs
+}

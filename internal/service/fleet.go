@@ -1,0 +1,49 @@
+package service
+
+import (
+	"context"
+	"path/filepath"
+	"time"
+
+	"github.com/natron/natron/internal/fleet"
+	"github.com/natron/natron/sinks/salt"
+)
+
+// indexFolder is within the data folder or, for a dry run, within that of its store.
+const indexFolder = "index"
+
+// openFleet must come before any source runs.
+func (s *Service) openFleet(ctx context.Context) (*fleet.Fleet, error) {
+	p := s.project
+	folder := indexFolder
+	if s.opts.DryRun {
+		folder = filepath.Join(dryRunFolder, indexFolder)
+	}
+	if err := p.dataDir().CheckWritable(folder); err != nil {
+		s.log.Warn("the index cannot be kept, so searches by minion are slow and incomplete", "error", err)
+	}
+	cfg := fleet.Config{
+		Bus:       s.bus,
+		Dir:       p.dataDir().Path(folder),
+		LostAfter: p.config.Fleet.LostAfter,
+		Grains:    p.grains,
+		Logger:    s.log,
+	}
+	if p.master != nil {
+		cfg.Keys = p.master.ListKeys
+	}
+	if p.master != nil && !s.opts.DryRun { // a ping is an act
+		cfg.Master = watchedMaster{Master: p.salt, service: s}
+	}
+	return fleet.Open(ctx, cfg)
+}
+
+// A watchedMaster is the master as the fleet needs it.
+type watchedMaster struct {
+	*salt.Master
+	service *Service
+}
+
+func (m watchedMaster) IsHeard() bool { return m.service.feed.Connected() }
+
+func (m watchedMaster) StartTime() time.Time { return m.service.project.master.StartTime() }
