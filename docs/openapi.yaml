@@ -40,12 +40,22 @@ paths:
       parameters:
         - {name: tag, in: query, schema: {type: string, default: "*"}, description: A glob.}
         - {name: since, in: query, schema: {type: string}, description: "A time, a date, or a duration back from now, such as 2h."}
+        - {name: until, in: query, schema: {type: string}, description: "As since, and itself left out."}
+        - {name: minion, in: query, schema: {type: string}, description: "A minion's id, which is compared with the event's minion."}
+        - {name: where, in: query, schema: {type: string}, description: "An expression, as a rule's if. One page takes at most 10 seconds."}
         - {name: limit, in: query, schema: {type: integer, minimum: 0, default: 0}, description: Only the newest so many. 0 is all.}
+        - {name: cursor, in: query, schema: {type: string}, description: The Natron-Next of the page before.}
         - {name: follow, in: query, schema: {type: boolean, default: false}, description: Go on with each new event.}
         - {name: unmasked, in: query, schema: {type: boolean, default: false}, description: Show values under keys such as password.}
       responses:
         "200":
-          description: The events.
+          description: The events. The next page has older ones.
+          headers:
+            Natron-Next: &next {schema: {type: string}, description: "The cursor of the next page, escaped for a URL. It is absent on the last."}
+            Natron-Incomplete: &incomplete {schema: {type: string}, description: Why the answer may lack something.}
+            Natron-Unknown-Filters: &unknown {schema: {type: string}, description: The parameters that were passed over.}
+            Natron-Stopped-At: {schema: {type: string, format: date-time}, description: How far back a search got before its time ran out.}
+            Natron-Where-Error: {schema: {type: string}, description: "On how many events the expression failed, and why."}
           content: {application/jsonl: {schema: {$ref: "#/components/schemas/Event"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
@@ -63,12 +73,17 @@ paths:
         - {name: status, in: query, schema: {$ref: "#/components/schemas/RunStatus"}}
         - {name: event, in: query, schema: {type: string}, description: An event's id.}
         - {name: parent, in: query, schema: {type: string}, description: "A run's id. Its child runs are listed: open ones first, and then from the last."}
-        - {name: minion, in: query, schema: {type: string}, description: "A minion's id. Child runs are listed too."}
+        - {name: minion, in: query, schema: {type: string}, description: "A minion's id. Child runs are listed too, and runs that sent it a job."}
+        - {name: key, in: query, schema: {type: string}, description: A run's key.}
+        - {name: since, in: query, schema: {type: string}, description: "A time, a date, or a duration back from now, such as 2h."}
+        - {name: until, in: query, schema: {type: string}, description: "As since, and itself left out."}
+        - {name: cursor, in: query, schema: {type: string}, description: The Natron-Next of the page before.}
         - {name: limit, in: query, schema: {type: integer, minimum: 0, default: 0}, description: 0 is all.}
         - {name: results, in: query, schema: {type: boolean, default: true}, description: Fill in the steps' results.}
       responses:
         "200":
           description: The runs.
+          headers: {Natron-Next: *next, Natron-Incomplete: *incomplete, Natron-Unknown-Filters: *unknown}
           content: {application/jsonl: {schema: {$ref: "#/components/schemas/Run"}}}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthorized"}
@@ -167,6 +182,94 @@ paths:
         "429": {$ref: "#/components/responses/TooManyGuesses"}
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/v1/minions:
+    get:
+      operationId: listMinions
+      summary: List minions in order of id
+      parameters:
+        - {name: glob, in: query, schema: {type: string, default: "*"}, description: On the minion's id.}
+        - {name: state, in: query, schema: {type: string, enum: [up, lost, unknown]}}
+        - {name: highstate, in: query, schema: {type: string, enum: [ok, changed, failed, unknown, never]}}
+        - {name: key, in: query, schema: {type: string, enum: [accepted, pending, rejected, deleted]}}
+        - {name: drifted, in: query, schema: {type: boolean, default: false}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 0, default: 0}, description: 0 is all.}
+        - {name: cursor, in: query, schema: {type: string}, description: The Natron-Next of the page before.}
+      responses:
+        "200":
+          description: The minions.
+          headers: {Natron-Next: *next, Natron-Incomplete: *incomplete, Natron-Unknown-Filters: *unknown}
+          content: {application/jsonl: {schema: {$ref: "#/components/schemas/FleetMinion"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyGuesses"}
+
+  /api/v1/minions/{id}:
+    get:
+      operationId: showMinion
+      summary: Show a minion with its grains
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The minion.
+          headers: {Natron-Incomplete: *incomplete}
+          content: {application/json: {schema: {$ref: "#/components/schemas/FleetMinion"}}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/TooManyGuesses"}
+
+  /api/v1/minions/{id}/history:
+    get:
+      operationId: listHistory
+      summary: List a minion's events, jobs and runs, newest first
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+        - {name: since, in: query, schema: {type: string}, description: "A time, a date, or a duration back from now, such as 2h."}
+        - {name: until, in: query, schema: {type: string}, description: "As since, and itself left out."}
+        - {name: limit, in: query, schema: {type: integer, minimum: 0, default: 0}, description: "0 is the most, which is 10,000."}
+        - {name: cursor, in: query, schema: {type: string}, description: The Natron-Next of the page before.}
+      responses:
+        "200":
+          description: The timeline.
+          headers: {Natron-Next: *next, Natron-Incomplete: *incomplete, Natron-Unknown-Filters: *unknown}
+          content: {application/jsonl: {schema: {$ref: "#/components/schemas/Happening"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyGuesses"}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /api/v1/fleet:
+    get:
+      operationId: showFleet
+      summary: Count the minions, and what happened on each of the last 30 days
+      responses:
+        "200":
+          description: The counts.
+          headers: {Natron-Incomplete: *incomplete}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Fleet"}}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyGuesses"}
+
+  /api/v1/fleet/causes:
+    get:
+      operationId: listCauses
+      summary: List failing states by cause, the commonest first
+      parameters:
+        - {name: glob, in: query, schema: {type: string, default: "*"}, description: On the minion's id.}
+      responses:
+        "200":
+          description: The causes.
+          headers: {Natron-Incomplete: *incomplete, Natron-Unknown-Filters: *unknown}
+          content: {application/jsonl: {schema: {$ref: "#/components/schemas/Failure"}}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyGuesses"}
 
   /api/v1/silences:
     get:
@@ -360,7 +463,7 @@ components:
       description: Too many wrong tokens have come from this address.
       headers: {Retry-After: {schema: {type: integer}}}
       content: *error
-    NotFound: {description: "There is no such run, event, rule or action.", content: *error}
+    NotFound: {description: "There is no such run, event, minion, rule or action.", content: *error}
     Conflict: {description: "The change does not fit how things stand.", content: *error}
     TooLarge: {description: "An event's data is past 8 MiB, or the body past 9 MiB.", content: *error}
     Internal: {description: "Natron has a fault, or what it has stored is damaged. Asking again will not help.", content: *error}
@@ -684,6 +787,96 @@ components:
         flows: {type: array, items: {type: string}, description: "Those that it calls, directly or not."}
         startable: {type: boolean, description: It can be started by hand.}
         takes_minion: {type: boolean, description: A minion may be named when it is started.}
+
+    FleetMinion:
+      type: object
+      required: [id, state, last_heard, key, highstate, drift]
+      properties:
+        id: {type: string}
+        state: {type: string, enum: [up, lost, unknown]}
+        last_heard: {type: [string, "null"], format: date-time}
+        key: {type: [string, "null"], description: "accepted, pending, rejected or deleted."}
+        highstate: {$ref: "#/components/schemas/Highstate"}
+        drift: {$ref: "#/components/schemas/Drift"}
+        failures: {type: array, items: {$ref: "#/components/schemas/Failure"}, description: Present while its highstate is failing.}
+        grains: {type: [object, "null"], description: "Masked, and not in lists."}
+        grains_error: {type: string, description: Why the grains cannot be read.}
+
+    Highstate:
+      type: [object, "null"]
+      required: [status, time, jid, changed, failed, changed_count, failed_count, event]
+      properties:
+        status: {type: string, enum: [ok, changed, failed, unknown]}
+        time: {type: string, format: date-time}
+        jid: {type: string}
+        changed: {type: array, items: {type: string}, description: The ids of the first 20 states.}
+        failed: {type: array, items: {type: string}, description: The ids of the first 20 states.}
+        changed_count: {type: integer}
+        failed_count: {type: integer}
+        event: {type: integer, description: The seq of its return.}
+
+    Drift:
+      type: [object, "null"]
+      required: [time, states, count, event]
+      properties:
+        time: {type: string, format: date-time, description: Of the last test run.}
+        states: {type: array, items: {type: string}, description: The ids of the first 20 that would change.}
+        count: {type: integer}
+        event: {type: integer, description: The seq of its return.}
+
+    Failure:
+      type: object
+      required: [state, cause, since, group]
+      properties:
+        state: {type: string, description: "Empty if no state was run, as after a render error."}
+        cause: {type: string}
+        since: {type: string, format: date-time}
+        group: {type: string, description: The same for failures that count as one cause.}
+        minions: {type: array, items: {type: string}, description: Only in the list of causes.}
+
+    Happening:
+      type: object
+      required: [time, kind, name]
+      properties:
+        time: {type: string, format: date-time, description: "For a run, when it ended or, if it has not, was created."}
+        kind: {type: string, enum: [event, job, run]}
+        name: {type: string, description: "An event's tag, a job's function or a run's rule."}
+        status: {type: string, description: "A run's status, a job's verdict, or sent for a job with no return."}
+        detail: {type: string}
+        event: {type: integer, description: "The seq of the event, or of the job's return or announcement."}
+        jid: {type: string}
+        run: {type: string, description: "The run's id or, for an event or a job, that of the run that led to it."}
+
+    Fleet:
+      type: object
+      required: [counts, days]
+      properties:
+        counts: {$ref: "#/components/schemas/Counts"}
+        days: {type: array, items: {$ref: "#/components/schemas/Day"}, description: Oldest first.}
+
+    Counts:
+      type: object
+      description: How many minions each filter of the list picks.
+      required: [total, state, highstate, key, drifted]
+      properties:
+        total: {type: integer}
+        state: {type: object, additionalProperties: {type: integer}}
+        highstate: {type: object, additionalProperties: {type: integer}}
+        key: {type: object, additionalProperties: {type: integer}}
+        drifted: {type: integer}
+
+    Day:
+      type: object
+      description: The highstates of a day in UTC by outcome, and how often a minion was lost or began to drift.
+      required: [date, ok, changed, failed, unknown, lost, drifted]
+      properties:
+        date: {type: string, format: date}
+        ok: {type: integer}
+        changed: {type: integer}
+        failed: {type: integer}
+        unknown: {type: integer}
+        lost: {type: integer}
+        drifted: {type: integer}
 
     Flow:
       type: object

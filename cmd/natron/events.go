@@ -21,12 +21,18 @@ func newEvents(g *globals) *cobra.Command {
 		Short: "List stored events, oldest first",
 		Long: `List the stored events whose tags fit GLOB, oldest first: the newest 50, or all of
 them with --json or --since. Credentials in them are masked.`,
-		Example: "  natron events 'salt/job/*/ret/*' --since 1h\n  natron events --follow",
+		Example: "  natron events 'salt/job/*/ret/*' --since 1h\n  natron events --minion web07 --where 'job.status == \"failed\"'\n  natron events --follow",
 		Args:    cobra.MaximumNArgs(1),
 		PreRunE: c.completeQuery,
 		RunE:    g.withClient(c.run),
 	}
 	cmd.Flags().StringVar(&c.query.Since, "since", "", "only events since a `time`, or a duration such as 15m ago")
+	timeFlag(cmd, "until", &c.query.Until, "only events before")
+	cmd.Flags().StringVar(&c.query.Minion, "minion", "", "only the events of the minion with this `id`, whatever their tags")
+	cmd.Flags().StringVar(&c.query.Where, "where", "", "only events for which an `expression` holds, as in a rule's if")
+	cursorFlag(cmd, &c.query.Cursor)
+	completeFlag(cmd, "minion", g.completeMinions)
+	completeFlag(cmd, "where", cobra.NoFileCompletions)
 	cmd.Flags().IntVar(&c.query.Limit, "limit", 0, "only the newest so many; 0 for all")
 	cmd.Flags().BoolVarP(&c.query.Follow, "follow", "f", false, "go on with new events as they come")
 	jsonFlag(cmd, &c.asJSON)
@@ -42,6 +48,10 @@ func (c *eventsCommand) completeQuery(cmd *cobra.Command, args []string) error {
 		}
 	}
 
+	if c.query.Follow && (!c.query.Until.IsZero() || c.query.Cursor != "") {
+		return usagef("--follow goes with neither --until nor --cursor")
+	}
+
 	bounded := cmd.Flags().Changed("limit") || c.query.Since != ""
 	switch {
 	case bounded:
@@ -55,6 +65,7 @@ func (c *eventsCommand) completeQuery(cmd *cobra.Command, args []string) error {
 }
 
 func (c *eventsCommand) run(cmd *cobra.Command, client *api.Client, _ []string) error {
+	defer heedRemarks(cmd, client)()
 	out := display.New(cmd.OutOrStdout())
 	if !c.query.Follow {
 		buffered := bufio.NewWriter(out.Writer)

@@ -80,6 +80,8 @@ func newRoot() *cobra.Command {
 		newRun(g),
 		newEvents(g),
 		newRuns(g),
+		newMinions(g),
+		newHistory(g),
 		newSilence(g),
 		newAudit(g),
 		newStatus(g),

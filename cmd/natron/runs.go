@@ -34,13 +34,17 @@ func newRuns(g *globals) *cobra.Command {
 	cmd.Flags().StringVar(&c.query.Status, "status", "", "only queued, running, waiting, succeeded, failed, skipped or cancelled runs")
 	cmd.Flags().StringVar(&c.query.Event, "event", "", "only the runs of the event with this `id`")
 	cmd.Flags().StringVar(&c.query.Parent, "parent", "", "only the child runs of the run with this `id`")
-	cmd.Flags().StringVar(&c.query.Minion, "minion", "", "only the runs for the minion with this `id`, child runs too")
+	cmd.Flags().StringVar(&c.query.Minion, "minion", "", "only the runs that were for the minion with this `id` or sent it a job, child runs too")
+	cmd.Flags().StringVar(&c.query.Key, "key", "", "only the runs with this `key`")
+	timeFlag(cmd, "since", &c.query.Since, "only runs created since")
+	timeFlag(cmd, "until", &c.query.Until, "only runs created before")
 	cmd.Flags().IntVar(&c.limit, "limit", pageSize, "at most so many; 0 for all")
 	cmd.PersistentFlags().BoolVar(&c.asJSON, "json", false, jsonUsage)
 	completeFlag(cmd, "status", cobra.FixedCompletions(reactor.Statuses(), cobra.ShellCompDirectiveNoFileComp))
 	completeFlag(cmd, "rule", g.completeRules)
 	completeFlag(cmd, "parent", g.completeRuns(reactor.Query{}))
-	completeFlag(cmd, "minion", cobra.NoFileCompletions)
+	completeFlag(cmd, "minion", g.completeMinions)
+	completeFlag(cmd, "key", cobra.NoFileCompletions)
 
 	cmd.AddCommand(
 		c.newShow(),
@@ -62,20 +66,13 @@ func (c *runsCommand) checkFlags(*cobra.Command, []string) error {
 }
 
 func (c *runsCommand) list(cmd *cobra.Command, client *api.Client, _ []string) error {
+	defer heedRemarks(cmd, client)()
 	out := display.New(cmd.OutOrStdout())
 	c.query.Results = c.asJSON // a table does not show them
 	if c.asJSON {
 		return client.CopyRuns(cmd.Context(), out, c.query, c.limit)
 	}
-
-	runs, err := collect(client.Runs(cmd.Context(), c.query, c.limit))
-	switch {
-	case len(runs) > 0:
-		out.Runs(runs)
-	case err == nil:
-		out.Linef("no runs")
-	}
-	return err
+	return printTable(out, client.Runs(cmd.Context(), c.query, c.limit), out.Runs, "no runs")
 }
 
 func (c *runsCommand) newShow() *cobra.Command {

@@ -5,43 +5,31 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"slices"
-	"time"
 
-	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/event"
-	"github.com/natron/natron/internal/glob"
-	"github.com/natron/natron/internal/store"
-	"github.com/natron/natron/internal/store/eventlog"
 )
 
-// An EventQuery picks events. Its zero value picks all that are stored.
-type EventQuery struct {
-	Tag   string    // a glob
-	Since time.Time // zero for no bound
-	Limit int       // only the newest so many; 0 for all
-	// Unmasked shows the credentials in the events' data.
-	Unmasked bool
+// Events yields all the stored events that a filter picks, oldest first. SearchEvents
+// is for a filter with a Where, since that needs a bound.
+func (c *Caller) Events(ctx context.Context, filter EventFilter) iter.Seq2[event.Event, error] {
+	return c.listEvents(filter, func(l *eventListing) error {
+		if filter.Where != "" {
+			return Mark(Invalid, errors.New("a search by expression comes in pages"))
+		}
+		return l.all(ctx)
+	})
 }
 
-// Events yields the stored events that q picks, oldest first.
-func (c *Caller) Events(ctx context.Context, q EventQuery) iter.Seq2[event.Event, error] {
-	if err := c.requireEvents(q); err != nil {
-		return failing[event.Event](err)
-	}
-	return c.listEvents(q, func(l *eventListing) error { return l.stored(ctx) })
-}
-
-// FollowEvents is Events, and then yields each new event as it comes. Before each
-// wait it calls flush, so that the caller can pass on what it has buffered. It
-// ends with an error when the caller's access changes.
-func (c *Caller) FollowEvents(ctx context.Context, q EventQuery, flush func() error) iter.Seq2[event.Event, error] {
-	if err := c.requireEvents(q); err != nil {
-		return failing[event.Event](err)
-	}
-	return c.listEvents(q, func(l *eventListing) error {
+// FollowEvents yields the stored events that a search picks, oldest first, and then each
+// new one as it comes. Before each wait it calls flush, so that the caller can pass on
+// what it has buffered. It ends with an error when the caller's access changes.
+func (c *Caller) FollowEvents(ctx context.Context, search EventSearch, flush func() error) iter.Seq2[event.Event, error] {
+	return c.listEvents(search.EventFilter, func(l *eventListing) error {
+		if !search.Until.IsZero() || search.Cursor != "" {
+			return Mark(Invalid, errors.New("follow goes with neither until nor cursor"))
+		}
 		return c.grant.whileValid(ctx, func(ctx context.Context) error {
-			if err := l.stored(ctx); err != nil {
+			if err := l.stored(ctx, search); err != nil {
 				return err
 			}
 			return l.follow(ctx, flush)
@@ -49,17 +37,19 @@ func (c *Caller) FollowEvents(ctx context.Context, q EventQuery, flush func() er
 	})
 }
 
-func (c *Caller) requireEvents(q EventQuery) error {
-	if q.Unmasked {
-		return c.requireOnRecord(PermReadUnmasked, cmp.Or(q.Tag, "*"))
+func (c *Caller) requireEvents(filter EventFilter) error {
+	if filter.Unmasked {
+		return c.requireOnRecord(PermReadUnmasked, cmp.Or(filter.Tag, "*"))
 	}
 	return c.require(PermRead, "")
 }
 
-func (c *Caller) listEvents(q EventQuery, list func(*eventListing) error) iter.Seq2[event.Event, error] {
-	q.Tag = cmp.Or(q.Tag, "*")
+func (c *Caller) listEvents(filter EventFilter, list func(*eventListing) error) iter.Seq2[event.Event, error] {
+	if err := c.requireEvents(filter); err != nil {
+		return failing[event.Event](err)
+	}
 	return func(yield func(event.Event, error) bool) {
-		err := list(&eventListing{bus: c.service.Bus, query: q, yield: yield})
+		err := list(&eventListing{caller: c, filter: filter, yield: yield})
 		if err != nil && !errors.Is(err, errEnough) {
 			yield(event.Event{}, err)
 		}
@@ -69,94 +59,57 @@ func (c *Caller) listEvents(q EventQuery, list func(*eventListing) error) iter.S
 var errEnough = errors.New("the caller wants no more")
 
 type eventListing struct {
-	bus   *bus.Bus
-	query EventQuery
-	yield func(event.Event, error) bool
+	caller *Caller
+	filter EventFilter
+	yield  func(event.Event, error) bool
 	// last is the sequence number up to which the listing covers the bus.
 	last uint64
 }
 
-func (l *eventListing) picks(e event.Event) bool {
-	if l.query.Unmasked {
-		return glob.Match(l.query.Tag, e.Tag)
-	}
-	return glob.Match(l.query.Tag, event.ShownTag(e))
-}
-
-func (l *eventListing) log() eventlog.Log { return eventlog.New(store.Of(l.bus)) }
-
-// offerStored is offer for an event whose data has not been read.
-func (l *eventListing) offerStored(stored event.Stored) error {
-	if !l.picks(stored.Envelope) {
-		return nil
-	}
-	e, err := stored.Open()
-	if err != nil {
+// offer yields an event if p picks it. It returns errEnough once the caller has left its loop.
+func (l *eventListing) offer(p *eventPicker, stored event.Stored) error {
+	found, isPicked, err := p.pick(stored)
+	if err != nil || !isPicked {
 		return err
 	}
-	return l.offer(e)
+	return l.pass(found.Open())
 }
 
-// offer yields e if the query picks it. It returns errEnough once the caller has left its loop.
-func (l *eventListing) offer(e event.Event) error {
-	if !l.picks(e) {
-		return nil
-	}
-	if !l.query.Unmasked {
-		e = e.Masked()
-	}
-	if !l.yield(e, nil) {
+func (l *eventListing) pass(e event.Event, err error) error {
+	if err == nil && !l.yield(e, nil) {
 		return errEnough
 	}
-	return nil
+	return err
 }
 
-func (l *eventListing) stored(ctx context.Context) error {
-	var err error
-	l.last, err = l.bus.Last(ctx)
+func (l *eventListing) stored(ctx context.Context, search EventSearch) error {
+	if !search.IsPaged() {
+		return l.all(ctx)
+	}
+	page, err := l.caller.searchEvents(ctx, search)
 	if err != nil {
 		return err
 	}
-	first := uint64(1)
-	if !l.query.Since.IsZero() {
-		first, err = l.bus.Search(ctx, l.query.Since)
-		if err != nil {
-			return err
-		}
-	}
-	if l.query.Limit > 0 {
-		return l.newestFrom(ctx, first)
-	}
-	return l.allFrom(ctx, first)
-}
-
-func (l *eventListing) allFrom(ctx context.Context, first uint64) error {
-	for stored, err := range l.log().Range(ctx, first, l.last) {
-		if err != nil {
-			return err
-		}
-		if err := l.offerStored(stored); err != nil {
+	l.last = page.Newest
+	for e, err := range page.OldestFirst {
+		if err := l.pass(e, err); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *eventListing) newestFrom(ctx context.Context, first uint64) error {
-	var newest []event.Stored
-	for stored, err := range l.log().Backward(ctx, l.last+1) {
+func (l *eventListing) all(ctx context.Context) error {
+	p, err := l.caller.newEventPicker(ctx, l.filter)
+	if err != nil {
+		return err
+	}
+	l.last = p.last
+	for stored, err := range p.forward(ctx) {
 		if err != nil {
 			return err
 		}
-		if stored.Envelope.Seq < first || len(newest) == l.query.Limit {
-			break
-		}
-		if l.picks(stored.Envelope) {
-			newest = append(newest, stored)
-		}
-	}
-	for _, stored := range slices.Backward(newest) {
-		if err := l.offerStored(stored); err != nil {
+		if err := l.offer(p, stored); err != nil {
 			return err
 		}
 	}
@@ -164,17 +117,21 @@ func (l *eventListing) newestFrom(ctx context.Context, first uint64) error {
 }
 
 func (l *eventListing) follow(ctx context.Context, flush func() error) error {
+	p, err := l.caller.newEventPicker(ctx, l.filter)
+	if err != nil {
+		return err
+	}
 	for {
 		if err := flush(); err != nil {
 			return err
 		}
-		arrived, err := l.bus.Next(ctx, l.last)
+		arrived, err := l.caller.service.Bus.Next(ctx, l.last)
 		if err != nil {
 			return err
 		}
 		for _, e := range arrived {
 			l.last = e.Seq
-			if err := l.offer(e); err != nil {
+			if err := l.offer(p, event.AsStored(e)); err != nil {
 				return err
 			}
 		}

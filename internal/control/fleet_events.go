@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 	"strconv"
 	"time"
 
@@ -44,6 +45,9 @@ type EventSearch struct {
 	MaxTime time.Duration
 }
 
+// IsPaged reports whether the search may end before the oldest event.
+func (s EventSearch) IsPaged() bool { return s.Paging != Paging{} || s.Where != "" }
+
 // FoundEvents is what an EventSearch gives.
 type FoundEvents struct {
 	Page[FoundEvent]
@@ -55,6 +59,15 @@ type FoundEvents struct {
 	StoppedAt time.Time
 	// WhereError says for how many events Where could not be worked out, and why for the first.
 	WhereError string
+}
+
+// OldestFirst yields the page's events with their data, one at a time.
+func (f FoundEvents) OldestFirst(yield func(event.Event, error) bool) {
+	for _, found := range slices.Backward(f.Items) {
+		if !yield(found.Open()) {
+			return
+		}
+	}
 }
 
 // A FoundEvent is an event whose Data has not been read, since that can be large.
@@ -86,10 +99,14 @@ func (f FoundEvent) Open() (event.Event, error) {
 
 // SearchEvents fills a page.
 func (c *Caller) SearchEvents(ctx context.Context, search EventSearch) (FoundEvents, error) {
-	if err := c.requireEvents(EventQuery{Tag: search.Tag, Unmasked: search.Unmasked}); err != nil {
+	if err := c.requireEvents(search.EventFilter); err != nil {
 		return FoundEvents{}, err
 	}
-	return despiteIndexFault(func() (FoundEvents, error) { return c.searchEvents(ctx, search) })
+	return c.searchEvents(ctx, search)
+}
+
+func (c *Caller) searchEvents(ctx context.Context, search EventSearch) (FoundEvents, error) {
+	return despiteIndexFault(func() (FoundEvents, error) { return c.fillPage(ctx, search) })
 }
 
 // despiteIndexFault repeats a search that has found the index damaged. It then does without.
@@ -101,7 +118,7 @@ func despiteIndexFault[T any](search func() (T, error)) (T, error) {
 	return result, err
 }
 
-func (c *Caller) searchEvents(ctx context.Context, search EventSearch) (FoundEvents, error) {
+func (c *Caller) fillPage(ctx context.Context, search EventSearch) (FoundEvents, error) {
 	p, err := c.newEventPicker(ctx, search.EventFilter)
 	if err != nil {
 		return FoundEvents{}, err
@@ -158,13 +175,12 @@ type eventPicker struct {
 	withJobs bool
 
 	where      *ruleset.Condition
-	now        time.Time
 	unjudged   int
 	firstError error
 }
 
 func (c *Caller) newEventPicker(ctx context.Context, filter EventFilter) (*eventPicker, error) {
-	p := &eventPicker{EventFilter: filter, log: eventlog.New(store.Of(c.service.Bus)), first: 1, now: time.Now()}
+	p := &eventPicker{EventFilter: filter, log: eventlog.New(store.Of(c.service.Bus)), first: 1}
 	if filter.Where != "" {
 		where, err := c.ruleSet().Condition(filter.Where)
 		if err != nil {
@@ -214,6 +230,16 @@ func (p *eventPicker) search() fleet.EventSearch {
 	return fleet.EventSearch{Minion: p.Minion, WithJobs: p.withJobs, First: p.first, Last: p.last}
 }
 
+// forward yields the events that may be picked, oldest first.
+func (p *eventPicker) forward(ctx context.Context) iter.Seq2[event.Stored, error] {
+	if p.index == nil {
+		return p.log.Range(ctx, p.first, p.last)
+	}
+	search := p.search()
+	search.IsForward = true
+	return p.index.Events(ctx, search)
+}
+
 // backward yields the events that may be picked, newest first.
 func (p *eventPicker) backward(ctx context.Context) iter.Seq2[event.Stored, error] {
 	if p.index != nil {
@@ -231,13 +257,10 @@ func (p *eventPicker) backward(ctx context.Context) iter.Seq2[event.Stored, erro
 
 // pick tests all of the filter but its times. It reads the data only for a Where.
 func (p *eventPicker) pick(stored event.Stored) (e FoundEvent, isPicked bool, err error) {
-	if p.Minion != "" && p.Minion != stored.Envelope.Minion {
+	if !p.picksEnvelope(stored.Envelope) {
 		return FoundEvent{}, false, nil
 	}
 	e = found(stored, p.Unmasked)
-	if p.Tag != "" && !glob.Match(p.Tag, e.Tag) {
-		return FoundEvent{}, false, nil
-	}
 	if p.where == nil {
 		return e, true, nil
 	}
@@ -245,12 +268,19 @@ func (p *eventPicker) pick(stored event.Stored) (e FoundEvent, isPicked bool, er
 	if err != nil {
 		return FoundEvent{}, false, err
 	}
-	holds, err := p.where.Holds(opened, p.now)
+	holds, err := p.where.Holds(opened, time.Now())
 	if err != nil {
 		p.unjudged++
 		p.firstError = cmp.Or(p.firstError, fmt.Errorf("event %d: %w", e.Seq, err))
 	}
 	return e, holds, nil
+}
+
+func (p *eventPicker) picksEnvelope(e event.Event) bool {
+	if !p.Unmasked {
+		e.Tag = event.ShownTag(e)
+	}
+	return (p.Minion == "" || p.Minion == e.Minion) && glob.Match(cmp.Or(p.Tag, "*"), e.Tag)
 }
 
 func (p *eventPicker) whereError() string {

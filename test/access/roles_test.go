@@ -82,6 +82,7 @@ func (s *site) filledIn(request string) string {
 		"ASKING":   func() string { return s.runOf("app/ask", "waiting") },
 		"RESERVED": func() string { return s.failedRunByHand("reserved") },
 		"SILENCE":  s.newSilence,
+		"MINION":   s.newMinion,
 	} {
 		if strings.Contains(request, placeholder) {
 			request = strings.ReplaceAll(request, placeholder, create())
@@ -96,6 +97,11 @@ func (s *site) newSilence() string {
 		s.t.Fatal(err)
 	}
 	return silence.ID
+}
+
+func (s *site) newMinion() string {
+	s.MustRun("send", "salt/key", `{"id": "web1", "act": "accept"}`)
+	return "web1"
 }
 
 func tryAPI(s *site, who person, r rule, request string) error {

@@ -18,7 +18,8 @@ func (l level) String() string { return [...]string{"nobody", "viewer", "operato
 // A rule is one way to use a route. In its request, each of these stands for
 // something that is made anew: FAILED, ASKING and RESERVED for the id of a run that
 // has failed, that waits for an approval, and that was started by hand under a
-// run_by which leaves the operator out; SILENCE for the id of a silence.
+// run_by which leaves the operator out; SILENCE for the id of a silence, and
+// MINION for that of a minion.
 type rule struct {
 	needs   level
 	request string
@@ -43,6 +44,12 @@ var apiRules = []rule{
 	{operator, "POST /api/v1/runs/ASKING/cancel"},
 	{operator, "POST /api/v1/runs/ASKING/approve"},
 	{operator, "POST /api/v1/runs/ASKING/deny"},
+
+	{viewer, "GET /api/v1/minions"},
+	{viewer, "GET /api/v1/minions/MINION"},
+	{viewer, "GET /api/v1/minions/web1/history"},
+	{viewer, "GET /api/v1/fleet"},
+	{viewer, "GET /api/v1/fleet/causes"},
 
 	{viewer, "GET /api/v1/silences"},
 	{viewer, "GET /api/v1/audit"},

@@ -31,6 +31,7 @@ var Keys = map[Section][]Key{
 		{Name: "name", Doc: "What the test shows.", Type: "string", Required: true},
 		{Name: "start", Doc: "The time at which the clock starts. Default " + defaultStart + ".", Type: "string"},
 		{Name: "results", Doc: "What steps answer, by ID, RULE/ID or FLOW/ID. A list answers call by call, and its last item repeats.", Type: "result", List: true, Map: true},
+		{Name: "grains", Doc: "The grains of each minion, by its id. Others have none.", Type: "object"},
 		{Name: "events", Doc: "What happens, in order.", Type: "event", List: true, Required: true},
 		{Name: "rules", Doc: "Compare only the runs of these rules.", Type: "string", List: true},
 		{Name: "runs", Doc: "All the runs that must come of the events, oldest first. [] expects none.", Type: "run", List: true, Required: true},

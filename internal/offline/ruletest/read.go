@@ -30,6 +30,7 @@ type Test struct {
 	set     *ruleset.Set
 	start   time.Time
 	results map[string][]canned
+	grains  map[string]map[string]any // by minion
 	inputs  []input
 	only    []string
 	runs    []wantRun
@@ -129,6 +130,7 @@ func (r *reader) test(n yamlfile.Node) *Test {
 			t.results[id] = append(t.results[id], readCanned(answer))
 		}
 	}
+	t.grains = readGrains(f["grains"])
 	for _, item := range f["events"].Items() {
 		t.inputs = append(t.inputs, r.input(item))
 	}
@@ -142,6 +144,17 @@ func (r *reader) test(n yamlfile.Node) *Test {
 		t.runs = append(t.runs, r.run(item))
 	}
 	return t
+}
+
+func readGrains(n yamlfile.Node) map[string]map[string]any {
+	byMinion := map[string]map[string]any{}
+	for id, grains := range n.Pairs() {
+		if !grains.IsMap() {
+			grains.Want("the grains of minion " + id.Text() + ", as a mapping")
+		}
+		byMinion[id.Text()], _ = grains.Value().(map[string]any)
+	}
+	return byMinion
 }
 
 func (r *reader) ruleName(n yamlfile.Node) string {

@@ -49,12 +49,13 @@ type stepKey struct {
 	step string
 }
 
-// Run carries the test out. It acts on nothing.
+// Run carries the test out. It acts on nothing. The tests of one set of rules must take turns.
 func (t *Test) Run(scrubber *mask.Scrubber) Result {
 	x := &trial{
 		Test: t, scrubber: scrubber, answered: map[answerKey]int{}, args: map[stepKey]sinks.Args{},
 		result: Result{Name: t.Name, File: t.At.File, Line: t.At.Line, Failures: []Failure{}},
 	}
+	t.set.UseGrains(func(minion string) (map[string]any, error) { return t.grains[minion], nil })
 	x.sim = sim.New(sim.Config{Rules: t.set, Start: t.start, Answer: x.answer, Scrubber: scrubber, Called: x.called})
 	for _, in := range t.inputs {
 		x.apply(in)

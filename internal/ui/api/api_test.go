@@ -12,12 +12,15 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/embedded"
 	"github.com/natron/natron/internal/control"
+	"github.com/natron/natron/internal/fleet"
+	"github.com/natron/natron/internal/fleet/hooks"
 	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/rules"
@@ -89,7 +92,13 @@ func newRig(t *testing.T) *rig {
 	t.Cleanup(b.Close)
 	made := &rig{T: t, document: readDocument(t), authorization: "Bearer sesame", bus: b, changed: func() {}}
 	set := must(rules.Parse("rules.yaml", []byte(testRules), rules.Options{}))
-	r := reactor.New(reactor.Config{Bus: b, Rules: set, Logger: slog.New(changeWatcher{Handler: slog.DiscardHandler, rig: made})})
+	minions := must(fleet.Open(t.Context(), fleet.Config{Bus: b, Dir: t.TempDir(), Logger: log}))
+	var following sync.WaitGroup
+	following.Go(func() { minions.Run(t.Context()) })
+	t.Cleanup(following.Wait)
+	cfg := reactor.Config{Bus: b, Rules: set, Logger: slog.New(changeWatcher{Handler: slog.DiscardHandler, rig: made})}
+	hooks.Attach(&cfg, minions.Hooks())
+	r := reactor.New(cfg)
 	made.reactor = r
 	stopped := make(chan error)
 	go func() { stopped <- r.Run(t.Context()) }()
@@ -102,6 +111,7 @@ func newRig(t *testing.T) *rig {
 	made.server = &Server{Logger: log, Control: control.New(control.Config{
 		Bus:         b,
 		Reactor:     r,
+		Fleet:       minions,
 		Token:       "sesame",
 		Version:     "test",
 		Ready:       func() error { return errors.Join(made.notReady, b.Ready()) },

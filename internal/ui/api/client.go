@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/reactor"
@@ -21,6 +22,8 @@ type Client struct {
 	HTTP  *http.Client
 	// LocalUser, if set, is the name to record if Token is the admin token.
 	LocalUser string
+	// OnRemarks, if set, is told what each answer says of itself.
+	OnRemarks func(Remarks)
 }
 
 // Send stores events, and returns their ids once they are accepted.
@@ -31,11 +34,13 @@ func (c *Client) Send(ctx context.Context, events []Submission) ([]string, error
 
 // An EventQuery picks events. Its zero value picks all that are stored.
 type EventQuery struct {
-	Tag      string // a glob
-	Since    string // as for ParseSince
-	Limit    int    // only the newest so many
-	Follow   bool
-	Unmasked bool
+	Tag                   string // a glob
+	Since                 string // as for ParseSince
+	Limit                 int    // only the newest so many
+	Follow                bool
+	Minion, Where, Cursor string
+	Until                 time.Time
+	Unmasked              bool
 }
 
 // Events yields events, oldest first.
@@ -46,9 +51,7 @@ func (c *Client) Events(ctx context.Context, q EventQuery) iter.Seq2[event.Event
 		"follow":   {strconv.FormatBool(q.Follow)},
 		"unmasked": {strconv.FormatBool(q.Unmasked)},
 	}
-	if q.Since != "" {
-		params.Set("since", q.Since)
-	}
+	setGiven(params, map[string]string{"since": q.Since, "until": timeParam(q.Until), "minion": q.Minion, "where": q.Where, "cursor": q.Cursor})
 	return list[event.Event](ctx, c, http.MethodGet, "/events?"+params.Encode(), nil)
 }
 
@@ -65,12 +68,14 @@ func runsPath(q reactor.Query, limit int) string {
 		"results": {strconv.FormatBool(q.Results)},
 		"limit":   {strconv.Itoa(limit)},
 	}
-	if q.Parent != "" {
-		params.Set("parent", q.Parent)
-	}
-	if q.Minion != "" {
-		params.Set("minion", q.Minion)
-	}
+	setGiven(params, map[string]string{
+		"parent": q.Parent,
+		"minion": q.Minion,
+		"key":    q.Key,
+		"since":  timeParam(q.Since),
+		"until":  timeParam(q.Until),
+		"cursor": q.After,
+	})
 	return "/runs?" + params.Encode()
 }
 

@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -43,35 +44,42 @@ func sendEvents(w http.ResponseWriter, r request) error {
 }
 
 func listEvents(w http.ResponseWriter, r request) error {
-	query, err := eventQueryOf(r)
+	search, err := eventSearchOf(r)
 	if err != nil {
 		return err
 	}
-	if r.param("follow") == "true" {
+	switch {
+	case r.param("follow") == "true":
 		flush := http.NewResponseController(w).Flush
-		return replyList(w, r.caller.FollowEvents(r.Context(), query, flush), noLimit)
+		return replyList(w, r.caller.FollowEvents(r.Context(), search, flush), noLimit)
+	case search.IsPaged():
+		return listEventPage(w, r, search)
+	default:
+		return replyList(w, r.caller.Events(r.Context(), search.EventFilter), noLimit)
 	}
-	return replyList(w, r.caller.Events(r.Context(), query), noLimit)
 }
 
-func eventQueryOf(r request) (control.EventQuery, error) {
-	limit, err := r.limit()
+func listEventPage(w http.ResponseWriter, r request, search control.EventSearch) error {
+	found, err := r.caller.SearchEvents(r.Context(), search)
 	if err != nil {
-		return control.EventQuery{}, err
+		return err
 	}
-	if err := r.checkBooleans("follow", "unmasked"); err != nil {
-		return control.EventQuery{}, err
-	}
-	query := control.EventQuery{
+	setPageHeaders(w, found.Page)
+	setText(w, stoppedHeader, timeParam(found.StoppedAt))
+	setText(w, whereErrorHeader, found.WhereError)
+	return replyList(w, found.OldestFirst, noLimit)
+}
+
+func eventSearchOf(r request) (control.EventSearch, error) {
+	paging, pagingErr := r.paging()
+	since, until, spanErr := r.span()
+	filter := control.EventFilter{
 		Tag:      r.param("tag"),
-		Limit:    limit,
+		Minion:   r.param("minion"),
+		Since:    since,
+		Until:    until,
+		Where:    r.param("where"),
 		Unmasked: r.param("unmasked") == "true",
 	}
-	if r.URL.Query().Has("since") {
-		query.Since, err = ParseSince(r.param("since"))
-		if err != nil {
-			return control.EventQuery{}, invalid(err)
-		}
-	}
-	return query, nil
+	return control.EventSearch{EventFilter: filter, Paging: paging}, cmp.Or(pagingErr, r.checkBooleans("follow", "unmasked"), spanErr)
 }

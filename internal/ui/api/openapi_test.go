@@ -20,6 +20,7 @@ import (
 	"github.com/natron/natron/internal/approval"
 	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/control"
+	"github.com/natron/natron/internal/fleet/roster"
 	"github.com/natron/natron/internal/offline/plan"
 	"github.com/natron/natron/reactor"
 )
@@ -173,6 +174,8 @@ func TestOpenAPIHasEveryRouteAndField(t *testing.T) {
 		"Progress": reactor.Progress{}, "Part": reactor.Part{}, "Question": reactor.Question{},
 		"Approval": reactor.Approval{}, "Answer": approval.Answer{}, "HistoryEntry": reactor.HistoryEntry{}, "AuditEntry": audit.Listed{},
 		"Start": Start{}, "Started": control.Started{}, "Input": control.Input{}, "Window": control.Window{}, "Flow": control.Flow{},
+		"FleetMinion": control.MinionDetail{}, "Highstate": roster.Highstate{}, "Drift": roster.Drift{}, "Failure": roster.Cause{},
+		"Happening": control.Entry{}, "Fleet": fleetSummary{}, "Counts": roster.Counts{}, "Day": roster.Day{},
 		"Plan": plan.Plan{}, "PlannedRule": plan.Rule{}, "PlannedStep": plan.Step{}, "PlannedPart": plan.Part{},
 	} {
 		var fields []string

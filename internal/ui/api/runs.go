@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,27 +11,52 @@ import (
 	"github.com/natron/natron/reactor"
 )
 
+// maxRunPage is the highest limit for which a list of runs has a cursor. A page is held in memory.
+const maxRunPage = 10_000
+
 func listRuns(w http.ResponseWriter, r request) error {
-	limit, err := r.limit()
+	paging, pagingErr := r.paging()
+	query, queryErr := runQueryOf(r)
+	if err := cmp.Or(pagingErr, r.checkBooleans("results"), queryErr); err != nil {
+		return err
+	}
+	if paging.Limit == 0 || paging.Limit > maxRunPage {
+		return listAllRuns(w, r, query, paging)
+	}
+	page, err := r.caller.SearchRuns(r.Context(), query, paging)
 	if err != nil {
 		return err
 	}
-	if err := r.checkBooleans("results"); err != nil {
+	setPageHeaders(w, page)
+	return replyLines(w, each(page.Items), noLimit, r.writeRun)
+}
+
+func listAllRuns(w http.ResponseWriter, r request, query reactor.Query, paging control.Paging) error {
+	query.After = paging.Cursor
+	incomplete, err := r.caller.RunsIncomplete(r.Context(), query)
+	if err != nil {
 		return err
 	}
-	query := reactor.Query{
+	setText(w, incompleteHeader, incomplete)
+	err = replyLines(w, r.caller.Outlines(r.Context(), query), paging.Limit, r.writeRun)
+	if control.KindOf(err) == control.Conflict { // a query is refused only for what it says
+		return invalid(err)
+	}
+	return err
+}
+
+func runQueryOf(r request) (reactor.Query, error) {
+	since, until, err := r.span()
+	return reactor.Query{
 		Rule:   r.param("rule"),
 		Status: r.param("status"),
 		Event:  r.param("event"),
 		Parent: r.param("parent"),
 		Minion: r.param("minion"),
-	}
-
-	err = replyLines(w, r.caller.Outlines(r.Context(), query), limit, r.writeRun)
-	if control.KindOf(err) == control.Conflict { // a query is refused only for what it says
-		return invalid(err)
-	}
-	return err
+		Key:    r.param("key"),
+		Since:  since,
+		Until:  until,
+	}, err
 }
 
 // writeRun writes a run as one line, with its results unless the request says otherwise.

@@ -43,6 +43,10 @@ func (c *Client) do(ctx context.Context, method, path string, body any) (*http.R
 		defer resp.Body.Close()
 		return nil, c.errorOf(resp)
 	}
+	if err := c.heed(resp.Header); err != nil {
+		resp.Body.Close()
+		return nil, err
+	}
 	return resp, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -31,8 +32,8 @@ func IsTerminal(w io.Writer) bool {
 }
 
 var colours = map[string]string{
-	"succeeded": "32", "ok": "32", "delivered": "32", "changed": "36", "matches": "32",
-	"failed": "31", "silent": "31", "error": "31",
+	"succeeded": "32", "ok": "32", "delivered": "32", "changed": "36", "matches": "32", "up": "32",
+	"failed": "31", "silent": "31", "error": "31", "lost": "31",
 	"running": "33", "waiting": "33", "queued": "33", "pending": "33", "busy": "33", "unknown": "33", "unresolved": "33",
 	"skipped": "2", "cancelled": "2",
 }
@@ -102,6 +103,8 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
+var statusColumns = []string{"STATUS", "STATE", "HIGHSTATE"}
+
 // Table writes rows in aligned columns under a heading. Statuses are coloured.
 func (p *Printer) Table(heading []string, rows [][]string) {
 	rows = append([][]string{heading}, rows...)
@@ -118,7 +121,7 @@ func (p *Printer) Table(heading []string, rows [][]string) {
 			padding := strings.Repeat(" ", widths[i]-utf8.RuneCountInString(cell)+2)
 			if n == 0 {
 				cell = p.Dim(cell)
-			} else if heading[i] == "STATUS" {
+			} else if slices.Contains(statusColumns, heading[i]) {
 				cell = p.Status(cell)
 			}
 			line.WriteString(cell + padding)
