@@ -170,6 +170,7 @@ func TestSigningInAtAProvider(t *testing.T) {
 	answer.Set("error", "access_denied")
 	wantRefused(browser, http.StatusUnauthorized, callback(answer), "access_denied")
 
+	s.wantAudited("sam@example.com console sign-in 127.0.0.1 true", "console sign-in 127.0.0.1 false the provider has not verified")
 }
 
 func TestAnotherProcessCanFinishASignIn(t *testing.T) {

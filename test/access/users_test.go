@@ -49,6 +49,13 @@ func TestCommandsKnowWhoAsks(t *testing.T) {
 	s.visitor(tokenOf("root")).want(http.StatusOK, "GET /api/v1/events?unmasked=true&tag=app/*")
 	s.visitor(tokenOf("viewer")).want(http.StatusForbidden, "GET /api/v1/events?unmasked=true&follow=true")
 
+	s.wantAudited(
+		"operator api start-any reserved false",
+		"viewer api backup  false",
+		"root api backup  true",
+		"root api read-unmasked app/* true",
+		"viewer api read-unmasked * false",
+	)
 }
 
 // follow opens a feed of events, and returns where the error that ends it will come.
@@ -115,6 +122,12 @@ func TestUsersFollowTheirFiles(t *testing.T) {
 	s.wantAs("viewer", 0, "whoami")
 
 	s.AwaitLog("the last good rules stay in use", 1)
+
+	s.wantAudited(
+		"natron natron reload admin.users true changed root from admin to viewer, removed lead",
+		"natron natron reload admin.users false",
+		"natron natron reload rules false",
+	)
 }
 
 func TestSigningOutOutlastsARestart(t *testing.T) {
@@ -146,6 +159,8 @@ func TestSigningOutOutlastsARestart(t *testing.T) {
 		return nil
 	})
 	s.signedIn(s.Client().Token).want(http.StatusOK, "GET /runs")
+
+	s.wantAudited("viewer console sign-in 127.0.0.1 true", "viewer console sign-out  true", " console sign-in 127.0.0.1 false")
 }
 
 // twin returns another browser with the same cookies.
