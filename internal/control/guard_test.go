@@ -32,6 +32,12 @@ func TestEveryMethodRefusesAStranger(t *testing.T) {
 				}
 				return
 			}
+			if strings.HasPrefix(method.Name, "WhyNot") { // May, with the reason
+				if err := errorAmong(results); KindOf(err) != Forbidden || len(notes) > 0 {
+					t.Errorf("it says %v, and records %+v", err, notes)
+				}
+				return
+			}
 			if err := errorAmong(results); KindOf(err) != Forbidden || len(notes) != 1 || notes[0].Allowed {
 				t.Errorf("it gives the error %v, and records %+v: begin it with require", err, notes)
 			}

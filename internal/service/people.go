@@ -2,17 +2,12 @@ package service
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"os/signal"
 	"reflect"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/internal/service/config"
@@ -29,7 +24,6 @@ type registrar struct {
 	people  control.People
 	err     error
 	pollers map[string]*watch.Poller
-	hangups chan os.Signal
 }
 
 func (s *Service) openRegistrar() part {
@@ -37,27 +31,14 @@ func (s *Service) openRegistrar() part {
 		Service: s,
 		config:  s.project.config,
 		people:  s.project.creds.People,
-		hangups: make(chan os.Signal, 1),
 	}
 	r.follow()
-	signal.Notify(r.hangups, syscall.SIGHUP)
-	return r.reloadOnChange
+	return polling(r.reloadIfDue, r.reload)
 }
 
-func (r *registrar) reloadOnChange(ctx context.Context) {
-	ticker := time.NewTicker(secretPollInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			if r.isDue() {
-				r.reload()
-			}
-		case <-r.hangups:
-			r.reload()
-		case <-ctx.Done():
-			return
-		}
+func (r *registrar) reloadIfDue() {
+	if r.isDue() {
+		r.reload()
 	}
 }
 

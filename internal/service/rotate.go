@@ -18,8 +18,7 @@ const secretPollInterval = 500 * time.Millisecond
 // neither a broken rule nor another secret's empty file holds up a new value.
 type rotator struct {
 	*Service
-	files   []*secretFile
-	hangups chan os.Signal
+	files []*secretFile
 }
 
 // A secretFile is a credential whose file is being followed.
@@ -31,25 +30,29 @@ type secretFile struct {
 }
 
 func (s *Service) openRotator() part {
-	r := &rotator{Service: s, hangups: make(chan os.Signal, 1)}
+	r := &rotator{Service: s}
 	for _, c := range s.credentialsInFiles() {
 		r.files = append(r.files, &secretFile{credential: c, poller: watch.NewPoller(c.source.File())})
 	}
-	signal.Notify(r.hangups, syscall.SIGHUP)
-	return r.rotateOnChange
+	return polling(r.reloadChanged, r.reloadAll)
 }
 
-func (r *rotator) rotateOnChange(ctx context.Context) {
-	ticker := time.NewTicker(secretPollInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			r.reloadChanged()
-		case <-r.hangups:
-			r.reloadAll()
-		case <-ctx.Done():
-			return
+// polling returns a part that calls poll at short intervals, and hangup for each SIGHUP from now on.
+func polling(poll, hangup func()) part {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	return func(ctx context.Context) {
+		ticker := time.NewTicker(secretPollInterval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				poll()
+			case <-hangups:
+				hangup()
+			case <-ctx.Done():
+				return
+			}
 		}
 	}
 }
