@@ -23,6 +23,9 @@ func (s *Sim) Do(cmd engine.Command) error {
 	return s.Engine.Do(cmd, found)
 }
 
+// Commit makes what has changed durable, as a driver does before it answers a command.
+func (s *Sim) Commit() { s.commit() }
+
 // Person returns a named user.
 func Person(name string, groups ...string) audit.Actor {
 	return audit.Actor{Name: name, Groups: groups, Via: "test", Verified: true}
