@@ -93,7 +93,7 @@ func (c *cluster) leaders() (streams map[string][]string) {
 		streams = map[string][]string{}
 		ctx, cancel := context.WithTimeout(c.t.Context(), time.Second)
 		defer cancel()
-		for _, name := range []string{"EVENTS", "JOURNAL", "HISTORY", "VALUES", "KEPT", "DELIVERIES"} {
+		for _, name := range []string{"EVENTS", "JOURNAL", "HISTORY", "VALUES", "KEPT", "DELIVERIES", "AUDIT"} {
 			stream, err := js.Stream(ctx, "NATRON_"+name)
 			if err != nil {
 				return err
