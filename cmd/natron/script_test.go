@@ -25,6 +25,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"natron": mai
 //	halt TERM|KILL         end it
 //	hangup                 send it SIGHUP
 //	awaitlog TEXT [COUNT]  wait until serve.log holds TEXT, COUNT times
+//	waitfor TEXT COMMAND…  run a command until it prints TEXT
 //	exits CODE COMMAND…    run a command that must exit with CODE
 //	capture NAME           set $NAME to the first word that the last command printed
 func TestScripts(t *testing.T) {
@@ -38,6 +39,7 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"serve": startCommand, "halt": haltCommand, "awaitlog": awaitLogCommand, "exits": exitsCommand,
+			"waitfor": waitForCommand,
 			"hangup": func(ts *testscript.TestScript, _ bool, _ []string) {
 				ts.Check(serviceOf(ts).Process.Signal(syscall.SIGHUP))
 			},
@@ -101,6 +103,16 @@ func awaitLogCommand(ts *testscript.TestScript, _ bool, args []string) {
 			return fmt.Errorf("the log lacks %q:\n%s", args[0], log)
 		}
 		return nil
+	})
+}
+
+func waitForCommand(ts *testscript.TestScript, _ bool, args []string) {
+	eventually(ts, func() error {
+		err := ts.Exec(args[1], args[2:]...)
+		if out := ts.ReadFile("stdout"); err == nil && !strings.Contains(out, args[0]) {
+			err = fmt.Errorf("the output lacks %q:\n%s", args[0], out)
+		}
+		return err
 	})
 }
 

@@ -128,6 +128,7 @@ func TestApprovalsInABrowser(t *testing.T) {
 		t.Errorf("the admin token's answer exited with %d", code)
 	}
 	n.Env = []string{"NATRON_TOKEN=" + leadToken("bob")}
+	b.fill(".question [name=reason]", "Typed before bob answered")
 	n.MustRun("runs", "approve", "1-1", "--reason", "The canary is healthy")
 	b.see(".question", "bob", "The canary is healthy")
 	b.eval(`document.querySelector("#earlier-1").open = true`)
@@ -135,6 +136,7 @@ func TestApprovalsInABrowser(t *testing.T) {
 
 	b.follow(`.question [formaction$="/approve"]`)
 	b.see("h1", "succeeded")
+	mustHave(t, b.see("#history", "ada approved"), "Typed before bob answered")
 	b.see("#history", "ada denied step production", "on a Friday", "retried it", "It had failed", "bob approved step production")
 	b.look("approval-done")
 	b.follow(`nav [href="/audit"]`)
