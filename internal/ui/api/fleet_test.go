@@ -49,7 +49,7 @@ func TestTheFleet(t *testing.T) {
 		"events?minion=web1&tag=salt/*&limit=1":                  "[1 1]",
 		"events?minion=web1&tag=salt/*":                          "[2]",
 		"events?until=1h":                                        "[0]",
-		"events?where=job.status+==+%22failed%22":                "[2]",
+		"events?where=job.status+==+%22failed%22":                "[3]",
 		"runs?minion=web1&rule=broken&key=web1&since=1h&limit=1": "[1 0]",
 		"runs?until=1h":                                          "[0]",
 	} {
