@@ -734,6 +734,8 @@ components:
         held: {type: string, description: Why a silence or the rule's window would keep its run from starting.}
         steps: {type: array, items: {$ref: "#/components/schemas/PlannedStep"}}
         skipped: {type: array, items: {type: string}, description: The ids of the steps whose if is false.}
+        why: {type: array, items: {type: string}, description: "The false parts of the condition, with what the fields that they read hold."}
+        undecided: {type: boolean, description: "Whether it matches rests on a masked value, so matched is not to be relied on."}
 
     PlannedStep:
       type: object
@@ -742,7 +744,8 @@ components:
         id: {type: string}
         kind: {type: string}
         with: {description: "Its keys, filled in."}
-        unresolved: {type: boolean, description: It depends on an earlier result or on the master.}
+        unresolved: {type: boolean, description: "It depends on an earlier result, on the master or on a masked value."}
+        skipped_before: {type: integer, description: How many of the skipped steps stand before it.}
         waves: {type: array, items: {type: array, items: {type: string}}, description: The items or minions of a rollout.}
         held: {type: array, items: {type: string}, description: "Those that it leaves out, each with the reason."}
         note: {type: string, description: Why the waves are not known.}

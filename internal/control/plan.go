@@ -60,12 +60,16 @@ func (c *Caller) Explain(ctx context.Context, seq uint64, maxItems int) (Explana
 	trigger := ruleset.NewEvent(e)
 	for _, rule := range c.ruleSet().For(e) {
 		matches := rule.Match(trigger)
+		explainer := rule.Explainer(trigger)
 		for _, match := range matches[:min(len(matches), maxItems)] {
 			entry := plan.Rule{
 				Rule:    rule.Name,
 				Key:     match.Key.Shown(),
 				Matched: match.Reason == "" && match.Err == nil,
 				Reason:  match.Reason,
+			}
+			for _, line := range explainer.WhyNot(match) {
+				entry.Why = append(entry.Why, c.scrubber().Text(line))
 			}
 			if match.Err != nil {
 				entry.Error = c.withoutSecrets(match.Err.Error())

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/expr-lang/expr"
@@ -61,6 +62,7 @@ type Expr struct {
 	loadsLazy bool
 	// holdsSecret says that Source hides something.
 	holdsSecret bool
+	explainer   func() *Explainer
 }
 
 // Compile checks and compiles source. Its errors are of type *Error.
@@ -89,6 +91,7 @@ func Compile(source string, names Names) (*Expr, error) {
 	}
 	shown := MaskSource(source)
 	e := &Expr{Source: strings.TrimSpace(shown), tree: tree.Node, program: program, uses: uses, holdsSecret: shown != source}
+	e.explainer = sync.OnceValue(e.takeApart)
 	if !mayMeetLazy(uses) {
 		return e, nil
 	}

@@ -19,6 +19,10 @@ import (
 // that stays open. Errors read "name:line: cause". A dump from a terminal
 // holds prompts and log lines too, so Read goes on after every error but a failed read.
 func Read(r io.Reader, name string) iter.Seq2[event.Event, error] {
+	return read(r, name, record.event)
+}
+
+func read(r io.Reader, name string, decode func(record) (event.Event, error)) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
 		s := newScanner(r, name)
 		for {
@@ -28,7 +32,7 @@ func Read(r io.Reader, name string) iter.Seq2[event.Event, error] {
 			}
 			var e event.Event
 			if err == nil {
-				e, err = s.decode(rec)
+				e, err = s.decode(rec, decode)
 			}
 			if !yield(e, err) {
 				return
@@ -37,8 +41,8 @@ func Read(r io.Reader, name string) iter.Seq2[event.Event, error] {
 	}
 }
 
-func (s *scanner) decode(rec record) (event.Event, error) {
-	e, err := rec.event()
+func (s *scanner) decode(rec record, decode func(record) (event.Event, error)) (event.Event, error) {
+	e, err := decode(rec)
 	if err != nil {
 		return e, s.errorAt(rec.line, "%w", err)
 	}

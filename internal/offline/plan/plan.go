@@ -33,6 +33,10 @@ type Rule struct {
 	Held string `json:"held,omitempty"`
 	// Skipped has the ids of the steps whose if is false.
 	Skipped []string `json:"skipped,omitempty"`
+	// Why names the false parts of the condition, and what the fields that they read hold.
+	Why []string `json:"why,omitempty"`
+	// Undecided says that Matched rests on a masked value, and so is not to be relied on.
+	Undecided bool `json:"undecided,omitempty"`
 
 	key ruleset.Key
 }
@@ -45,6 +49,8 @@ type Step struct {
 	// Unresolved says that the step depends on an earlier result or on the master.
 	// Those parts of With stand as they were written.
 	Unresolved bool `json:"unresolved,omitempty"`
+	// SkippedBefore counts the skipped steps that stand before this one.
+	SkippedBefore int `json:"skipped_before,omitempty"`
 
 	// Waves names the items or minions of a rollout, and Held those that it leaves
 	// out, each with the reason. Note says why they are not known.
@@ -98,6 +104,8 @@ type Options struct {
 	WhyNoRender string
 	// Withholds is for an event from someone who may not read masked values. What depends on one is left open.
 	Withholds bool
+	// IsStored says that the event is one from the bus, and no copy.
+	IsStored bool
 }
 
 // withheld is the reason of a rule whose match would say something of a masked value.
@@ -109,14 +117,17 @@ func Make(ctx context.Context, set *ruleset.Set, e event.Event, opts Options) Pl
 	if e.Time.IsZero() {
 		e.Time = time.Now().UTC()
 	}
-	e.Reserved = set.Reserved().Bars(e) // as the bus marks it
+	if !opts.IsStored {
+		e.Reserved = set.Reserved().Bars(e) // as the bus marks it
+	}
 	trigger := ruleset.NewEvent(e)
 
-	plan := Plan{Tag: e.Tag, Rules: []Rule{}}
+	plan := Plan{Tag: event.ShownTag(e), Rules: []Rule{}}
 	for _, rule := range set.For(e) {
 		if opts.Withholds {
 			rule = rule.Withholding()
 		}
+		explainer := rule.Explainer(trigger)
 		for _, match := range rule.Match(trigger) {
 			entry := Rule{
 				Rule:    rule.Name,
@@ -126,6 +137,7 @@ func Make(ctx context.Context, set *ruleset.Set, e event.Event, opts Options) Pl
 				Reason:  match.Reason,
 				Steps:   []Step{},
 			}
+			opts.explain(&entry, explainer, match)
 			err := match.Err
 			if entry.Matched {
 				p := planner{Options: opts, set: set, entry: &entry}
@@ -133,6 +145,7 @@ func Make(ctx context.Context, set *ruleset.Set, e event.Event, opts Options) Pl
 			}
 			if errors.Is(match.Err, ruleset.ErrUnresolved) {
 				entry.Reason = withheld
+				entry.Undecided = true
 			} else if err != nil {
 				entry.Error = mask.Text(opts.Scrubber.Text(err.Error()))
 			}

@@ -25,10 +25,13 @@ type planner struct {
 	// onlyChecks is set for the items of an each after the first, which are not shown.
 	// A rollout inside one of those is not gone through again.
 	onlyChecks bool
+	// isMaskedCopy says that the event has masks in place of some of its values.
+	isMaskedCopy bool
 }
 
 func (p planner) rule(ctx context.Context, rule *ruleset.Rule, trigger ruleset.Trigger) error {
 	now := trigger.Event.Time
+	p.isMaskedCopy = !p.IsStored && trigger.Event.HasHidden()
 	p.held = engine.HeldMinions(slices.Values(p.Silences), rule.Name, string(p.entry.key), now)
 	p.entry.Held = engine.Foresee(slices.Values(p.Silences), rule, string(p.entry.key), trigger.Event)
 	scope := ruleset.Scope{
@@ -63,7 +66,7 @@ func (p planner) body(ctx context.Context, body *ruleset.Body, scope ruleset.Sco
 
 func (p planner) step(ctx context.Context, part *Part, def *ruleset.Step, scope *ruleset.Scope) error {
 	applies, err := def.Applies(scope)
-	undecided := errors.Is(err, ruleset.ErrUnresolved)
+	undecided := errors.Is(err, ruleset.ErrUnresolved) || p.isMaskedCopy && def.RestsOnHidden(scope)
 	if !applies && !undecided {
 		if err == nil {
 			part.Skipped = append(part.Skipped, def.ID)
@@ -131,7 +134,7 @@ func (p planner) sink(kind string) sinks.Sink {
 func (p planner) add(part *Part, s sinks.Step, copies mask.Copies, unresolved bool) error {
 	with, err := value.Encode(p.Scrubber.Value(map[string]any(s.Args)))
 	if err == nil {
-		part.Steps = append(part.Steps, Step{ID: s.ID, Kind: s.Kind, With: with, Unresolved: unresolved, copies: copies})
+		part.Steps = append(part.Steps, Step{ID: s.ID, Kind: s.Kind, With: with, Unresolved: unresolved, SkippedBefore: len(part.Skipped), copies: copies})
 	}
 	return err
 }

@@ -114,8 +114,8 @@ func TestATreeLosesNothingAndStaysSmall(t *testing.T) {
 		data := must(value.Encode(grow(random.IntN(40))))
 		var text strings.Builder
 		nodes := leavesOf(tree(data), &text)
-		// A folded text shows its first line as well.
-		shown := strings.Count(text.String(), "leaf") - strings.Count(text.String(), "leaf leaf")
+		// A folded text shows its start as well.
+		shown := strings.Count(text.String(), "leaf") - strings.Count(text.String(), "leaf . leaf")
 		if shown != leaves || nodes > maxNodes || text.Len() > 10*len(data)+100 {
 			t.Fatalf("%d of %d leaves in %d nodes, and %d bytes for %d", shown, leaves, nodes, text.Len(), len(data))
 		}

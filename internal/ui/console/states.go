@@ -88,6 +88,7 @@ func (s stateRow) Diff() []diffLine {
 	if diff == "" {
 		return nil
 	}
+	diff = strings.TrimPrefix(diff, "--- \n+++ \n") // Salt names no files
 	classes := map[string]string{"+": "added", "-": "removed", "@": "dim"}
 	var lines []diffLine
 	for i, text := range strings.SplitN(strings.TrimSuffix(diff, "\n"), "\n", maxDiffLines+1) {

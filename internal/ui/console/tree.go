@@ -96,7 +96,7 @@ func newTreeNode(key string, v any) *treeNode {
 	case size > 0:
 		node.Text = "{" + display.Count(size, "field") + "}"
 	case len(text) > maxInline || strings.Contains(text, "\n"):
-		node.Text = line(strings.TrimSpace(text))
+		node.Text = display.Clip(strings.Join(strings.Fields(display.Clip(text, maxInline)), " "), maxInline/2)
 		node.Block = text
 	case isText:
 		node.Text = `"` + text + `"`

@@ -19,6 +19,8 @@ func (p *Printer) Plan(pl plan.Plan) {
 	}
 	for _, r := range pl.Rules {
 		switch {
+		case r.Undecided:
+			p.Linef("  %s may or may not match", r.Rule)
 		case r.Matched && r.Key != "":
 			p.Linef("  %s %s, with key %s", r.Rule, p.Status("matches"), Safe(r.Key))
 		case r.Matched:
@@ -33,6 +35,9 @@ func (p *Printer) Plan(pl plan.Plan) {
 		} else if r.Matched && r.Error == "" && len(r.Steps)+len(r.Skipped) == 0 {
 			p.Linef("    no reactions for this event")
 		}
+		for _, line := range r.Why {
+			p.Block("      ", line)
+		}
 		if r.Held != "" {
 			p.Block("    ", r.Held)
 		}
@@ -45,7 +50,12 @@ func (p *Printer) Plan(pl plan.Plan) {
 
 func (p *Printer) plannedSteps(indent string, part plan.Part) {
 	inner := indent + "  "
-	for _, s := range part.Steps {
+	for _, entry := range part.InOrder() {
+		if entry.Step == nil {
+			p.Linef("%s%s  %s: its if is false", indent, entry.Skipped, p.Status("skipped"))
+			continue
+		}
+		s := *entry.Step
 		mark := ""
 		if s.Unresolved {
 			mark = p.Status("unresolved")
@@ -57,9 +67,6 @@ func (p *Printer) plannedSteps(indent string, part plan.Part) {
 			p.Linef("%s%s:", inner, Safe(child.Title))
 			p.plannedSteps(inner+"  ", child)
 		}
-	}
-	for _, id := range part.Skipped {
-		p.Linef("%s%s  %s: its if is false", indent, id, p.Status("skipped"))
 	}
 }
 
