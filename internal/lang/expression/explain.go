@@ -115,11 +115,10 @@ func (x *Explainer) HiddenFields(scope Scope) []string {
 		}
 	}
 	for _, side := range x.sides {
-		below := side.HiddenFields(scope)
-		if below == nil && side.is(!x.isAnd, scope) {
-			return nil // this side decides alone
+		hidden = append(hidden, side.HiddenFields(scope)...)
+		if hidden == nil && side.is(!x.isAnd, scope) {
+			return nil // evaluation ends here, whatever is masked
 		}
-		hidden = append(hidden, below...)
 	}
 	slices.Sort(hidden)
 	return slices.Compact(hidden)

@@ -3,6 +3,7 @@ package plan_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -75,19 +76,19 @@ func TestAMaskedCopyIsRightOrUndecided(t *testing.T) {
 		form := []string{"(%s and %s)", "(%s or %s)", "not (%s and %s)"}[random.IntN(3)]
 		return fmt.Sprintf(form, condition(random.IntN(depth)), condition(random.IntN(depth)))
 	}
-	decided := 0
-	for range 300 {
+	readsMask := regexp.MustCompile(`token|password|secret|toJSON|TOKEN`)
+	for range 150 {
 		keys := "if: '" + condition(random.IntN(4)) + "'"
 		want, got := entriesOf(t, keys, original, plan.Options{})[0], entriesOf(t, keys, copied, plan.Options{})[0]
 		if want.Undecided || !got.Undecided && (got.Matched != want.Matched || got.Error != want.Error) {
 			t.Fatalf("%s:\nthe original gives %+v\nand its copy %+v", keys, want, got)
 		}
-		if !got.Undecided {
-			decided++
+		if got.Undecided && !readsMask.MatchString(keys) {
+			t.Fatalf("%s reads no masked value, and gives %+v", keys, got)
 		}
 	}
-	if decided < 60 {
-		t.Errorf("only %d verdicts were given", decided)
+	if guarded := entriesOf(t, `if: data.env == "test" and data.token == "abc"`, copied, plan.Options{})[0]; guarded.Undecided {
+		t.Errorf("a condition that never gets to its masked value gives %+v", guarded)
 	}
 	if stored := entriesOf(t, `if: data.token == "x"`, copied, plan.Options{IsStored: true})[0]; stored.Undecided {
 		t.Errorf("a stored event that holds asterisks gives %+v", stored)

@@ -32,8 +32,12 @@ type planner struct {
 func (p planner) rule(ctx context.Context, rule *ruleset.Rule, trigger ruleset.Trigger) error {
 	now := trigger.Event.Time
 	p.isMaskedCopy = !p.IsStored && trigger.Event.HasHidden()
-	p.held = engine.HeldMinions(slices.Values(p.Silences), rule.Name, string(p.entry.key), now)
-	p.entry.Held = engine.Foresee(slices.Values(p.Silences), rule, string(p.entry.key), trigger.Event)
+	key := string(p.entry.key)
+	if p.IsStored {
+		key = p.entry.key.Shown() // or else a silence could test a guess at a masked key
+	}
+	p.held = engine.HeldMinions(slices.Values(p.Silences), rule.Name, key, now)
+	p.entry.Held = engine.Foresee(slices.Values(p.Silences), rule, key, trigger.Event)
 	scope := ruleset.Scope{
 		Rule:     rule,
 		Triggers: []ruleset.Trigger{trigger},

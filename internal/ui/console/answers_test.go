@@ -23,7 +23,7 @@ const triedRules = `
 rules:
   - name: unlock
     on: app/unlock
-    if: data.env == "prod" and data.password == data.guess + "2"
+    if: data.env == "prod" and data.password startsWith data.guess
     steps:
       - {id: first, if: "false", sleep: 1s}
       - {id: second, emit: {tag: app/unlocked, data: {note: "${{ upper(data.password) }}"}}}
@@ -31,7 +31,7 @@ rules:
       - {id: fourth, emit: {tag: natron/posing}}
   - name: guarded
     on: app/unlock
-    if: data.guess + "2" == vars.token
+    if: vars.token startsWith data.guess
     steps: [emit: {tag: app/guarded}]
   - name: early
     on: app/unlock

@@ -37,11 +37,10 @@ type posts struct {
 // A post is one form with one set of values, however often it is sent.
 type post struct {
 	sent time.Time
-	// turn is held while the form is handled, and guards the rest.
+	// turn is held while the form is handled, and guards ledTo.
 	turn sync.Mutex
 	// ledTo is the address that a success has led to. A failure leaves it empty, and may be tried again.
-	ledTo   string
-	cookies []string
+	ledTo string
 }
 
 // handleOnce calls handle, unless the visit repeats a form that has succeeded.
@@ -53,9 +52,6 @@ func (p *posts) handleOnce(v visit, handle func(visit) error) error {
 	sent.turn.Lock()
 	defer sent.turn.Unlock()
 	if sent.ledTo != "" {
-		if len(sent.cookies) > 0 {
-			v.w.Header()["Set-Cookie"] = sent.cookies
-		}
 		return v.goTo(sent.ledTo)
 	}
 
@@ -65,7 +61,6 @@ func (p *posts) handleOnce(v visit, handle func(visit) error) error {
 	v.Request = v.WithContext(ctx)
 	err := handle(v)
 	sent.ledTo = v.w.Header().Get("Location")
-	sent.cookies = v.w.Header().Values("Set-Cookie")
 	return err
 }
 
