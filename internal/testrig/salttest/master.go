@@ -19,6 +19,7 @@ type Master struct {
 	// Config is the path of its config file. master.d beside it is included.
 	Config string
 
+	address              string
 	user, transport      string
 	publishPort, retPort int
 }
@@ -27,7 +28,15 @@ type Master struct {
 // top-level keys replace the rig's.
 func NewMaster(t testing.TB, line Line, extra string) *Master {
 	t.Helper()
-	m := &Master{node: node{t: t, Line: line}}
+	return newMaster(t, line, firstAddress, 0, extra)
+}
+
+const firstAddress = "127.0.0.1"
+
+// newMaster finds ports if publishPort is 0.
+func newMaster(t testing.TB, line Line, address string, publishPort int, extra string) *Master {
+	t.Helper()
+	m := &Master{node: node{t: t, Line: line}, address: address, publishPort: publishPort}
 	// Not t.TempDir: a socket's path ends at 107 bytes.
 	dir, err := os.MkdirTemp("/tmp", "salt")
 	m.must(err)
@@ -41,14 +50,16 @@ func NewMaster(t testing.TB, line Line, extra string) *Master {
 	var set struct{ Transport string }
 	m.must(yaml.Unmarshal([]byte(extra), &set))
 	m.user, m.transport = me.Username, cmp.Or(set.Transport, "zeromq")
-	m.publishPort = m.freePorts()
+	if m.publishPort == 0 {
+		m.publishPort = m.freePorts()
+	}
 	m.retPort = m.publishPort + 1
 	for _, folder := range []string{"states", "pillar"} {
 		m.must(os.Mkdir(filepath.Join(dir, folder), 0o755))
 	}
 	m.Config = m.writeConfig("master", map[string]any{
 		"id": "master", "root_dir": dir, "user": m.user, "auto_accept": true,
-		"interface": "127.0.0.1", "publish_port": m.publishPort, "ret_port": m.retPort,
+		"interface": m.address, "publish_port": m.publishPort, "ret_port": m.retPort,
 		"master":         "127.0.0.1", // for the minion that runners embed
 		"worker_threads": 2, "enable_fqdns_grains": false, "enable_gpu_grains": false,
 		"file_roots":                 map[string][]string{"base": {filepath.Join(dir, "states")}},
@@ -86,9 +97,14 @@ func (m *Master) freePorts() int {
 func (m *Master) Start() {
 	m.t.Helper()
 	m.launch("salt-master")
+	m.awaitListening()
+}
+
+func (m *Master) awaitListening() {
+	m.t.Helper()
 	for _, at := range [][2]string{
 		{"unix", m.socket("pub")}, {"unix", m.socket("pull")},
-		{"tcp", fmt.Sprintf("127.0.0.1:%d", m.publishPort)}, {"tcp", fmt.Sprintf("127.0.0.1:%d", m.retPort)},
+		{"tcp", fmt.Sprintf("%s:%d", m.address, m.publishPort)}, {"tcp", fmt.Sprintf("%s:%d", m.address, m.retPort)},
 	} {
 		m.await(func() error {
 			conn, err := net.Dial(at[0], at[1])

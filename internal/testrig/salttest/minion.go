@@ -45,7 +45,7 @@ func (m *Master) newMinion(id, config, extra string, daemon ...string) *Minion {
 func (m *Master) minionOptions(id, dir string) map[string]any {
 	return map[string]any{
 		"id": id, "root_dir": dir, "user": m.user, "transport": m.transport,
-		"master": "127.0.0.1", "master_port": m.retPort, "publish_port": m.publishPort,
+		"master": m.address, "master_port": m.retPort, "publish_port": m.publishPort,
 		"enable_fqdns_grains": false, "enable_gpu_grains": false, "mine_enabled": false,
 		// Come back quickly once the key is accepted or the master has restarted.
 		"acceptance_wait_time": 1, "random_reauth_delay": 1, "master_tries": -1,
