@@ -514,6 +514,7 @@ components:
         source: {type: string, enum: [salt, webhook, api, nats, natron, manual]}
         cause: {$ref: "#/components/schemas/Cause"}
         minion: {type: string, description: The minion that it is from or about.}
+        master: {type: string, description: The first of several Salt masters that heard it.}
         jobs: {type: array, items: {type: string}, description: The outside work that fired it.}
         reserved: {type: boolean, description: "Its source may not use its tag, so it matches nothing."}
         seq: {type: integer, description: "Its place on the bus, from 1."}
@@ -798,6 +799,7 @@ components:
         id: {type: string}
         state: {type: string, enum: [up, lost, unknown]}
         last_heard: {type: [string, "null"], format: date-time}
+        master: {type: string, description: The one of several Salt masters that last heard it.}
         key: {type: [string, "null"], description: "accepted, pending, rejected or deleted."}
         highstate: {$ref: "#/components/schemas/Highstate"}
         drift: {$ref: "#/components/schemas/Drift"}
@@ -920,6 +922,18 @@ components:
         not_ready: {type: string, description: "Why /readyz fails, or empty."}
         reload_error: {type: string, description: "Why the rules or secrets on disk are not in use, or empty."}
         rules: {type: integer}
+        masters:
+          type: array
+          description: Each Salt master, if there are several.
+          items:
+            type: object
+            required: [name, up, since, instance, reason]
+            properties:
+              name: {type: string}
+              up: {type: boolean}
+              since: {type: string, format: date-time}
+              instance: {type: string, description: "The one beside it, or empty."}
+              reason: {type: string, description: "Why it is away, a warning, or empty."}
         broken_rules:
           type: array
           description: The rules whose reactor file is missing or has a mistake, so that their runs fail.

@@ -113,6 +113,8 @@ type Event struct {
 	Time   time.Time
 	Source string
 	Minion string
+	// Master is the first of several Salt masters that heard the event.
+	Master string
 	// Verdict stands in for Data as Kind.Verdicts says. Its form is private to package salt.
 	Verdict json.RawMessage
 }

@@ -14,6 +14,8 @@ type gap struct {
 	// Dropped counts events that were read but not kept. What the master fired
 	// while nobody listened cannot be counted.
 	Dropped int `json:"dropped"`
+	// Master is set if there are several.
+	Master string `json:"master,omitempty"`
 }
 
 const (

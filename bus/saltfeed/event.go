@@ -10,21 +10,50 @@ import (
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/internal/salt/copies"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/value"
 )
 
 var errProbe = errors.New("one of Natron's own probes")
 
-func (f *Feed) eventOf(it item) (bus.Event, error) {
+// An arrival is an event on its way to the bus.
+type arrival struct {
+	bus.Event
+	// sighting is set if other masters may have heard it too.
+	sighting *copies.Sighting
+}
+
+func (f *Feed) arrivalOf(it item) (arrival, error) {
 	if it.gap != nil {
-		return f.gapEvent(*it.gap)
+		e, err := f.gapEvent(*it.gap)
+		e.Master = f.master.Name
+		return arrival{Event: e}, err
 	}
 	body, err := it.frame()
 	if err != nil {
-		return bus.Event{}, err
+		return arrival{}, err
 	}
-	return f.saltEvent(body, it.arrived)
+	in, err := wire.DecodeEvent(body)
+	if err != nil {
+		return arrival{}, err
+	}
+	e, err := f.saltEvent(in, body, it.arrived)
+	return arrival{Event: e, sighting: f.sightingOf(in, e, it.arrived)}, err
+}
+
+func (f *Feed) sightingOf(in wire.Event, e bus.Event, arrived time.Time) *copies.Sighting {
+	if f.sightings == nil {
+		return nil
+	}
+	sighting, mayHaveCopies := copies.Sight(in, e.ID)
+	sighting.Receiver = f.master.ReceiverOf(in)
+	sighting.Master = e.Master
+	sighting.Heard = arrived.UTC()
+	if !mayHaveCopies || sighting.Receiver == "" {
+		return nil
+	}
+	return &sighting
 }
 
 func (f *Feed) gapEvent(g gap) (bus.Event, error) {
@@ -32,6 +61,7 @@ func (f *Feed) gapEvent(g gap) (bus.Event, error) {
 	f.log.Warn("some of Salt's events may have been missed", "from", g.From, "to", g.To, "reason", g.Reason, "dropped", g.Dropped)
 	g.From = g.From.UTC()
 	g.To = g.To.UTC()
+	g.Master = f.master.Name
 	data, err := json.Marshal(g)
 	if err != nil {
 		return bus.Event{}, err
@@ -39,11 +69,7 @@ func (f *Feed) gapEvent(g gap) (bus.Event, error) {
 	return bus.NewEvent(bus.SourceNatron, wire.GapTag, data)
 }
 
-func (f *Feed) saltEvent(body []byte, arrived time.Time) (bus.Event, error) {
-	in, err := wire.DecodeEvent(body)
-	if err != nil {
-		return bus.Event{}, err
-	}
+func (f *Feed) saltEvent(in wire.Event, body []byte, arrived time.Time) (bus.Event, error) {
 	if strings.HasPrefix(in.Tag, wire.ProbePrefix) {
 		return bus.Event{}, errProbe
 	}
@@ -57,8 +83,9 @@ func (f *Feed) saltEvent(body []byte, arrived time.Time) (bus.Event, error) {
 	}
 	// Without a stamp, the same bytes may well be a new event.
 	if in.Field("_stamp") != nil {
-		e.ID = wire.EventID(body)
+		e.ID = f.master.EventID(body)
 	}
+	e.Master = f.master.Name
 	from := f.lineage.originOf(in)
 	e.Jobs = from.jobs
 	e.Cause = from.cause

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/event"
+	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/store"
 )
 
@@ -51,28 +53,29 @@ type handoverReply struct {
 
 // A connection is one spell of listening to the master.
 type connection struct {
-	// masterStart tells this master from others, also for instances whose hosts or paths differ.
-	masterStart time.Time
+	master string // from incarnationOf
 	// done is closed once the connection has ended, and all that it read is stored.
 	done  chan struct{}
 	until time.Time // set before done is closed
 }
 
-func newHandover(publisher Publisher, buffer *buffer) *handover {
-	h := &handover{buffer: buffer}
-	if b, isBus := publisher.(*bus.Bus); isBus && store.Of(b).Shared {
-		h.store = store.Of(b)
+// incarnationOf tells a running master from all others, also for instances whose hosts or
+// paths differ. It gives "" if the master's files cannot be seen.
+func incarnationOf(master *wire.Config) string {
+	start := master.StartTime()
+	if start.IsZero() {
+		return ""
 	}
-	return h
+	return event.DeriveID(master.Name, strconv.FormatInt(start.UnixNano(), 10))
 }
 
 // join returns what is left of a gap after asking the other feeds, and begins to answer them.
 func (h *handover) join(ctx context.Context, c *connection, missed gap) (left gap, err error) {
-	if h.store == nil || c.masterStart.IsZero() {
+	if h.store == nil || c.master == "" {
 		return missed, nil
 	}
 	h.current = c
-	h.topic = "feed." + strconv.FormatInt(c.masterStart.UnixNano(), 10)
+	h.topic = "feed." + c.master
 	reply, isAnswered := h.ask(ctx, handoverRequest{})
 	h.mustLetPeerBy = isAnswered
 	switch {

@@ -45,14 +45,14 @@ type playedMaster struct {
 	config string
 }
 
-func (s *site) newMaster(started time.Time, options string) playedMaster {
+func (s *site) newMaster(started time.Time) playedMaster {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	s.must(err)
 	s.Cleanup(func() { listener.Close() })
 	dir := s.TempDir()
 	m := playedMaster{rig: &rig{TB: s.TB, listener: listener}, config: filepath.Join(dir, "master")}
 	port := listener.Addr().(*net.TCPAddr).Port
-	s.must(os.WriteFile(m.config, fmt.Appendf(nil, "user: salt\ncachedir: %q\nipc_mode: tcp\ntcp_master_pub_port: %d\n%s", dir, port, options), 0o600))
+	s.must(os.WriteFile(m.config, fmt.Appendf(nil, "user: salt\ncachedir: %q\nipc_mode: tcp\ntcp_master_pub_port: %d", dir, port), 0o600))
 	key := filepath.Join(dir, ".salt_key")
 	s.must(os.WriteFile(key, nil, 0o600))
 	s.must(os.Chtimes(key, started, started))
@@ -67,8 +67,13 @@ type listening struct {
 }
 
 // listen starts a feed that has been away for an hour. prepare may change it first.
-func (s *site) listen(m playedMaster, prepare func(*Feed)) listening {
-	feed, err := New(Config{MasterConfig: m.config, Publisher: s.bus, Since: time.Now().Add(-time.Hour), Logger: slog.New(slog.DiscardHandler)})
+func (s *site) listen(m playedMaster, name string, prepare func(*Feed)) listening {
+	master, err := wire.LoadConfig(m.config)
+	s.must(err)
+	master.Name = name
+	config := Config{Publisher: s.bus, Since: time.Now().Add(-time.Hour), Logger: slog.New(slog.DiscardHandler)}
+	wire.Attach(&config, master)
+	feed, err := New(config)
 	s.must(err)
 	if prepare != nil {
 		prepare(feed)
@@ -130,42 +135,42 @@ func (g gated) Publish(ctx context.Context, events ...bus.Event) error {
 
 func TestNoGapWhileAnotherFeedListens(t *testing.T) {
 	s := newSite(t)
-	m := s.newMaster(time.Now(), "")
-	first := s.listen(m, nil)
+	m := s.newMaster(time.Now())
+	first := s.listen(m, "", nil)
 	s.want(wire.GapTag)
 
-	second := s.listen(m, nil)
+	second := s.listen(m, "", nil)
 	second.awaitJoin(t.Context())
 	first.stop()
 	s.send(second, eventFrame("a", ""))
 	s.want("a")
 
 	second.stop()
-	s.listen(m, nil)
+	s.listen(m, "", nil)
 	s.want(wire.GapTag)
 }
 
 func TestAnotherMastersFeedClosesNoGap(t *testing.T) {
 	s := newSite(t)
-	s.listen(s.newMaster(time.Now().Add(-time.Minute), ""), nil)
+	s.listen(s.newMaster(time.Now().Add(-time.Minute)), "", nil)
 	s.want(wire.GapTag)
-	s.listen(s.newMaster(time.Now(), ""), nil)
+	s.listen(s.newMaster(time.Now()), "", nil)
 	s.want(wire.GapTag)
 }
 
 // Whoever restarts the instances in turn may kill the first as soon as the second is ready.
 func TestAFeedIsNotReadyWhileAnotherHoldsEventsFromBefore(t *testing.T) {
 	s := newSite(t)
-	m := s.newMaster(time.Now(), "")
+	m := s.newMaster(time.Now())
 	reached, open := make(chan struct{}), make(chan struct{})
-	first := s.listen(m, func(f *Feed) {
+	first := s.listen(m, "", func(f *Feed) {
 		f.publisher = gated{Publisher: s.bus, reached: sync.OnceFunc(func() { close(reached) }), open: open}
 	})
 	s.want(wire.GapTag)
 	s.send(first, eventFrame("a", ""))
 	<-reached
 
-	second := s.listen(m, nil)
+	second := s.listen(m, "", nil)
 	second.awaitConnection(t.Context())
 	if second.feed.Connected() {
 		t.Error("it is ready, though only the other feed's memory has an event")
@@ -180,10 +185,10 @@ func TestAFeedIsNotReadyWhileAnotherHoldsEventsFromBefore(t *testing.T) {
 
 func TestAFeedDoesNotOvertakeOneThatIsSlowToRead(t *testing.T) {
 	s := newSite(t)
-	m := s.newMaster(time.Now(), "")
-	first := s.listen(m, nil)
+	m := s.newMaster(time.Now())
+	first := s.listen(m, "", nil)
 	s.want(wire.GapTag)
-	second := s.listen(m, nil)
+	second := s.listen(m, "", nil)
 	second.awaitJoin(t.Context())
 
 	s.send(second, eventFrame("b", ""), eventFrame("c", ""))

@@ -41,7 +41,7 @@ func (f *Feed) read(ctx context.Context) {
 
 // begin notes a new connection, and the gap before it.
 func (f *Feed) begin(missed gap) *connection {
-	c := &connection{masterStart: f.master.StartTime(), done: make(chan struct{})}
+	c := &connection{master: incarnationOf(f.master), done: make(chan struct{})}
 	f.buffer.addMark(func(ctx context.Context) {
 		left, err := f.handover.join(ctx, c, missed)
 		f.warnOfHandover(err)

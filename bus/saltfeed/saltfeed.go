@@ -15,6 +15,7 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/salt/wire"
+	"github.com/natron/natron/internal/store"
 )
 
 // DefaultBufferSize is the default of Config.BufferSize.
@@ -73,6 +74,7 @@ type Feed struct {
 	buffer    *buffer
 	lineage   *lineage
 	handover  *handover
+	sightings *sightings // nil unless there are several masters
 
 	connected atomic.Bool
 	// hasJoined is set once other instances have handed over to this one.
@@ -87,16 +89,28 @@ func New(config Config) (*Feed, error) {
 	if err != nil {
 		return nil, err
 	}
-	buffer := newBuffer(cmp.Or(config.BufferSize, DefaultBufferSize))
-	return &Feed{
+	f := &Feed{
 		master:    master,
 		publisher: config.Publisher,
 		log:       cmp.Or(config.Logger, slog.Default()),
 		since:     config.Since,
-		buffer:    buffer,
+		buffer:    newBuffer(cmp.Or(config.BufferSize, DefaultBufferSize)),
 		lineage:   &lineage{masterUser: master.User},
-		handover:  newHandover(config.Publisher, buffer),
-	}, nil
+	}
+	shared := sharedStore(config.Publisher)
+	f.handover = &handover{store: shared, buffer: f.buffer}
+	if shared != nil && master.Name != "" {
+		f.sightings = &sightings{store: shared, logger: f.log}
+	}
+	return f, nil
+}
+
+// sharedStore returns nil unless publisher is a bus that other instances use too.
+func sharedStore(publisher Publisher) *store.Store {
+	if b, isBus := publisher.(*bus.Bus); isBus && store.Of(b).Shared {
+		return store.Of(b)
+	}
+	return nil
 }
 
 // Connected reports whether the master's event socket is being read. On a shared bus,

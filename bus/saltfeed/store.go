@@ -7,6 +7,8 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/retry"
+	"github.com/natron/natron/internal/salt/copies"
+	"github.com/natron/natron/internal/store"
 )
 
 // republish paces the attempts to store events while the bus refuses them.
@@ -42,11 +44,11 @@ func (f *Feed) storeWaiting(ctx context.Context) {
 
 // storeItems publishes items together, unless restoring has made them much larger.
 func (f *Feed) storeItems(ctx context.Context, items []item) {
-	events := make([]bus.Event, 0, len(items))
+	arrivals := make([]arrival, 0, len(items))
 	size := 0
 	flush := func() {
-		f.publish(ctx, events)
-		events = nil
+		f.publish(ctx, arrivals)
+		arrivals = nil
 		size = 0
 	}
 	for _, item := range items {
@@ -57,11 +59,11 @@ func (f *Feed) storeItems(ctx context.Context, items []item) {
 			}
 			continue
 		}
-		e, err := f.eventOf(item)
+		a, err := f.arrivalOf(item)
 		switch {
 		case err == nil:
-			events = append(events, e)
-			size += len(e.Data)
+			arrivals = append(arrivals, a)
+			size += len(a.Data)
 		case !errors.Is(err, errProbe):
 			f.noteUndecodable(err)
 		}
@@ -79,27 +81,72 @@ func (f *Feed) noteUndecodable(err error) {
 	}
 }
 
-// publish tries to store events until ctx ends.
-func (f *Feed) publish(ctx context.Context, events []bus.Event) {
-	if len(events) == 0 {
+// publish tries to store arrivals until ctx ends.
+func (f *Feed) publish(ctx context.Context, arrivals []arrival) {
+	if len(arrivals) == 0 {
 		return
+	}
+	var err error
+	for range republish.Attempts(ctx) {
+		err = f.tryToPublish(ctx, arrivals)
+		if err == nil {
+			return
+		}
+		if ctx.Err() == nil {
+			f.log.Warn("cannot store Salt's events yet", "events", len(arrivals), "error", err)
+		}
+	}
+	f.noteUnstored(len(arrivals), err)
+}
+
+func (f *Feed) tryToPublish(ctx context.Context, arrivals []arrival) error {
+	events, err := f.identify(ctx, arrivals)
+	if err != nil || len(events) == 0 {
+		return err
 	}
 	if first := events[0]; first.Source == bus.SourceSalt {
 		f.warnOfHandover(f.handover.letPeerBy(ctx, first.ID))
 	}
-	var err error
-	for range republish.Attempts(ctx) {
-		err = f.publisher.Publish(ctx, events...)
-		if err == nil {
-			f.stored.Add(uint64(len(events)))
-			f.handover.noteStored(events)
-			return
-		}
-		if ctx.Err() == nil {
-			f.log.Warn("cannot store Salt's events yet", "events", len(events), "error", err)
+	if err := f.publisher.Publish(ctx, events...); err != nil {
+		return err
+	}
+	f.stored.Add(uint64(len(events)))
+	f.handover.noteStored(events)
+	return nil
+}
+
+// identify returns the events to store, with each copy under the id of its original.
+func (f *Feed) identify(ctx context.Context, arrivals []arrival) ([]bus.Event, error) {
+	var heard []copies.Sighting
+	for _, a := range arrivals {
+		if a.sighting != nil {
+			heard = append(heard, *a.sighting)
 		}
 	}
-	f.noteUnstored(len(events), err)
+	identities, err := f.sightings.identify(ctx, heard)
+	if err != nil {
+		return nil, err
+	}
+	events := make([]bus.Event, 0, len(arrivals))
+	for _, a := range arrivals {
+		if a.sighting == nil {
+			events = append(events, a.Event)
+			continue
+		}
+		identity := identities[a.sighting.Frame]
+		if !f.isLateCopy(identity) {
+			a.ID = identity.ID
+			a.Master = identity.Master
+			events = append(events, a.Event)
+		}
+	}
+	return events, nil
+}
+
+// isLateCopy reports whether another master heard an event so long ago that the bus may
+// have forgotten its id. That master's feed has stored it by now, or will record a gap.
+func (f *Feed) isLateCopy(of copies.Identity) bool {
+	return of.Master != f.master.Name && time.Since(of.Heard) > store.RepeatWindow/2
 }
 
 func countEvents(items []item) int {

@@ -75,6 +75,10 @@ func (c *statusCommand) print(out *display.Printer, s api.Status) error {
 	}
 	out.Linef("")
 	printInstances(out, s.Instances)
+	if len(s.Masters) > 0 {
+		out.Linef("")
+		out.Masters(s.Masters)
+	}
 	return nil
 }
 

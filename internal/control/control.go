@@ -13,6 +13,7 @@ import (
 
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/fleet"
+	"github.com/natron/natron/internal/salt/masters"
 	"github.com/natron/natron/reactor"
 )
 
@@ -21,6 +22,8 @@ type Config struct {
 	Bus     *bus.Bus
 	Reactor *reactor.Reactor
 	Fleet   *fleet.Fleet
+	// Masters may be nil.
+	Masters *masters.Group
 	// Token is the admin token, until SetToken. If it is empty, nobody gets in.
 	Token string
 	// People are those whom the config names, until SetPeople.

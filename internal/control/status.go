@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 
+	"github.com/natron/natron/internal/salt/masters"
 	"github.com/natron/natron/reactor"
 )
 
@@ -17,6 +18,8 @@ type Status struct {
 	Rules       int    `json:"rules"`
 	// BrokenRules are those whose reactor files cannot be rendered.
 	BrokenRules []BrokenRule `json:"broken_rules,omitempty"`
+	// Masters is set if there are several.
+	Masters []masters.State `json:"masters,omitempty"`
 	reactor.Status
 }
 
@@ -32,6 +35,9 @@ func (c *Caller) Status(ctx context.Context) (Status, error) {
 		ReloadError: textOf(c.service.ReloadError()),
 		Rules:       len(c.ruleSet().Rules()),
 		BrokenRules: c.brokenRules(),
+	}
+	if c.service.Masters != nil {
+		status.Masters = c.service.Masters.States()
 	}
 	var err error
 	status.Status, err = c.service.Reactor.Status(ctx)

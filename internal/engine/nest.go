@@ -22,6 +22,8 @@ type Nest struct {
 	PartsLost bool `json:"parts_lost,omitempty"`
 	// OfMinions says that the items are minions' ids.
 	OfMinions bool `json:"of_minions,omitempty"`
+	// MastersAway names the masters that could not be asked for them.
+	MastersAway []string `json:"masters_away,omitempty"`
 
 	Sizes       waves.Sizes `json:"sizes"`
 	MaxFailures int         `json:"max_failures,omitempty"`

@@ -14,6 +14,7 @@ import (
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/engine/sim"
 	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/sinks"
 )
 
@@ -87,7 +88,7 @@ func eachWay(t *testing.T, text string, example func(*rig)) {
 
 func (r *rig) answer(kind string, call sinks.Call) (sinks.Outcome, error) {
 	if kind == ruleset.KindTargets {
-		return sinks.Outcome{Result: strings.Fields(call.Args.String("tgt"))}, nil
+		return sinks.Outcome{Result: verdict.Listing{Minions: strings.Fields(call.Args.String("tgt"))}}, nil
 	}
 	what := call.Args.String("what")
 	r.calls = append(r.calls, fmt.Sprintf("%s@%s", what, call.Now.Sub(epoch)))

@@ -32,6 +32,7 @@ type envelope struct {
 
 	// Format 1 has none of these.
 	Sender      *audit.Actor       `json:"sender,omitempty"`
+	Master      string             `json:"master,omitempty"`
 	Judgement   *verdict.Judgement `json:"judgement,omitempty"`
 	IDsLength   int                `json:"ids_length,omitempty"` // as they are stored
 	IDsExpanded int                `json:"ids_expanded,omitempty"`
@@ -48,6 +49,7 @@ func envelopeOf(e Event, format int) envelope {
 		Source:   e.Source,
 		Cause:    e.Cause,
 		Minion:   e.Minion,
+		Master:   e.Master,
 		Jobs:     e.Jobs,
 		Reserved: e.Reserved,
 		Copies:   e.copies,
@@ -140,6 +142,7 @@ func Parse(seq uint64, text []byte, checkFormat func(int) error) (Stored, error)
 			Source:   env.Source,
 			Cause:    env.Cause,
 			Minion:   env.Minion,
+			Master:   env.Master,
 			Jobs:     env.Jobs,
 			Reserved: env.Reserved,
 			Seq:      seq,

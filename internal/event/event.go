@@ -62,6 +62,8 @@ type Event struct {
 	Cause *Cause `json:"cause"`
 	// Minion is the minion that the event is from or about.
 	Minion string `json:"minion,omitempty"`
+	// Master is the first of several Salt masters that heard the event.
+	Master string `json:"master,omitempty"`
 	// Jobs names the outside work that fired the event, most exact name first.
 	// The reactor finds the cause by comparing them with the jobs that steps began.
 	Jobs []string `json:"jobs,omitempty"`

@@ -40,9 +40,11 @@ type Config struct {
 type Master interface {
 	// Ping is that of sinks/salt.
 	Ping(ctx context.Context, jid string, minions []string) (reached []string, wait time.Duration, err error)
-	// IsHeard reports whether the master's events are coming in.
+	// IsHeard reports whether any master's events are coming in.
 	IsHeard() bool
-	// StartTime returns when the master last started, or the zero time.
+	// Away names those of several masters whose events are not.
+	Away() []string
+	// StartTime returns when a master last started or went away, or the zero time.
 	StartTime() time.Time
 }
 

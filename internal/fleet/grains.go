@@ -13,15 +13,17 @@ const maxCachedGrains = 2 << 20
 // Grains reads minions' grains from the master's cache. It is safe for concurrent use.
 type Grains struct {
 	master *wire.Config
+	// elsewhere is for a minion of which this master has none.
+	elsewhere func(minion string) map[string]any
 
 	mu     sync.Mutex
 	cached map[wire.GrainsFile]map[string]any
 	size   int
 }
 
-// NewGrains returns the grains that a master has cached.
-func NewGrains(master *wire.Config) *Grains {
-	return &Grains{master: master, cached: map[wire.GrainsFile]map[string]any{}}
+// NewGrains returns the grains that a master has cached, or else that elsewhere gives.
+func NewGrains(master *wire.Config, elsewhere func(minion string) map[string]any) *Grains {
+	return &Grains{master: master, elsewhere: elsewhere, cached: map[wire.GrainsFile]map[string]any{}}
 }
 
 // Of returns a minion's grains, unmasked, or nil if there are none. They must not be changed.
@@ -29,6 +31,9 @@ func (g *Grains) Of(minion string) (map[string]any, error) {
 	file, err := g.master.FindGrains(minion)
 	if err != nil {
 		return nil, err
+	}
+	if file == (wire.GrainsFile{}) {
+		return g.elsewhere(minion), nil
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -132,7 +132,13 @@ func (p *probe) hasWaited(now time.Time) bool {
 func (w *watcher) judge(r *roster.Roster, now time.Time) []roster.Notice {
 	var lost []roster.Notice
 	var open []*probe
+	away := w.master.Away()
+	isOutOfReach := func(id string) bool { // it may be connected to no other
+		master := r.MasterOf(id)
+		return slices.Contains(away, master) || master == "" && len(away) > 0
+	}
 	for _, p := range w.probes {
+		p.minions = slices.DeleteFunc(p.minions, isOutOfReach)
 		notices := p.narrow(r)
 		switch {
 		case len(notices) == 0:

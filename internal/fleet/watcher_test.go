@@ -28,6 +28,7 @@ type site struct {
 	// dead minions do not answer, and keyless ones are not even sent a job.
 	dead, keyless map[string]bool
 	isAway        bool
+	away          []string
 	startedAt     time.Time
 	refusal       error
 	// isStalled holds the master's events back, though its socket is connected.
@@ -49,6 +50,8 @@ func newSite(t *testing.T, minions int) *site {
 }
 
 func (s *site) IsHeard() bool { return !s.isAway }
+
+func (s *site) Away() []string { return s.away }
 
 func (s *site) StartTime() time.Time { return s.startedAt }
 
@@ -185,4 +188,22 @@ func TestWitnessesTellADeadRackFromACutOffMaster(t *testing.T) {
 	s.keyless["m0"] = true
 	s.pass(lostAfter - 30*time.Second)
 	s.wantLost(29, "before the others are due")
+}
+
+func TestAMinionOfAMasterThatIsAwayIsNotLost(t *testing.T) {
+	s := newSite(t, 3)
+	for id, master := range map[string]string{"m0": "ams1", "m1": "ams2"} {
+		e := saltevent.Job{JID: wire.NewJID(), Fun: "test.ping", Return: true}.From(id)
+		e.Master = master
+		s.store(e)
+	}
+	s.kill(0, 3)
+	s.away = []string{"ams2"}
+	s.pass(3 * lostAfter)
+	if !slices.Equal(s.lost, []string{"m0"}) {
+		t.Fatalf("lost are %v", s.lost)
+	}
+	s.away = nil
+	s.pass(2 * lostAfter)
+	s.wantLost(3, "once the master is back")
 }

@@ -60,6 +60,7 @@ func (s *Service) openAdmin(l *listener.Listener) (part, error) {
 		Token:       s.token,
 		People:      s.project.creds.People,
 		Version:     s.opts.Version,
+		Masters:     s.project.masters,
 		DryRun:      s.opts.DryRun,
 		Ready:       s.ready,
 		ReloadError: s.lastReloadError,
@@ -78,6 +79,7 @@ func (s *Service) openAdmin(l *listener.Listener) (part, error) {
 	metricsHandler := s.metrics.Handler(metrics.Service{
 		Reactor:     s.reactor,
 		Fleet:       s.fleet,
+		Masters:     s.project.masters.States,
 		Feed:        s.feed,
 		Audited:     &store.Of(s.bus).Audited,
 		Version:     s.opts.Version,

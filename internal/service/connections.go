@@ -111,6 +111,10 @@ func (p *Project) saltWeaknesses(ctx context.Context) diagnostic.List {
 	for _, weakness := range p.masterClient.Weaknesses(ctx) {
 		warnings.Warnf(p.config.At("salt.config"), "%s", weakness)
 	}
+	for _, sign := range p.masterClient.SignsOfOthers(ctx, max(len(p.config.Salt.Masters), 1)) {
+		warnings.Warnf(p.config.At("salt.config"), "%s, but salt.masters does not list them all: "+
+			"Natron may miss the events and minions of the others, or react twice", sign)
+	}
 	return warnings
 }
 

@@ -30,7 +30,7 @@ func (s *Service) openFleet(ctx context.Context) (*fleet.Fleet, error) {
 		Logger:    s.log,
 	}
 	if p.master != nil {
-		cfg.Keys = p.master.ListKeys
+		cfg.Keys = p.masters.Keys
 	}
 	if p.master != nil && !s.opts.DryRun { // a ping is an act
 		cfg.Master = watchedMaster{Master: p.salt, service: s}
@@ -44,6 +44,13 @@ type watchedMaster struct {
 	service *Service
 }
 
-func (m watchedMaster) IsHeard() bool { return m.service.feed.Connected() }
+func (m watchedMaster) IsHeard() bool {
+	if group := m.service.project.masters; group.AreSeveral() {
+		return len(m.Away()) < len(group.Names())
+	}
+	return m.service.feed.Connected()
+}
 
-func (m watchedMaster) StartTime() time.Time { return m.service.project.master.StartTime() }
+func (m watchedMaster) Away() []string { return m.service.project.masters.Outlook().Away }
+
+func (m watchedMaster) StartTime() time.Time { return m.service.project.masters.Outlook().Disturbed }

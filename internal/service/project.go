@@ -10,6 +10,7 @@ import (
 	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/internal/salt/masters"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/service/config"
 	"github.com/natron/natron/sinks"
@@ -38,6 +39,7 @@ type Project struct {
 	grains       *fleet.Grains // nil without salt.config
 	master       *wire.Config  // nil without salt.config
 	masterClient *wire.Client  // nil until Connect
+	masters      *masters.Group
 	// cacheDir keeps reactor files that were fetched. It is empty unless this
 	// process is to hold the data folder.
 	cacheDir string

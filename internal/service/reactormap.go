@@ -24,7 +24,7 @@ func (p *Project) openReactorMap(cfg *config.Config, master *wire.Config, book *
 	}
 	wire.Attach(&slsConfig, master)
 	if p.masterClient != nil {
-		slsConfig.Master = p.masterClient
+		slsConfig.Master = p.masters
 	}
 	files, err := sls.OpenAll(slsConfig, cfg.Salt.Reactor[1:])
 	if err != nil {

@@ -56,6 +56,7 @@ type Service struct {
 	adminToken atomic.Pointer[string]
 
 	// These are set while the service starts.
+	name     string           // of this instance
 	url      string           // of the admin listener, from this machine
 	token    string           // the admin token that it starts with
 	embedded *embedded.Server // nil on a cluster
@@ -156,7 +157,9 @@ func (s *Service) run(ctx context.Context, extra ...part) error {
 	if err != nil {
 		return err
 	}
-	s.reactor = s.newReactor(adminListener.Port())
+	host, _ := os.Hostname() // a name is only for people
+	s.name = fmt.Sprintf("%s:%d", host, adminListener.Port())
+	s.reactor = s.newReactor()
 
 	sources, err := s.openSources(ctx)
 	if err != nil {
@@ -193,14 +196,13 @@ func (s *Service) checkDataDir() error {
 	}
 }
 
-func (s *Service) newReactor(adminPort int) *reactor.Reactor {
-	host, _ := os.Hostname() // a name is only for people
+func (s *Service) newReactor() *reactor.Reactor {
 	cfg := reactor.Config{
 		Bus:          s.bus,
 		Rules:        s.firstRules.set,
 		Relay:        s.project.relay,
 		URL:          cmp.Or(s.project.config.Admin.URL, s.url),
-		Name:         fmt.Sprintf("%s:%d", host, adminPort),
+		Name:         s.name,
 		RetainFailed: s.project.config.Bus.RetainFailed,
 		RetainAudit:  s.project.config.Admin.AuditRetain,
 		Observer:     observers{Metrics: s.metrics, activity: s.activity},

@@ -7,6 +7,7 @@ import (
 	"github.com/natron/natron/internal/fleet"
 	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/salt/masters"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/sinks"
 	"github.com/natron/natron/sinks/exec"
@@ -21,8 +22,10 @@ func (p *Project) openSinks() {
 	master := p.openSalt()
 	p.salt = master
 	p.master = wire.ConfigOf(master)
+	p.masters = masters.Of(master)
+	p.masters.SetNames(p.config.Salt.Name, p.config.Salt.Masters)
 	if p.master != nil {
-		p.grains = fleet.NewGrains(p.master)
+		p.grains = fleet.NewGrains(p.master, p.masters.GrainsElsewhere)
 	}
 	p.relay = master.Relay()
 	p.inventory = p.openReclass()

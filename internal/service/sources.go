@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -26,7 +27,11 @@ func (s *Service) openSources(ctx context.Context) ([]part, error) {
 			return nil, err
 		}
 		s.feed = feed
-		sources = append(sources, feed.Run)
+		inTouch, err := s.joinMasters()
+		if err != nil {
+			return nil, err
+		}
+		sources = append(inTouch, feed.Run)
 	}
 	if len(s.project.creds.Endpoints) > 0 {
 		webhooks, err := s.openWebhooks()
@@ -53,8 +58,10 @@ func (s *Service) openSaltFeed(ctx context.Context) (*saltfeed.Feed, error) {
 }
 
 // lastHeardFromSalt gives the start of the gap that this start ends. If no recent
-// event is Salt's, that is the time of the oldest one that it has looked at.
+// event is this master's, that is the time of the oldest one that it has looked at, or
+// beside one of several masters, the time that noteHeard has left.
 func (s *Service) lastHeardFromSalt(ctx context.Context) (time.Time, error) {
+	master := s.project.master.Name
 	var since time.Time
 	looked := 0
 	for stored, err := range eventlog.New(store.Of(s.bus)).Backward(ctx, 0) {
@@ -63,9 +70,15 @@ func (s *Service) lastHeardFromSalt(ctx context.Context) (time.Time, error) {
 		}
 		since = stored.Envelope.Time
 		looked++
-		if stored.Envelope.Source == event.SourceSalt || looked == maxLookBack {
+		if stored.Envelope.Source == event.SourceSalt && cmp.Or(stored.Envelope.Master, master) == master {
+			return since, nil
+		}
+		if looked == maxLookBack {
 			break
 		}
+	}
+	if master != "" {
+		return s.project.dataDir().SaltHeard(), nil
 	}
 	return since, nil
 }

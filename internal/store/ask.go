@@ -37,6 +37,9 @@ func (s *Store) Ask(ctx context.Context, topic string, request []byte) ([]byte, 
 	}
 }
 
+// MaxRequest is the most bytes that Ask can send.
+func (s *Store) MaxRequest() int { return int(s.Conn.MaxPayload()) }
+
 // Tell sends news to every instance that answers topic.
 func (s *Store) Tell(topic string, news []byte) error {
 	return s.Conn.Publish(instancesPrefix+topic, news)

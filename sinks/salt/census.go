@@ -50,7 +50,7 @@ func (r *rollout) advanceCensus(ctx context.Context) (sinks.Outcome, error) {
 }
 
 func (r *rollout) sendCensus(ctx context.Context) (sinks.Outcome, error) {
-	if until, isHeld := r.heldUntil(); isHeld {
+	if until, isPostponed := r.postponedUntil(); isPostponed {
 		return park(r.progress, sinks.Park{Wake: until, Deadline: until.Add(r.call.Timeout)})
 	}
 	_, err := r.publish(ctx, wire.Job{Call: wire.Call{Fun: "test.ping"}, Target: r.withoutHeld(r.args.target), JID: r.Census.JID})

@@ -2,6 +2,7 @@ package salt
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/natron/natron/internal/retry"
 	"github.com/natron/natron/internal/salt/verdict"
@@ -70,6 +71,7 @@ func (r *rollout) judgeProbe(ctx context.Context, j *job) error {
 	if isUnreachable(cacheErr) {
 		return cacheErr
 	}
+	r.noteAway(r.outlook.Away)
 	found := findings{}
 	for _, minion := range j.Minions {
 		finding := r.findingOf(j, minion)
@@ -150,14 +152,13 @@ func (r *rollout) readMissedAnswers(ctx context.Context, j *job) error {
 	if len(unanswered) == 0 {
 		return nil
 	}
-	if err := r.master.client.Ping(ctx); err != nil {
+	if err := r.master.masters.Ping(ctx); err != nil {
 		return err
 	}
-	isUnanswered := func(minion string) bool { return has(unanswered, minion) }
-	answers, _ := r.master.client.LookUp(ctx, j.Probe.JID, isUnanswered) // readJobCache meets the same error
-	for minion, text := range answers.Returns {
-		answer, _ := verdict.Judge(text)
+	note := func(minion string, entry json.RawMessage) {
+		answer, _ := verdict.Judge(entry)
 		j.Probe.noteAnswer(minion, answer, r.now)
 	}
+	_ = r.master.masters.EachReturn(ctx, j.Probe.JID, unanswered, note) // readJobCache meets the same error
 	return nil
 }

@@ -62,16 +62,17 @@ func (r *rollout) watchSyndicsOfTrigger() *syndicWatch {
 // followByJID asks the job cache what the jid stands for. A job is there from its
 // start, and a runner only from its end.
 func (r *rollout) followByJID(ctx context.Context) (sinks.Outcome, error) {
-	cached, err := r.master.client.FindJob(ctx, r.JID)
+	cached, err := r.master.masters.FindJob(ctx, r.JID)
 	if err != nil {
 		return r.failWithoutVerdicts(err)
 	}
+	r.noteAway(cached.Away)
 	minions := union(cached.Minions, r.minionsOfTrigger())
 	if len(minions) == 0 && !cached.Published {
 		return r.followOnMaster()
 	}
 	if len(minions) == 0 {
-		returned, err := r.master.client.LookUpRunner(ctx, r.JID)
+		returned, err := r.master.masters.LookUpRunner(ctx, r.JID)
 		if err != nil {
 			return r.failWithoutVerdicts(err)
 		}

@@ -59,7 +59,7 @@ func (r *rollout) collectFromMaster(ctx context.Context) (sinks.Outcome, error) 
 			return r.finishOnMaster()
 		}
 	}
-	cached, lookUpErr := r.master.client.LookUpRunner(ctx, r.JID)
+	cached, lookUpErr := r.master.masters.LookUpRunner(ctx, r.JID)
 	switch {
 	case cached != nil:
 		judgement, ids := verdict.Judge(cached)

@@ -74,7 +74,7 @@ func (r *rollout) skipHeldOfTarget(ctx context.Context, j *job) (err error) {
 	}
 	minions, _ := r.namedMinions()
 	if r.mustAskForHeld() {
-		minions, err = r.master.client.Resolve(ctx, r.args.target)
+		minions, err = r.resolve(ctx)
 	}
 	r.skipHeld(minions)
 	return err

@@ -104,7 +104,7 @@ func (l lab) wavesAndListing(t *testing.T) {
 		"[gone web1 web2]": {"tgt": "*"},
 		"[web1 typo]":      {"tgt": "web1,typo", "tgt_type": "list"},
 	} {
-		if got := fmt.Sprint(l.do(t, ruleset.KindTargets, args).outcome.Result); got != want {
+		if got := fmt.Sprint(l.do(t, ruleset.KindTargets, args).outcome.Result.(verdict.Listing).Minions); got != want {
 			t.Errorf("%v lists %s, want %s", args, got, want)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/retry"
+	"github.com/natron/natron/internal/salt/masters"
 	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/salt/wire"
 )
@@ -25,8 +26,8 @@ type job struct {
 	Sent    bool     `json:"sent,omitempty"`
 	// SentAt is when the job was sent or, if that is not known, when the run's event came.
 	SentAt time.Time `json:"sent_at,omitzero"`
-	// Held says that the job has waited for minions to find a restarted master.
-	Held bool `json:"held,omitempty"`
+	// Postponed says that the job has waited for minions to find a restarted master.
+	Postponed bool `json:"held,omitempty"`
 	// Due is when to act next: to send the job, or to plan, send or judge its probe.
 	Due time.Time `json:"at,omitzero"`
 	// Tries counts the earlier jobs that found these minions busy.
@@ -119,6 +120,9 @@ func (r *rollout) reconcile(ctx context.Context, j *job) error {
 		r.postponeSend(j, err)
 	case cached.Published:
 		r.markSent(j, cached.Minions, r.call.Trigger.Time)
+		r.noteAway(cached.Lacking)
+		j.markStale()
+	case len(cached.Away) > 0: // one of those may have published it, and have its returns
 		j.markStale()
 	}
 	return nil
@@ -126,12 +130,12 @@ func (r *rollout) reconcile(ctx context.Context, j *job) error {
 
 // findJob looks j up in the job cache. If that has it but lists no minions, it works
 // out again whom the job went to.
-func (r *rollout) findJob(ctx context.Context, j *job) (wire.CachedJob, error) {
-	cached, err := r.master.client.FindJob(ctx, j.JID)
+func (r *rollout) findJob(ctx context.Context, j *job) (masters.FoundJob, error) {
+	cached, err := r.master.masters.FindJob(ctx, j.JID)
 	switch {
 	case err != nil || !cached.Published || cached.Minions != nil:
 	case j.hasWholeTarget():
-		cached.Minions, err = r.master.client.Resolve(ctx, r.args.target)
+		cached.Minions, err = r.resolve(ctx)
 	default:
 		cached.Minions = j.Minions
 	}
@@ -142,8 +146,8 @@ func (r *rollout) sendIfDue(ctx context.Context, j *job) error {
 	if r.now.Before(j.Due) {
 		return nil
 	}
-	if until, isHeld := r.heldUntil(); isHeld {
-		r.hold(j, until)
+	if until, isPostponed := r.postponedUntil(); isPostponed {
+		r.awaitMinions(j, until)
 		return nil
 	}
 	sentAt := r.now
@@ -163,17 +167,19 @@ func (r *rollout) sendIfDue(ctx context.Context, j *job) error {
 }
 
 // send publishes the step's function under j's jid.
-func (r *rollout) send(ctx context.Context, j *job, target wire.Target) (wire.Published, error) {
+func (r *rollout) send(ctx context.Context, j *job, target wire.Target) (verdict.Listing, error) {
 	target = r.withoutHeld(target)
 	if target.Type == "list" && len(target.Named()) == 0 {
-		return wire.Published{}, nil
+		return verdict.Listing{}, nil
 	}
-	return r.publish(ctx, wire.Job{
+	matched, err := r.publish(ctx, wire.Job{
 		Call:   r.args.function,
 		Target: target,
 		JID:    j.JID,
 		Ret:    r.args.returners,
 	})
+	r.noteAway(matched.Away)
+	return matched, err
 }
 
 func (r *rollout) targetOf(j *job) wire.Target {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/salt/masters"
 	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/salt/wire"
 )
@@ -51,13 +52,13 @@ func (k keysByStatus) less(others keysByStatus) keysByStatus {
 }
 
 // keysMatching returns the keys that a deletion is about to remove.
-func (m *Master) keysMatching(ctx context.Context, deletion wire.Call) (keysByStatus, error) {
+func keysMatching(ctx context.Context, on masters.Master, deletion wire.Call) (keysByStatus, error) {
 	match, isNamed := wire.Ordered(deletion.Kwarg).Get("match")
 	if !isNamed && len(deletion.Arg) > 0 {
 		match = deletion.Arg[0]
 	}
 	if deletion.Fun == "key.delete" {
-		return m.findKeys(ctx, match)
+		return listKeys(ctx, on, match)
 	}
 	named := keysIn(match)
 	patterns := []any{}
@@ -66,13 +67,13 @@ func (m *Master) keysMatching(ctx context.Context, deletion wire.Call) (keysBySt
 			patterns = append(patterns, glob.Quote(id))
 		}
 	}
-	found, err := m.findKeys(ctx, patterns)
+	found, err := listKeys(ctx, on, patterns)
 	absent := named.less(found)
 	return named.less(absent), err
 }
 
-func (m *Master) findKeys(ctx context.Context, match any) (keysByStatus, error) {
-	text, err := m.client.Wheel(ctx, wire.Call{Fun: findKeys, Arg: []any{match}})
+func listKeys(ctx context.Context, on masters.Master, match any) (keysByStatus, error) {
+	text, err := on.Wheel(ctx, wire.Call{Fun: findKeys, Arg: []any{match}})
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package salt
 import (
 	"slices"
 
+	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/sinks"
 )
 
@@ -10,7 +11,7 @@ func saltKind() sinks.Kind {
 	return sinks.Kind{
 		Name:     "salt",
 		Doc:      "Runs a function on minions, and gives a verdict for each.",
-		Result:   []string{"jid", "ok", "minions"},
+		Result:   []string{"jid", "ok", "minions", verdict.AwayField},
 		Verdicts: true,
 		Keys:     slices.Concat(callKeys("state.apply"), targetKeys(), publishKeys(), verdictKeys()),
 		Check:    checkJob,
@@ -32,7 +33,7 @@ func followKind() sinks.Kind {
 	return sinks.Kind{
 		Name:     "follow",
 		Doc:      "Waits for a job or runner that someone else started, and gives a verdict for each minion.",
-		Result:   []string{"jid", "ok", "minions", "return", "trimmed"},
+		Result:   []string{"jid", "ok", "minions", "return", "trimmed", verdict.AwayField},
 		Verdicts: true,
 		Keys:     slices.Concat(own, verdictKeys()),
 		Check:    checkLimits,

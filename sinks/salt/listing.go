@@ -7,6 +7,7 @@ import (
 	"maps"
 
 	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/sinks"
 )
 
@@ -37,10 +38,10 @@ func (m *Master) doListing(ctx context.Context, call sinks.Call) (sinks.Outcome,
 	target := decodeTarget(call.Args)
 	switch {
 	case target.Type == "list":
-		return sinks.Outcome{Result: target.Named()}, nil
+		return sinks.Outcome{Result: verdict.Listing{Minions: target.Named()}}, nil
 	case m.config.HasSyndics():
 		return sinks.Outcome{}, errBehindSyndics
 	}
-	minions, err := m.client.Resolve(ctx, target)
-	return sinks.Outcome{Result: minions, Jobs: []string{m.client.ResolveName(target)}}, err
+	listing, err := m.masters.Resolve(ctx, target)
+	return sinks.Outcome{Result: listing, Jobs: []string{m.client.ResolveName(target)}}, err
 }

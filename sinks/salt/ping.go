@@ -15,7 +15,7 @@ func (m *Master) Ping(ctx context.Context, jid string, minions []string) (reache
 		return nil, 0, errors.New(m.unavailable)
 	}
 	job := wire.Job{Call: wire.Call{Fun: "test.ping"}, Target: listTarget(minions), JID: jid, Metadata: wire.PingMetadata()}
-	published, err := m.client.Publish(ctx, job)
+	published, err := m.masters.Publish(ctx, job)
 	if m.config.HasSyndics() { // the master does not know who is behind them
 		return minions, m.probeWait, err
 	}

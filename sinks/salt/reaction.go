@@ -31,7 +31,7 @@ func (s *runnerStep) timeout() time.Duration {
 // launch starts the runner, and lets the run go on.
 func (s *runnerStep) launch(ctx context.Context) (sinks.Outcome, error) {
 	began := time.Now()
-	jid, isQuiet, err := s.client.LaunchRunner(ctx, s.runner, launchPatience)
+	jid, isQuiet, err := s.master.LaunchRunner(ctx, s.runner, launchPatience)
 	if err != nil {
 		return failWithoutReturn("", err)
 	}

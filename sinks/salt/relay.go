@@ -23,11 +23,11 @@ func (m *Master) doRelay(ctx context.Context, call sinks.Call) (sinks.Outcome, e
 	if err != nil {
 		return sinks.Outcome{}, err
 	}
-	id := wire.EventID(body)
+	id := m.config.EventID(body)
 	if isFirstCall(call) {
 		return checkpoint(call, state, id)
 	}
-	if err := m.client.Fire(ctx, body); err != nil {
+	if err := m.masters.Nearest(ctx, call.Trigger.Master).Fire(ctx, body); err != nil {
 		return sinks.Outcome{}, err
 	}
 	return sinks.Outcome{Result: map[string]any{"id": id}}, nil

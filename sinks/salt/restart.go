@@ -5,12 +5,14 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/duration"
+	"github.com/natron/natron/internal/salt/masters"
 	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/sinks"
 )
 
 // A master takes jobs as soon as it has started, and keeps none for a minion that
-// has yet to find it again. This file has what steps do about that.
+// has yet to find it again, or to move to it from one that has gone away. This file has
+// what steps do about that.
 
 const (
 	// defaultReconnectTime covers the longest pause between a minion's tries at
@@ -22,65 +24,64 @@ const (
 	uptimeError = 2 * time.Second
 )
 
-// startTime returns when the master last started, by the step's clock, or the zero time.
-func (m *Master) startTime(now time.Time) time.Time {
-	start := m.config.StartTime()
-	if start.IsZero() {
-		return start
+// outlookAt returns how the masters are, with times by a step's clock.
+func (m *Master) outlookAt(now time.Time) masters.Outlook {
+	byStepClock := func(t time.Time) time.Time {
+		if t.IsZero() {
+			return t
+		}
+		return now.Add(-max(time.Since(t), 0))
 	}
-	return now.Add(-max(time.Since(start), 0))
+	outlook := m.masters.Outlook()
+	outlook.Serving = byStepClock(outlook.Serving)
+	outlook.Disturbed = byStepClock(outlook.Disturbed)
+	return outlook
 }
 
-// hasRestartedSince reports false for a time that is not known.
-func (r *rollout) hasRestartedSince(t time.Time) bool {
-	return !t.IsZero() && r.masterStart.After(t)
+// isAfter reports false for an earlier time that is not known.
+func isAfter(t, earlier time.Time) bool { return !earlier.IsZero() && t.After(earlier) }
+
+// postponedUntil says how long a run must not publish, if there has been no master
+// at some time since its event.
+func (m *Master) postponedUntil(outlook masters.Outlook, trigger sinks.Event, now time.Time) (until time.Time, isPostponed bool) {
+	until = outlook.Serving.Add(m.reconnectTime)
+	return until, isAfter(outlook.Serving, trigger.Time) && now.Before(until)
 }
 
-// hasSeenOutage reports whether the master has been away since the run's event.
-func (r *rollout) hasSeenOutage() bool { return r.hasRestartedSince(r.call.Trigger.Time) }
-
-// heldUntil says how long a run must not publish, if the master has been away since its event.
-func (m *Master) heldUntil(trigger sinks.Event, now time.Time) (until time.Time, isHeld bool) {
-	start := m.startTime(now)
-	until = start.Add(m.reconnectTime)
-	hasSeenOutage := !trigger.Time.IsZero() && start.After(trigger.Time)
-	return until, hasSeenOutage && now.Before(until)
+func (r *rollout) postponedUntil() (until time.Time, isPostponed bool) {
+	return r.master.postponedUntil(r.outlook, r.call.Trigger, r.now)
 }
 
-func (r *rollout) heldUntil() (until time.Time, isHeld bool) {
-	return r.master.heldUntil(r.call.Trigger, r.now)
-}
-
-// hold puts j off. It then gets a whole timeout, but only once, or a master that
+// awaitMinions puts j off. It then gets a whole timeout, but only once, or a master that
 // keeps restarting would keep the step open for ever.
-func (r *rollout) hold(j *job, until time.Time) {
+func (r *rollout) awaitMinions(j *job, until time.Time) {
 	j.Due = until
-	if !j.Held {
+	if !j.Postponed {
 		r.deadline = duration.Later(r.deadline, until.Add(r.call.Timeout))
 	}
-	j.Held = true
+	j.Postponed = true
 }
 
-// mayBeReconnecting reports whether a probe came too soon after the master's start
+// mayBeReconnecting reports whether a probe came too soon after a master's start or end
 // for a lack of answers to mean anything.
 func (r *rollout) mayBeReconnecting(p *probe) bool {
 	patience := r.master.reconnectTime
-	if r.hasSeenOutage() {
+	if isAfter(r.outlook.Disturbed, r.call.Trigger.Time) {
 		patience = stragglerTime
 	}
-	return p.Sent.Before(r.masterStart.Add(patience))
+	return p.Sent.Before(r.outlook.Disturbed.Add(patience))
 }
 
 // mayHaveLostReturns reports whether a minion can have run j and left no trace of it.
 func (r *rollout) mayHaveLostReturns(j *job, cacheErr error) bool {
-	cacheHasAll := r.master.config.KeepsReturns() && cacheErr == nil
-	return r.hasRestartedSince(j.SentAt) || j.HadGap && !cacheHasAll
+	cacheHasAll := r.outlook.KeepsReturns && cacheErr == nil
+	return isAfter(r.outlook.Disturbed, j.SentAt) || j.HadGap && !cacheHasAll
 }
 
 // mayHaveMissedMinions reports whether j is the step's own, and went out while minions
 // may have been coming back to the master that is running now.
 func (r *rollout) mayHaveMissedMinions(j *job) bool {
-	sinceStart := j.SentAt.Sub(r.masterStart)
+	sinceStart := j.SentAt.Sub(r.outlook.Disturbed)
 	return !r.following && !j.SentAt.IsZero() && sinceStart >= 0 && sinceStart < stragglerTime
 }
 

@@ -40,8 +40,15 @@ func (r *rollout) failWithoutVerdicts(err error) (sinks.Outcome, error) {
 	if len(r.earlier) > 0 {
 		return sinks.Outcome{Result: r.call.Earlier.Result, Links: r.call.Earlier.Links}, err
 	}
-	result := map[string]any{"jid": r.JID, "ok": false, "minions": map[string]any{}}
-	return sinks.Outcome{Result: result}, err
+	return sinks.Outcome{Result: r.result(false, map[string]any{})}, err
+}
+
+func (r *rollout) result(ok bool, minions map[string]any) map[string]any {
+	result := map[string]any{"jid": r.JID, "ok": ok, "minions": minions}
+	if len(r.Away) > 0 {
+		result[verdict.AwayField] = r.Away
+	}
+	return result
 }
 
 // finish ends the step with a verdict for each minion.
@@ -55,6 +62,7 @@ func (r *rollout) finish() (sinks.Outcome, error) {
 		return r.failWithoutVerdicts(errors.New(r.explainNoMinions()))
 	}
 
+	r.explainAway()
 	minions := map[string]any{}
 	var links []sinks.Link
 	for _, minion := range slices.Sorted(maps.Keys(r.Verdicts)) {
@@ -63,7 +71,7 @@ func (r *rollout) finish() (sinks.Outcome, error) {
 		for _, name := range saved.LinkedLists {
 			fields[name] = nil // if the event is gone, an empty list would be untrue
 		}
-		if saved.Held {
+		if saved.Held || r.mayBeDueToAbsence(saved) {
 			fields[verdict.ReasonField] = saved.Why
 		}
 		minions[minion] = fields
@@ -71,7 +79,7 @@ func (r *rollout) finish() (sinks.Outcome, error) {
 	}
 	ok := r.isHealthy()
 	outcome := sinks.Outcome{
-		Result: map[string]any{"jid": r.JID, "ok": ok, "minions": minions},
+		Result: r.result(ok, minions),
 		Links:  links,
 		Held:   r.whyAllHeld(),
 	}
@@ -96,6 +104,9 @@ func (r *rollout) explainNoMinions() string {
 	}
 	if r.master.config.HasSyndics() {
 		why += ", and no syndic has announced one within syndic_wait"
+	}
+	if len(r.Away) > 0 {
+		why += "; " + verdict.WhoWasAway(r.Away)
 	}
 	return why
 }

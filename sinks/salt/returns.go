@@ -76,7 +76,7 @@ func (r *rollout) readJobCache(ctx context.Context, j *job) error {
 	if len(j.Minions) == 0 {
 		return nil
 	}
-	return r.master.client.EachReturn(ctx, j.JID, j.awaits, func(minion string, entry json.RawMessage) {
+	return r.master.masters.EachReturn(ctx, j.JID, j.Minions, func(minion string, entry json.RawMessage) {
 		r.acceptCached(j, minion, entry)
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natron/natron/internal/salt/masters"
 	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/sinks"
@@ -27,6 +28,8 @@ type progress struct {
 	Census *census `json:"census,omitempty"`
 	// OnMaster says that what is followed is a runner or a wheel call.
 	OnMaster bool `json:"on_master,omitempty"`
+	// Away names the masters that the step has had to do without. It is sorted.
+	Away []string `json:"away,omitempty"`
 	verdictTable
 }
 
@@ -34,15 +37,15 @@ type progress struct {
 // can. A job or probe that one call plans is sent by the next, once it is on record.
 type rollout struct {
 	progress
-	master      *Master
-	call        sinks.Call
-	args        jobArgs
-	earlier     map[string]earlierVerdict // if the run has been retried
-	following   bool                      // the job is someone else's
-	now         time.Time                 // the reactor's clock, moved on by the time this call has waited
-	masterStart time.Time                 // when the master last started, by that clock; zero if it never has
-	deadline    time.Time                 // if set, replaces the step's
-	planned     []string                  // names for Outcome.Jobs
+	master    *Master
+	call      sinks.Call
+	args      jobArgs
+	earlier   map[string]earlierVerdict // if the run has been retried
+	following bool                      // the job is someone else's
+	now       time.Time                 // the reactor's clock, moved on by the time this call has waited
+	outlook   masters.Outlook           // by that clock
+	deadline  time.Time                 // if set, replaces the step's
+	planned   []string                  // names for Outcome.Jobs
 }
 
 func (m *Master) newRollout(call sinks.Call) (*rollout, error) {
@@ -50,7 +53,7 @@ func (m *Master) newRollout(call sinks.Call) (*rollout, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &rollout{master: m, call: call, args: args, now: call.Now, masterStart: m.startTime(call.Now)}
+	r := &rollout{master: m, call: call, args: args, now: call.Now, outlook: m.outlookAt(call.Now)}
 	r.Verdicts = map[string]savedVerdict{}
 	r.earlier, err = readEarlier(call.Earlier)
 	if err != nil {
@@ -193,11 +196,11 @@ func (r *rollout) wakeTime(j *job) time.Time {
 //  1. Many steps publish at once, and this one queues a minute for the master.
 //  2. Its probe is timed from the start of the call, so is overdue when it is sent.
 //  3. The minions are found silent, having had no time to answer.
-func (r *rollout) publish(ctx context.Context, j wire.Job) (wire.Published, error) {
+func (r *rollout) publish(ctx context.Context, j wire.Job) (verdict.Listing, error) {
 	run := r.call.Run
 	j.Metadata = wire.Metadata(run.ID, run.Rule, run.Depth)
 	began := time.Now()
-	published, err := r.master.client.Publish(ctx, j)
+	published, err := r.master.masters.Publish(ctx, j)
 	r.now = r.now.Add(time.Since(began))
 	return published, err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/salt/masters"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/sinks"
@@ -33,33 +34,34 @@ type runnerState struct {
 
 // A runnerStep is one call of a runner or caller step.
 type runnerStep struct {
-	client *wire.Client
+	master masters.Master
 	call   sinks.Call
 	args   callArgs
 	runner wire.Call // what the master is asked to run
 	state  runnerState
-	// heldUntil is set while minions may be coming back to a master that has restarted.
-	heldUntil time.Time
+	// postponedUntil is set while minions may be coming back to a master that has restarted.
+	postponedUntil time.Time
 }
 
-func (m *Master) doRunner(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
+func (m *Master) doRunner(ctx context.Context, call sinks.Call, on masters.Master) (sinks.Outcome, error) {
 	args := decodeCallArgs(call.Args)
-	step := runnerStep{client: m.client, call: call, args: args, runner: args.function}
-	if until, isHeld := m.heldUntil(call.Trigger, call.Now); isHeld { // it may publish jobs of its own
-		step.heldUntil = until
+	step := runnerStep{master: on, call: call, args: args, runner: args.function}
+	outlook := m.outlookAt(call.Now)
+	if until, isPostponed := m.postponedUntil(outlook, call.Trigger, call.Now); isPostponed { // it may publish jobs of its own
+		step.postponedUntil = until
 	}
 	return step.do(ctx)
 }
 
 // doCaller goes through the runner salt.cmd, so the master's host needs no minion.
-func (m *Master) doCaller(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
+func (m *Master) doCaller(ctx context.Context, call sinks.Call, on masters.Master) (sinks.Outcome, error) {
 	args := decodeCallArgs(call.Args)
 	runner := wire.Call{
 		Fun:   "salt.cmd",
 		Arg:   append([]any{args.function.Fun}, args.function.Arg...),
 		Kwarg: args.function.Kwarg,
 	}
-	step := runnerStep{client: m.client, call: call, args: args, runner: runner}
+	step := runnerStep{master: on, call: call, args: args, runner: runner}
 	return step.do(ctx)
 }
 
@@ -71,8 +73,8 @@ func (s *runnerStep) do(ctx context.Context) (sinks.Outcome, error) {
 	switch {
 	case isFirstCall(s.call):
 		return checkpoint(s.call, s.state, s.jobNames()...)
-	case s.state.JID == "" && !s.heldUntil.IsZero():
-		return park(s.state, sinks.Park{Wake: s.heldUntil, Deadline: s.heldUntil.Add(s.call.Timeout)}, s.jobNames()...)
+	case s.state.JID == "" && !s.postponedUntil.IsZero():
+		return park(s.state, sinks.Park{Wake: s.postponedUntil, Deadline: s.postponedUntil.Add(s.call.Timeout)}, s.jobNames()...)
 	case s.state.JID == "" && s.isDetached():
 		return s.launch(ctx)
 	case s.state.JID == "":
@@ -109,7 +111,10 @@ func (s *runnerStep) jobNames() []string {
 
 func (s *runnerStep) start(ctx context.Context) (sinks.Outcome, error) {
 	began := time.Now()
-	jid, err := s.client.StartRunner(ctx, s.runner)
+	jid, isQuiet, err := s.master.LaunchRunner(ctx, s.runner, wire.RunnerStart)
+	if isQuiet {
+		err = wire.NotStarted(s.runner.Fun)
+	}
 	if err != nil {
 		return failWithoutReturn("", err)
 	}
@@ -145,7 +150,7 @@ func (s *runnerStep) collect(ctx context.Context) (sinks.Outcome, error) {
 			return judgeStoredReturn(fun, data, e.Seq)
 		}
 	}
-	cached, lookUpErr := s.client.LookUpRunner(ctx, s.state.JID)
+	cached, lookUpErr := s.master.LookUpRunner(ctx, s.state.JID)
 	if cached != nil {
 		return judgeInlineReturn(fun, wire.Fields(cached))
 	}

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/natron/natron/internal/salt/masters"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/sinks"
 )
@@ -25,11 +26,13 @@ const (
 	defaultSyndicWait = 5 * time.Second
 )
 
-// A Master is the Salt master on this host.
+// A Master is the Salt master on this host, and the way to any others.
 type Master struct {
 	configHandle  //nolint:unused // package wire calls its methods
+	groupHandle   //nolint:unused // package masters calls its methods
 	config        *wire.Config
 	client        *wire.Client
+	masters       *masters.Group
 	unavailable   string
 	probeWait     time.Duration // how long a minion has to answer a probe
 	syndicWait    time.Duration // how long a syndic has to announce its minions; 0 if there are none
@@ -41,11 +44,16 @@ type Master struct {
 
 type configHandle = wire.Handle //nolint:unused // package wire calls its methods
 
+type groupHandle = masters.Handle //nolint:unused // package masters calls its methods
+
 // Open reads a master's config file, such as /etc/salt/master. The master need
 // not be running. With an empty path the steps can be loaded and planned, but fail.
 func Open(masterConfig string) (*Master, error) {
 	if masterConfig == "" {
+		group := masters.New(nil)
 		return &Master{
+			groupHandle: masters.NewHandle(group),
+			masters:     group,
 			unavailable: "no Salt master is configured: set salt.config in natron.yaml",
 			turns:       newTurns(),
 		}, nil
@@ -54,9 +62,12 @@ func Open(masterConfig string) (*Master, error) {
 	if err != nil {
 		return nil, err
 	}
+	group := masters.New(config)
 	m := &Master{
+		groupHandle:   masters.NewHandle(group),
+		masters:       group,
 		config:        config,
-		client:        wire.NewClient(config),
+		client:        group.Local(),
 		probeWait:     config.Seconds("gather_job_timeout", defaultProbeWait),
 		reconnectTime: defaultReconnectTime,
 		probes:        rate.NewLimiter(probesPerSecond, probesPerSecond),
@@ -72,20 +83,16 @@ func Open(masterConfig string) (*Master, error) {
 }
 
 // Close ends the connections to the master.
-func (m *Master) Close() {
-	if m.client != nil {
-		m.client.Close()
-	}
-}
+func (m *Master) Close() { m.masters.Close() }
 
 // Sinks returns the steps salt, follow, runner, wheel and caller, and what lists the minions of an each.
 func (m *Master) Sinks() []sinks.Sink {
 	return []sinks.Sink{
 		m.sink(saltKind(), m.doSalt),
 		m.sink(followKind(), m.doFollow),
-		m.sink(runnerKind(), m.doRunner),
-		m.sink(wheelKind(), m.doWheel),
-		m.sink(callerKind(), m.doCaller),
+		m.placedSink(runnerKind(), m.doRunner),
+		m.placedSink(wheelKind(), m.doWheel),
+		m.placedSink(callerKind(), m.doCaller),
 		m.sink(listingKind(), m.doListing),
 	}
 }
@@ -98,14 +105,15 @@ func (m *Master) Relay() sinks.Sink { return m.sink(relayKind(), m.doRelay) }
 type doFunc func(context.Context, sinks.Call) (sinks.Outcome, error)
 
 type sink struct {
-	kind  sinks.Kind
-	do    doFunc
-	turns turns
+	kind    sinks.Kind
+	do      doFunc
+	turns   turns
+	masters *masters.Group
 }
 
 func (m *Master) sink(kind sinks.Kind, do doFunc) sinks.Sink {
 	kind.Unavailable = m.unavailable
-	return sink{kind: kind, do: do, turns: m.turns}
+	return sink{kind: kind, do: do, turns: m.turns, masters: m.masters}
 }
 
 func (s sink) Kind() sinks.Kind { return s.kind }
@@ -114,6 +122,7 @@ func (s sink) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
 	if s.kind.Unavailable != "" {
 		return sinks.Outcome{}, errors.New(s.kind.Unavailable)
 	}
+	s.masters.AwaitFirstWord(ctx)
 	outcome, err := s.do(ctx, call)
 	if isUnreachable(err) {
 		err = sinks.Unreachable(err)

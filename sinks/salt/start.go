@@ -76,7 +76,7 @@ func (r *rollout) listMinions(ctx context.Context) ([]string, error) {
 	if r.master.config.HasSyndics() && r.args.target.Type == "list" {
 		return union(r.args.target.Named()), nil // any of them may be behind a syndic
 	}
-	minions, err := r.master.client.Resolve(ctx, r.args.target)
+	minions, err := r.resolve(ctx)
 	if err != nil || r.Census == nil {
 		return minions, err
 	}

@@ -73,7 +73,9 @@ func startsJob(call sinks.Call) bool {
 	return !slices.ContainsFunc(saved.Jobs, func(j sendState) bool { return j.Sent })
 }
 
+// startsRunner reports whether a step on a master has yet to learn the jid of its work.
 func startsRunner(call sinks.Call) bool {
+	p, err := placementOf(call)
 	var state runnerState
-	return restore(call, &state) == nil && state.JID == ""
+	return err == nil && restore(p.inner(call), &state) == nil && state.JID == ""
 }

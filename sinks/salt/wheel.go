@@ -3,6 +3,7 @@ package salt
 import (
 	"context"
 
+	"github.com/natron/natron/internal/salt/masters"
 	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/sinks"
@@ -14,7 +15,7 @@ type wheelState struct {
 	Doomed keysByStatus `json:"doomed,omitzero"`
 }
 
-func (m *Master) doWheel(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
+func (m *Master) doWheel(ctx context.Context, call sinks.Call, on masters.Master) (sinks.Outcome, error) {
 	wheel := decodeCallArgs(call.Args).function
 	var state wheelState
 	if err := restore(call, &state); err != nil {
@@ -27,14 +28,14 @@ func (m *Master) doWheel(ctx context.Context, call sinks.Call) (sinks.Outcome, e
 	case isFirstCall(call):
 		return checkpoint(call, state, wire.WheelName(wheel.Fun))
 	case mustListKeys:
-		doomed, err := m.keysMatching(ctx, wheel)
+		doomed, err := keysMatching(ctx, on, wheel)
 		if err != nil {
 			return failWithoutReturn("", err)
 		}
 		return checkpoint(call, wheelState{Doomed: doomed}, wire.WheelName(wheel.Fun))
 	}
 
-	text, err := m.client.Wheel(ctx, wheel)
+	text, err := on.Wheel(ctx, wheel)
 	if err != nil {
 		return failWithoutReturn("", err)
 	}

@@ -362,5 +362,5 @@ func (x *execution) testResult(ctx context.Context) error {
 }
 
 func (x *execution) sinkEvent(e event.Event) sinks.Event {
-	return sinks.Event{Seq: e.Seq, Tag: e.Tag, Data: e.Data, Time: x.timeOf(e), Source: string(e.Source), Minion: e.Minion}
+	return sinks.Event{Seq: e.Seq, Tag: e.Tag, Data: e.Data, Time: x.timeOf(e), Source: string(e.Source), Minion: e.Minion, Master: e.Master}
 }

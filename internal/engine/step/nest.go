@@ -13,6 +13,7 @@ import (
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/internal/waves"
 	"github.com/natron/natron/sinks"
@@ -114,12 +115,13 @@ func (x *execution) atOnce(parts []engine.Part) *engine.Nest {
 func (x *execution) planEach(ctx context.Context, call sinks.Call) (*engine.Nest, error) {
 	nest := x.again()
 	if nest == nil || x.mayHaveOtherItems() {
-		parts, err := x.listItems(ctx, call)
+		parts, mastersAway, err := x.listItems(ctx, call)
 		if err != nil {
 			return nil, err
 		}
 		nest = cmp.Or(nest, &engine.Nest{})
 		nest.Relist(parts)
+		nest.MastersAway = mastersAway
 		nest.OfMinions = x.def.Each.Targets != nil || x.def.Each.Item.Binds == "minion"
 	}
 	if x.def.Each.Between == nil { // it may have been taken out of the rule since
@@ -157,22 +159,24 @@ func (x *execution) mayHaveOtherItems() bool {
 // unknownItem stands for all the items of an each, where a rehearsal cannot know them.
 var unknownItem = engine.Part{Name: ruleset.ItemPart(0), Title: "each item", Status: engine.Queued}
 
-func (x *execution) listItems(ctx context.Context, call sinks.Call) ([]engine.Part, error) {
+func (x *execution) listItems(ctx context.Context, call sinks.Call) (parts []engine.Part, mastersAway []string, err error) {
 	listed := call.Args["items"]
 	if x.def.Each.Targets != nil {
 		outcome, err := x.callSink(ctx, x.env.Sinks[ruleset.KindTargets], call, nil)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		x.noteJobs(outcome.Jobs)
+		listing, _ := outcome.Result.(verdict.Listing) // a rehearsal may have none
+		mastersAway = listing.Away
 		listed, err = MinionsIn(outcome, call.Args)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	parts, err := ItemParts(listed, x.env.Scrubber, x.copies())
+	parts, err = ItemParts(listed, x.env.Scrubber, x.copies())
 	x.report.Final = err != nil
-	return parts, err
+	return parts, mastersAway, err
 }
 
 // ItemParts returns the parts of an each with these items. What is no list stands
@@ -220,7 +224,8 @@ func MinionsIn(outcome sinks.Outcome, target sinks.Args) (any, error) {
 	if outcome.Result == engine.Unknown {
 		return nil, nil
 	}
-	ids, _ := outcome.Result.([]string)
+	listing, _ := outcome.Result.(verdict.Listing)
+	ids := listing.Minions
 	if len(ids) == 0 {
 		return nil, fmt.Errorf("no minion matches %v", target["tgt"])
 	}

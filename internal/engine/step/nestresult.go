@@ -45,13 +45,14 @@ type itemResult struct {
 }
 
 type eachResult struct {
-	OK    bool         `json:"ok"`
-	Items []itemResult `json:"items"`
+	OK          bool         `json:"ok"`
+	Items       []itemResult `json:"items"`
+	MastersAway []string     `json:"masters_away,omitempty"`
 }
 
 func (x *execution) eachOutcome() sinks.Outcome {
 	nest := x.step.Nest
-	result := eachResult{OK: nest.Stopped == "", Items: []itemResult{}}
+	result := eachResult{OK: nest.Stopped == "", Items: []itemResult{}, MastersAway: nest.MastersAway}
 	for _, part := range nest.Items() {
 		if part.Value == nil {
 			return sinks.Outcome{Result: engine.Unknown}

@@ -12,9 +12,11 @@ type Checkpoint struct {
 	Cursor  uint64   `json:"cursor"`
 	Records []record `json:"records,omitempty"`
 	// Heard has the minions of which nothing else has changed, which is most.
-	Heard     map[string]time.Time `json:"heard,omitempty"`
-	Forgotten []string             `json:"forgotten,omitempty"`
-	Days      []Day                `json:"days,omitempty"`
+	Heard map[string]time.Time `json:"heard,omitempty"`
+	// HeardBy has their masters, if there are several.
+	HeardBy   map[string]string `json:"heard_by,omitempty"`
+	Forgotten []string          `json:"forgotten,omitempty"`
+	Days      []Day             `json:"days,omitempty"`
 
 	// These are always whole.
 	Gaps    []gap    `json:"gaps,omitempty"`
@@ -56,7 +58,7 @@ func (r *Roster) TakeChanges() Checkpoint {
 	}
 	for id := range r.changes.heard {
 		if !r.changes.records[id] {
-			c.Heard[id] = r.records[id].Heard
+			c.noteHeard(r.records[id])
 		}
 	}
 	for date := range r.changes.days {
@@ -66,6 +68,13 @@ func (r *Roster) TakeChanges() Checkpoint {
 	}
 	r.DiscardChanges()
 	return c
+}
+
+func (c *Checkpoint) noteHeard(m *record) {
+	c.Heard[m.ID] = m.Heard
+	if m.Master != "" {
+		c.HeardBy[m.ID] = m.Master
+	}
 }
 
 // TakeWhole returns a checkpoint that needs none before it.
@@ -84,6 +93,7 @@ func (r *Roster) beginCheckpoint() Checkpoint {
 	return Checkpoint{
 		Cursor:  r.cursor,
 		Heard:   map[string]time.Time{},
+		HeardBy: map[string]string{},
 		Gaps:    r.gaps,
 		Watch:   r.watch,
 		Notices: r.Notices(),
@@ -104,6 +114,7 @@ func (r *Roster) Restore(c Checkpoint) {
 	for id, heard := range c.Heard {
 		if m := r.records[id]; m != nil {
 			m.Heard = heard
+			m.Master = c.HeardBy[id]
 		}
 	}
 	for _, id := range c.Forgotten {

@@ -90,6 +90,7 @@ func (r *Roster) applySignOfLife(stored event.Stored) error {
 
 func (r *Roster) hear(m *record, e event.Event) {
 	m.Heard = duration.Later(m.Heard, e.Time)
+	m.Master = e.Master
 	r.changes.heard[m.ID] = true
 	if m.isLost() {
 		r.bringBack(m, e)

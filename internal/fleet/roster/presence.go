@@ -110,6 +110,14 @@ func (r *Roster) HasHeardAnySince(t time.Time) bool {
 	return false
 }
 
+// MasterOf returns the one of several masters that last heard a minion, or "".
+func (r *Roster) MasterOf(id string) string {
+	if m := r.records[id]; m != nil {
+		return m.Master
+	}
+	return ""
+}
+
 // LossOf returns the notice that a minion is lost, unless it is known to be so, should
 // not be there, or has been heard since t. The minion is lost once that is on the bus.
 func (r *Roster) LossOf(id string, t time.Time) (notice Notice, isLost bool) {

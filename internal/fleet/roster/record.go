@@ -12,6 +12,8 @@ type record struct {
 	// KeySince is when Key was first seen as it is.
 	KeySince time.Time `json:"key_since"`
 	Heard    time.Time `json:"heard,omitzero"`
+	// Master is the one of several that last heard it.
+	Master string `json:"master,omitempty"`
 	// LostAt is set from a lost event until the minion is heard.
 	LostAt    time.Time  `json:"lost_at,omitzero"`
 	Highstate *Highstate `json:"highstate,omitempty"`
@@ -93,6 +95,8 @@ type Minion struct {
 	ID        string     `json:"id"`
 	State     State      `json:"state"`
 	LastHeard *time.Time `json:"last_heard"`
+	// Master is the one of several that last heard it.
+	Master    string     `json:"master,omitempty"`
 	Key       Key        `json:"key"`
 	Highstate *Highstate `json:"highstate"`
 	Drift     *Drift     `json:"drift"`
@@ -114,6 +118,7 @@ func (m *record) show(upSince time.Time) Minion {
 		ID:        m.ID,
 		State:     m.state(upSince),
 		LastHeard: timeOrNil(m.Heard),
+		Master:    m.Master,
 		Key:       m.Key,
 		Highstate: m.Highstate,
 		Drift:     m.Drift,

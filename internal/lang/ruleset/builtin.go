@@ -29,7 +29,7 @@ const (
 	// KindResult is the last step of a flow that has a result.
 	KindResult = "flow.result"
 	// KindTargets is the sink that lists the minions of an each. Its keys are tgt and
-	// tgt_type, and its result is their ids, as a []string.
+	// tgt_type, and its result is a verdict.Listing.
 	KindTargets = "each.targets"
 )
 
@@ -100,7 +100,7 @@ func builtinKinds() map[string]sinks.Kind {
 			Name:   KindEach,
 			Doc:    "Runs steps for each item or minion, in waves.",
 			Keys:   slices.Concat(eachValueKeys(), eachOtherKeys()),
-			Result: []string{"ok", "items"},
+			Result: []string{"ok", "items", "masters_away"},
 			Check:  checkWaves,
 		},
 		KindParallel: {

@@ -160,7 +160,7 @@ func (e *Event) envelope(data any) map[string]any {
 			"depth": e.Cause.Depth,
 		}
 	}
-	return map[string]any{
+	envelope := map[string]any{
 		"id":     e.ID,
 		"tag":    e.Tag,
 		"data":   data,
@@ -168,4 +168,8 @@ func (e *Event) envelope(data any) map[string]any {
 		"source": string(e.Source),
 		"cause":  cause,
 	}
+	if e.Master != "" {
+		envelope["master"] = e.Master
+	}
+	return envelope
 }

@@ -108,7 +108,7 @@ func (l *loader) eventNames() expression.Names {
 		"minion":  nil,
 		"grains":  nil,
 		"events":  nil,
-		"event":   {"id", "tag", "data", "time", "source", "cause"},
+		"event":   {"id", "tag", "data", "time", "source", "cause", "master"},
 		"job":     {"status", "jid", "retcode", "changed", "failed", "duration", "return", "trimmed"},
 		"vars":    names(l.opts.Vars),
 	}

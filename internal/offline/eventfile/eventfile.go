@@ -61,7 +61,7 @@ type record struct {
 var (
 	sources = []event.Source{event.SourceSalt, event.SourceWebhook, event.SourceAPI, event.SourceNATS, event.SourceNatron}
 	// envelope holds the keys that `natron events --json` prints.
-	envelope = []string{"id", "tag", "time", "source", "cause", "minion", "jobs", "reserved", "seq"}
+	envelope = []string{"id", "tag", "time", "source", "cause", "minion", "master", "jobs", "reserved", "seq"}
 )
 
 func (r record) event() (event.Event, error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/offline/plan"
+	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/ui/display"
 	"github.com/natron/natron/sinks"
 )
@@ -23,7 +24,7 @@ func (lister) Kind() sinks.Kind {
 }
 
 func (lister) Do(_ context.Context, call sinks.Call) (sinks.Outcome, error) {
-	return sinks.Outcome{Result: strings.Fields(call.Args.String("tgt"))}, nil
+	return sinks.Outcome{Result: verdict.Listing{Minions: strings.Fields(call.Args.String("tgt"))}}, nil
 }
 
 // planned returns the printed plan of a rule with these steps, with single spaces for all white space.

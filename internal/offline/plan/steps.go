@@ -108,7 +108,7 @@ func (p planner) render(ctx context.Context, part *Part, args sinks.Args, scope 
 		sink = own.WithoutMaster()
 	}
 	e := scope.Triggers[0].Event
-	trigger := sinks.Event{Tag: e.Tag, Data: e.Data, Time: e.Time, Source: string(e.Source), Minion: e.Minion}
+	trigger := sinks.Event{Tag: e.Tag, Data: e.Data, Time: e.Time, Source: string(e.Source), Minion: e.Minion, Master: e.Master}
 	outcome, err := sink.Do(ctx, sinks.Call{Args: args, Trigger: trigger, Now: e.Time})
 	var allArgs []any
 	for _, reaction := range outcome.Then {

@@ -24,6 +24,7 @@ import (
 var goesWith = map[string][]string{
 	"data":    {"tag"},
 	"source":  {"tag", "file"},
+	"master":  {"tag", "file"},
 	"times":   {"tag", "file"},
 	"inputs":  {"run", "call"},
 	"minion":  {"run"},
@@ -55,6 +56,11 @@ func (r *reader) input(n yamlfile.Node) input {
 		in.silence, in.silenceFor = readSilence(f["silence"])
 	case "approve", "deny":
 		in.answer = readAnswer(audit.Action(action), f)
+	}
+	if f["master"].Present() {
+		for i := range in.events {
+			in.events[i].Master = f["master"].Text()
+		}
 	}
 	if f["by"].Present() {
 		for i, e := range in.events {

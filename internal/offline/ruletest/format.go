@@ -41,6 +41,7 @@ var Keys = map[Section][]Key{
 		{Name: "data", Doc: "The data that goes with tag.", Type: "object"},
 		{Name: "file", Doc: "Sends the events of a file, relative to this one.", Type: "string"},
 		{Name: "source", Doc: "Where the events come from. Default api, as with natron send.", Type: "string", OneOf: []string{"api", "salt", "webhook", "nats"}},
+		{Name: "master", Doc: "The one of several masters that hears them.", Type: "string"},
 		{Name: "times", Doc: "How often to send them. Default 1.", Type: "integer"},
 		{Name: "run", Doc: "Starts this rule by hand.", Type: "string"},
 		{Name: "call", Doc: "Runs this flow by itself.", Type: "string"},

@@ -12,6 +12,7 @@ import (
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/lang/suggest"
 	"github.com/natron/natron/internal/lang/yamlfile"
+	"github.com/natron/natron/internal/salt/verdict"
 )
 
 const (
@@ -190,7 +191,7 @@ func readCanned(n yamlfile.Node) canned {
 	}
 	switch {
 	case f["minions"].Present():
-		c.result = readMinions(f)
+		c.result = verdict.Listing{Minions: readMinions(f)}
 	case !f["result"].Present() && c.failure == "":
 		c.result = engine.Unknown
 	}

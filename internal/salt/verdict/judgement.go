@@ -222,7 +222,7 @@ func OfValue(fields map[string]any) (Judgement, error) {
 	}
 	v.JID, _ = fields["jid"].(string)
 	v.Duration, _ = fields["duration"].(float64)
-	if reason, isHeld := fields[ReasonField].(string); isHeld {
+	if reason, hasReason := fields[ReasonField].(string); hasReason {
 		return v.judgement(Explanation{Head: reason}), nil
 	}
 	return v.judgement(v.explain()), nil

@@ -70,9 +70,12 @@ func (s summarizer) summarize(x any) (string, error) {
 	case x == nil:
 		return "no result", nil
 	case isJob(fields):
-		return s.job(fields)
+		text, err := s.job(fields)
+		return text + awayNote(fields), err
 	case isVerdict(fields):
 		return s.verdict(fields)
+	case isOnEachMaster(fields):
+		return s.onEachMaster(fields), nil
 	case isRunnerResult(fields):
 		v := FromReturn(fields)
 		if fields["ok"] == false {
@@ -80,7 +83,7 @@ func (s summarizer) summarize(x any) (string, error) {
 		}
 		return s.verdict(v.Value())
 	case isEach(fields):
-		return s.each(fields), nil
+		return s.each(fields) + awayNote(fields), nil
 	case isParallel(fields):
 		return s.parallel(fields)
 	}

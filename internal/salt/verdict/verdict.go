@@ -50,7 +50,8 @@ type Verdict struct {
 	isTestRun bool // going by the job's arguments
 }
 
-// ReasonField is added to the value of a minion that was skipped because it is held.
+// ReasonField is added to the value of a minion that was skipped because it is held,
+// or that may have been missed because a master was away.
 const ReasonField = "reason"
 
 // Value returns the verdict as rules see it. A minion that did not return has

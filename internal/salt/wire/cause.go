@@ -20,9 +20,5 @@ func CauseIn(metadata json.RawMessage) *event.Cause {
 	return fields.Natron
 }
 
-// EventID is the id under which a stamped event is stored. Every listener sees the
-// same bytes, so all agree on it, and whoever fires an event knows it beforehand.
-func EventID(body []byte) string { return event.DeriveID(string(body)) }
-
 // GapTag is the tag of the event that says some of Salt's events were missed.
 const GapTag = "natron/salt/gap"

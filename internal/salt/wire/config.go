@@ -21,6 +21,9 @@ import (
 // A Config is what a master's config files say, with Salt's defaults filled in
 // and root_dir applied.
 type Config struct {
+	// Name is what Natron calls the master. It is set only for one of several.
+	Name string
+
 	Path      string // the main file
 	User      string // whom the master runs as
 	CacheDir  string

@@ -65,12 +65,14 @@ func (e Event) DataWith(key string, text []byte) json.RawMessage {
 
 func (e Event) find(key string) (f field, found bool) {
 	for _, f := range e.fields {
-		if string(e.Data[f.key+1:f.value-2]) == key {
+		if e.keyOf(f) == key {
 			return f, true
 		}
 	}
 	return field{}, false
 }
+
+func (e Event) keyOf(f field) string { return string(e.Data[f.key+1 : f.value-2]) }
 
 // Text returns the string under a top-level key, or "".
 func (e Event) Text(key string) string { return unquote(e.Field(key)) }

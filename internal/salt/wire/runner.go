@@ -29,19 +29,9 @@ const (
 // Trimmed is what Salt puts in place of a value that makes an event too large.
 const Trimmed = verdict.TrimmedBySalt
 
-// StartRunner starts a runner and returns its jid. The result is the event
-// salt/run/<jid>/ret. It blocks while too many runners are under way, and until
-// this one has begun.
-func (c *Client) StartRunner(ctx context.Context, call Call) (string, error) {
-	jid, isQuiet, err := c.LaunchRunner(ctx, call, RunnerStart)
-	if isQuiet {
-		return "", NotStarted(call.Fun)
-	}
-	return jid, err
-}
-
-// LaunchRunner is StartRunner, but waits only so long for the runner to begin.
-// isQuiet says that it has fired no event by then.
+// LaunchRunner starts a runner and returns its jid. The result is the event
+// salt/run/<jid>/ret. It blocks while too many runners are under way, and then
+// for patience until this one has begun. isQuiet says that it has fired no event by then.
 func (c *Client) LaunchRunner(ctx context.Context, call Call, patience time.Duration) (jid string, isQuiet bool, err error) {
 	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
 	started, err := c.startRunner(ctx, watching, call, patience)
@@ -137,9 +127,15 @@ func (c Call) low() map[string]any {
 
 // Run calls a runner, waits, and returns what it returned. A runner that fails is an error.
 func (c *Client) Run(ctx context.Context, fun string, arg []any, kwarg map[string]any) (json.RawMessage, error) {
+	return c.RunCall(ctx, Call{fun, arg, kwarg})
+}
+
+// RunCall is Run for a Call.
+func (c *Client) RunCall(ctx context.Context, call Call) (json.RawMessage, error) {
+	fun := call.Fun
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	started, err := c.startRunner(ctx, ctx, Call{fun, arg, kwarg}, RunnerStart)
+	started, err := c.startRunner(ctx, ctx, call, RunnerStart)
 	if err != nil {
 		return nil, err
 	}

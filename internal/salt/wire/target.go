@@ -129,13 +129,18 @@ func (c *Client) Resolve(ctx context.Context, t Target) ([]string, error) {
 	if err := json.Unmarshal(text, &reply); err != nil {
 		return nil, fmt.Errorf("list accepted keys: %.300s", text)
 	}
-	pattern, named := fmt.Sprint(t.Expr), slices.Sorted(slices.Values(t.Named()))
-	slices.Sort(reply.Return.Minions)
-	return slices.DeleteFunc(reply.Return.Minions, func(id string) bool {
+	return t.Among(slices.Sorted(slices.Values(reply.Return.Minions))), nil
+}
+
+// Among returns those of ids that t matches. It returns none if ids alone do not tell.
+func (t Target) Among(ids []string) []string {
+	pattern := fmt.Sprint(t.Expr)
+	named := slices.Sorted(slices.Values(t.Named()))
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
 		if t.Type == "glob" {
 			return !glob.Match(pattern, id)
 		}
 		_, found := slices.BinarySearch(named, id)
 		return !found
-	}), nil
+	})
 }

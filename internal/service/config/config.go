@@ -77,7 +77,10 @@ func (b Bus) IsExternal() bool { return len(b.URL) > 0 }
 
 // Salt names the master's config, and a reactor map.
 type Salt struct {
-	Config  string
+	Config string
+	// Name is that of this instance's master, and Masters those of all, if there are several.
+	Name    string
+	Masters []string
 	Reactor []string // files, folders and globs
 	// ReactorOptions are read with the rules, since most of their keys are a rule's.
 	ReactorOptions []yamlfile.Node

@@ -17,7 +17,7 @@ func (c *Config) keys() []Key {
 
 		section("admin", c.Admin.keys(), "The API, the console, /metrics, /healthz and /readyz.").checkedBy(c.Admin.checkPeople),
 		section("bus", c.Bus.keys(), "Where events are stored.").checkedBy(c.Bus.check),
-		section("salt", c.Salt.keys(), "The Salt master on this machine."),
+		section("salt", c.Salt.keys(), "The Salt master on this machine.").checkedBy(c.checkMasters),
 		section("fleet", c.Fleet.keys(), "Has silent minions pinged, and events sent when one is lost, fails or drifts."),
 		section("reclass", c.Reclass.keys(), "The inventory that classify and declassify steps write.").checkedBy(c.Reclass.check),
 		section("slack", c.Slack.keys(), "How slack steps send.").checkedBy(checkSlack),
@@ -75,6 +75,8 @@ func (b *Bus) keys() []Key {
 func (s *Salt) keys() []Key {
 	return []Key{
 		key("config", &s.Config, path, "The master's config file, such as /etc/salt/master."),
+		key("name", &s.Name, masterName, "The name of this instance's master, among salt.masters."),
+		key("masters", &s.Masters, oneOrMany(masterName), "The names of all masters. Each has an instance beside it, on one bus.url."),
 		key("reactor", &s.Reactor, oneOrMany(path), "A Salt reactor map, to run unchanged: files, folders and globs.").reloaded(),
 		key("reactor_options", &s.ReactorOptions, reactorOptions, "Keys of a rule, for reactor files.").reloaded(),
 	}

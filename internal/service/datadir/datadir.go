@@ -11,14 +11,16 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/google/renameio/v2"
 )
 
 const (
-	lockFile  = "lock"
-	tokenFile = "admin.token"
-	urlFile   = "admin.url"
+	saltHeardFile = "salt.heard"
+	lockFile      = "lock"
+	tokenFile     = "admin.token"
+	urlFile       = "admin.url"
 )
 
 // ErrEmpty reports a file that has lost what the service wrote in it.
@@ -85,6 +87,18 @@ func (d Dir) SetURL(url string) error {
 		return nil
 	}
 	return d.write(urlFile, url)
+}
+
+// SaltHeard returns the time that SetSaltHeard has left, or else the zero time.
+func (d Dir) SaltHeard() time.Time {
+	text, _ := d.read(saltHeardFile)
+	heard, _ := time.Parse(time.RFC3339, text)
+	return heard
+}
+
+// SetSaltHeard records that the Salt master's events were being read at a time.
+func (d Dir) SetSaltHeard(t time.Time) error {
+	return d.write(saltHeardFile, t.UTC().Format(time.RFC3339))
 }
 
 func (d Dir) write(name, line string) error {

@@ -28,6 +28,9 @@ func (p *Printer) Minions(minions []roster.Minion) {
 		if m.Drift != nil {
 			drift = Count(m.Drift.Count, "state")
 		}
+		if m.Master != "" {
+			heard += " by " + m.Master
+		}
 		key := cmp.Or(string(m.Key), "-")
 		rows[i] = []string{m.ID, string(m.State), heard, key, string(m.Outcome()), applied, drift, Clip(noteOn(m), maxLine/2)}
 	}

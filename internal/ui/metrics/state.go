@@ -11,6 +11,7 @@ import (
 	"github.com/natron/natron/bus/saltfeed"
 	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/fleet"
+	"github.com/natron/natron/internal/salt/masters"
 	"github.com/natron/natron/reactor"
 )
 
@@ -20,6 +21,8 @@ type Service struct {
 	Fleet   *fleet.Fleet
 	Feed    *saltfeed.Feed // nil without a master
 	Audited *audit.Tally   // may be nil
+	// Masters gives none unless there are several.
+	Masters func() []masters.State
 	Version string
 	// Ready and ReloadError are as in control.Config.
 	Ready, ReloadError func() error
@@ -41,6 +44,9 @@ func (s state) Collect(out chan<- prometheus.Metric) {
 	r.gauge("natron_rules", "Rules in use.", float64(len(s.Reactor.Rules().Rules())), nil)
 	if s.Feed != nil {
 		r.feed(s.Feed)
+		for _, master := range s.Masters() {
+			r.gauge("natron_salt_master_up", "1 if a master answers, and an instance reads its events.", oneIf(master.Up), prometheus.Labels{"master": master.Name})
+		}
 	}
 	if s.Audited != nil {
 		r.audited(s.Audited.Counts())
