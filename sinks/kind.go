@@ -54,6 +54,8 @@ type Key struct {
 	// FromEvent says that the value mostly comes from the event. A bare name such
 	// as minion, written where ${{ minion }} was meant, then gets a warning.
 	FromEvent bool
+	// Warning, if not empty, is given for each step that has the key, as when a setting that it needs is missing.
+	Warning string
 }
 
 // A Type is the set of types that a key's value may have.

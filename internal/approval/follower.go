@@ -3,7 +3,8 @@ package approval
 import "github.com/natron/natron/sinks"
 
 // A Follower is a Courier that shows the questions of approve steps which have the
-// key slack. Each run that has asked one also gets an End. A question is owed no Receipt.
+// key slack. Each run that has asked one also gets an End. A question is owed
+// a Receipt only if it cannot be shown at all, which then makes a failed run as a lost message does.
 type Follower interface {
 	sinks.Courier
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/sinks"
 )
 
@@ -53,6 +54,9 @@ func (e *Engine) takeReceipt(run *openRun, receipt sinks.Receipt) {
 	if s.Delivery != nil && !s.awaitsDelivery() {
 		return // a repeat
 	}
+	if s.Kind == ruleset.KindApprove && (s.Question == nil || !s.Question.IsOpen()) {
+		return // nobody misses its message any more, and the run may be on its way to history
+	}
 	s.Delivery = &Delivery{State: deliveryState(receipt), Error: e.cfg.Clean(receipt.Error)}
 	e.markDirty(run) // before any record that replaces this one
 	if s.Delivery.State == DeliveryFailed {
@@ -97,6 +101,7 @@ func (e *Engine) recordUndelivered(sender *openRun, stepIndex int) {
 	s.Status = Failed
 	s.Error = s.Delivery.Error
 	s.Attempt = nil
+	s.Question = nil
 	e.runs[run.ID] = run
 
 	senderID := run.ID

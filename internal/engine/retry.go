@@ -114,6 +114,11 @@ func (e *Engine) rematch(run *Run, rule *ruleset.Rule, trigger *ruleset.Event) e
 
 func rewindDelivery(run *Run, rule *ruleset.Rule) error {
 	last := run.lastStep()
+	if last.Kind == ruleset.KindApprove {
+		asker := run.ID
+		asker.Part = 0
+		return fmt.Errorf("a question is not posted again: answer run %s in the console or by command, and dismiss %s", asker, run.ID)
+	}
 	run.keepTries(*last)
 	last.reset()
 	body := bodyOf(rule, run.ID)

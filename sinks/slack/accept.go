@@ -74,6 +74,12 @@ func (o *outbox) openRun(caller sinks.Run, now time.Time) *run {
 	top := o.placeOf(caller).Top
 	o.recordOf(top, top)
 	r := o.recordOf(caller.ID, top)
+	o.resume(r, now)
+	return r
+}
+
+// resume notes that a run is at work.
+func (o *outbox) resume(r *run, now time.Time) {
 	switch {
 	case isRedelivery(r.ID): // it gets no End
 		r.Ended = now
@@ -81,7 +87,6 @@ func (o *outbox) openRun(caller sinks.Run, now time.Time) *run {
 		r.reopen()
 		o.setStatus(r, running, "", now)
 	}
-	return r
 }
 
 // recordOf returns a run's record, and starts one if need be.
@@ -192,12 +197,17 @@ func (o *outbox) submitStep(owner *run, call sinks.Call, to route, body content,
 		m.Post = to.Post
 	default:
 		m.content = body
-		m.Post = m.ID // see isFirstOfPost
-		owner.Posts[m.Post] = &post{Channel: to.Channel, Parent: to.parent}
-		o.owners[m.Post] = owner
+		o.addPost(owner, m, &post{Channel: to.Channel, Parent: to.parent})
 	}
 	o.submit(m)
 	return m.Post
+}
+
+// addPost makes m the first message of a new post of owner's.
+func (o *outbox) addPost(owner *run, m *message, p *post) {
+	m.Post = m.ID // see isFirstOfPost
+	owner.Posts[m.Post] = p
+	o.owners[m.Post] = owner
 }
 
 // submit stores and queues a new message.

@@ -16,6 +16,7 @@ type stepArgs struct {
 	thread  string // the id of the step to reply to
 	update  string // the id of the step whose message to replace
 	group   string
+	buttons string // the id of the run to offer Retry and Dismiss for
 }
 
 func decodeArgs(args sinks.Args) stepArgs {
@@ -27,6 +28,7 @@ func decodeArgs(args sinks.Args) stepArgs {
 		thread:  args.String("thread"),
 		update:  args.String("update"),
 		group:   args.String("group"),
+		buttons: args.String("buttons"),
 	}
 }
 
@@ -44,10 +46,15 @@ func (c *courier) check(args sinks.Args) error {
 		return errors.New("give thread or update, not both")
 	case has("group") && has("blocks"):
 		return errors.New("a run's line in a group takes text, not blocks")
+	case has("group") && has("buttons"):
+		return errors.New("a run's line in a group takes no buttons; give them in a thread under the group")
 	case has("group") && has("thread"):
 		return errors.New("give group or thread, not both; to reply under a group's message, give only thread")
 	case needsChannel && !has("channel") && !mayInheritChannel:
 		return errNoChannel
+	case args["buttons"] != nil:
+		_, err := topRun(args.String("buttons"))
+		return err
 	}
 	return nil
 }
@@ -71,12 +78,23 @@ func prepare(args sinks.Args) (sinks.Args, error) {
 			prepared[key] = v
 		}
 	}
-	return prepared, nil
+	var err error
+	if prepared["buttons"] != nil {
+		prepared["buttons"], err = topRun(prepared.String("buttons"))
+	}
+	return prepared, err
 }
 
 // contentOf cuts a step's message to what Slack takes.
-func (c *courier) contentOf(args stepArgs) (content, error) {
-	blocks, err := fitBlocks(args.blocks)
+func (c *courier) contentOf(call sinks.Call, args stepArgs) (content, error) {
+	var footer []any
+	if args.buttons != "" && c.hasButtons {
+		footer = retryBlocks(call, args.buttons)
+	}
+	if len(footer) > 0 && len(args.blocks) == 0 { // beside blocks, the text is only the notification
+		args.blocks = []any{sectionBlock(markupText(args.text))}
+	}
+	blocks, err := fitBlocks(args.blocks, footer)
 	if err != nil {
 		return content{}, err
 	}

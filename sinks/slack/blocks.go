@@ -46,31 +46,34 @@ func isTextType(kind string) bool {
 
 // fitBlocks cuts blocks to Slack's limits, since one overlong text has the whole
 // message refused. If they are too long together, the longest texts give way
-// first, and only then the last blocks.
-func fitBlocks(blocks []any) ([]json.RawMessage, error) {
+// first, and only then the last blocks. Those of footer follow, and are never left out.
+func fitBlocks(blocks, footer []any) ([]json.RawMessage, error) {
 	for i, block := range blocks {
 		if typeOf(block) == "" {
 			return nil, fmt.Errorf("blocks: item %d is not a block: it needs a type, such as section", i+1)
 		}
 	}
 	count := len(blocks)
-	if count > maxBlocks {
-		count = maxBlocks - 1
+	if room := maxBlocks - len(footer); count > room {
+		count = room - 1
 	}
-	whole, err := fitter{share: totalLimit.most}.encode(firstBlocks(blocks, count))
+	encode := func(count, share int) ([]json.RawMessage, error) {
+		return fitter{share: share}.encode(slices.Concat(firstBlocks(blocks, count), footer))
+	}
+	whole, err := encode(count, totalLimit.most)
 	if err != nil || fitTogether(whole) {
 		return whole, err
 	}
 
 	fit := func(count, share int) bool {
-		encoded, err := fitter{share: share}.encode(firstBlocks(blocks, count))
+		encoded, err := encode(count, share)
 		return err == nil && fitTogether(encoded)
 	}
 	for count > 0 && !fit(count, leastShare) {
 		count--
 	}
 	spare := sort.Search(totalLimit.most, func(more int) bool { return !fit(count, leastShare+more+1) })
-	return fitter{share: leastShare + spare}.encode(firstBlocks(blocks, count))
+	return encode(count, leastShare+spare)
 }
 
 // firstBlocks returns so many blocks, and a note of any others.
@@ -78,8 +81,7 @@ func firstBlocks(blocks []any, count int) []any {
 	if count == len(blocks) {
 		return blocks
 	}
-	note := plainText(leftOut(len(blocks)-count, "more block"))
-	return append(slices.Clone(blocks[:count]), map[string]any{"type": "context", "elements": []any{note}})
+	return append(slices.Clone(blocks[:count]), contextBlock(leftOut(len(blocks)-count, "more block")))
 }
 
 func fitTogether(blocks []json.RawMessage) bool {

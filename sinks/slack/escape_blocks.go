@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/natron/natron/internal/button"
 	"github.com/natron/natron/sinks"
 )
 
@@ -45,6 +46,9 @@ func escapeObject(object map[string]any) (map[string]any, error) {
 	kind := typeOf(out)
 	if isMentionType(kind) && hasFilledSpan(object["type"]) {
 		return nil, fmt.Errorf("blocks: a filled-in element of type %q would notify people; write it in the rule, or use raw()", kind)
+	}
+	if actionID := sinks.Args(out).String("action_id"); button.IsOwn(actionID) { // under any label, it would act in the clicker's name
+		return nil, fmt.Errorf("blocks: the action_id %q is reserved for Natron's own buttons; use the key buttons, or an approve step", actionID)
 	}
 	text, hasText := object["text"].(sinks.Text)
 	if !hasText {

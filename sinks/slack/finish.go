@@ -147,7 +147,7 @@ func (o *outbox) dropExpired(j *job, reason string, now time.Time) {
 // reportDelay tells each step once why its message waits.
 func (o *outbox) reportDelay(j *job, reason string) {
 	for _, m := range j.messages {
-		if m.delayReported || !m.isFromStep() {
+		if m.delayReported || !m.isFromStep() || m.IsQuestion {
 			continue
 		}
 		m.delayReported = true

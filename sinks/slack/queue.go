@@ -144,7 +144,9 @@ func (o *outbox) dequeue(j *job, from, to int, reason string, now time.Time) {
 
 // fileReceipt says what became of m, and drops the runs that waited only for this.
 func (o *outbox) fileReceipt(m *message, reason string, now time.Time) {
-	o.writer.addReceipt(sinks.Receipt{Run: m.Run, Step: m.Step, Error: reason})
+	if m.needsReceipt(reason) {
+		o.writer.addReceipt(sinks.Receipt{Run: m.Run, Step: m.Step, Error: reason})
+	}
 	for _, r := range m.needs {
 		r.queued--
 		if reason != delivered && !r.Failed {

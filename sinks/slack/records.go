@@ -25,7 +25,9 @@ type run struct {
 	Steps  map[string]step  `json:"steps"`
 	Posts  map[uint64]*post `json:"posts"`
 	Groups []uint64         `json:"groups,omitempty"`
-	Ended  time.Time        `json:"ended,omitzero"`
+	// Questions are those of its approve steps, by id.
+	Questions map[string]asked `json:"questions,omitempty"`
+	Ended     time.Time        `json:"ended,omitzero"`
 	// Failed says that the run or one of its deliveries failed, so it may be retried.
 	Failed bool `json:"failed,omitempty"`
 	// Top is set for a child run, and HasParts for the run at the top of some.
@@ -102,6 +104,8 @@ type message struct {
 	Run    string    `json:"run,omitempty"`
 	Step   string    `json:"step,omitempty"`
 	Queued time.Time `json:"queued"`
+	// IsQuestion says that Step is an approve step, which hears only if its question cannot be posted.
+	IsQuestion bool `json:"question,omitempty"`
 
 	delayReported bool
 	needs         []*run // those whose records must last until it is sent
@@ -109,9 +113,13 @@ type message struct {
 
 func (m *message) key() string { return fmt.Sprintf("%s/message/%d", format, m.ID) }
 
-// isFromStep reports whether a step is owed a receipt for m. The other messages
-// only refresh a group.
+// isFromStep reports whether a step has sent m. The other messages only refresh a group.
 func (m *message) isFromStep() bool { return m.Run != "" }
+
+// needsReceipt reports whether m's step is to hear that it has ended with reason.
+func (m *message) needsReceipt(reason string) bool {
+	return !m.IsQuestion || m.isFirstOfPost() && reason != delivered
+}
 
 // isFirstOfPost reports whether m made its post, which then took m's id.
 func (m *message) isFirstOfPost() bool { return m.ID == m.Post }

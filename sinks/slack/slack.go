@@ -4,6 +4,7 @@
 // holds up a run. Deliver works the queue off, channel by channel, at the pace
 // that Slack allows (deliver.go), and acts on each answer (finish.go). A group
 // is one message with a line for each run, which follow.go keeps in step with a rollout.
+// question.go does the same for the message of an approve step.
 package slack
 
 import (
@@ -29,6 +30,8 @@ type Config struct {
 	APIURL string
 	// Channel is where a step posts if it names none.
 	Channel string
+	// Buttons says that something takes the app's clicks. Without it, no button of Natron's is posted.
+	Buttons bool
 	// HTTPClient defaults to http.DefaultClient.
 	HTTPClient *http.Client
 	// Logger defaults to slog.Default().
@@ -42,6 +45,7 @@ type Config struct {
 func New(cfg Config) sinks.Courier {
 	c := &courier{
 		defaultChannel: cfg.Channel,
+		hasButtons:     cfg.Buttons,
 		log:            cmp.Or(cfg.Logger, slog.Default()),
 	}
 	c.client.Store(newClient(cfg))
@@ -55,6 +59,7 @@ func Verify(ctx context.Context, cfg Config) error { return newClient(cfg).verif
 type courier struct {
 	client         atomic.Pointer[client] // replaced by SetCredentials
 	defaultChannel string
+	hasButtons     bool
 	log            *slog.Logger
 	outbox         atomic.Pointer[outbox] // replaced by each Open
 }
@@ -72,6 +77,7 @@ func (c *courier) Kind() sinks.Kind {
 			{Name: "thread", Type: sinks.StepID, Doc: "Reply in the thread of this earlier step's message."},
 			{Name: "update", Type: sinks.StepID, Doc: "Replace this earlier step's message."},
 			{Name: "group", Type: sinks.String, Doc: "Share one message, a line for each run or item, with all runs that give this name."},
+			{Name: "buttons", Type: sinks.String, Doc: "Offer Retry and Dismiss for the run with this id.", Warning: c.withoutButtons()},
 		},
 		Prepare:     prepare,
 		Check:       c.check,
@@ -116,7 +122,7 @@ func (c *courier) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error
 		return sinks.Outcome{}, errNotOpen
 	}
 	args := decodeArgs(call.Args)
-	body, err := c.contentOf(args)
+	body, err := c.contentOf(call, args)
 	if err != nil {
 		return sinks.Outcome{}, err
 	}

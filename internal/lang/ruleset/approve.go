@@ -112,8 +112,8 @@ func namesIn(v any) []string {
 
 // lintApprove warns of a question that cannot be answered, or not where it is meant to be.
 func (l *loader) lintApprove(s *Step, body yamlfile.Node, f yamlfile.Fields) {
-	if slack, isKnown := l.kinds["slack"]; isKnown && slack.Unavailable != "" && asksInSlack(s) {
-		l.problems.BlameConfig(diagnostic.Warnf(f["slack"].Pos(), "this will not be asked in Slack: %s", slack.Unavailable))
+	if slack, isKnown := l.kinds["slack"]; isKnown && asksInSlack(s) {
+		l.lintSlackQuestion(s, slack, f["slack"])
 	}
 	written, _ := literal(s.args).(map[string]any)
 	terms := TermsIn(written)
@@ -149,6 +149,21 @@ func (s *Set) CheckApprovers(people approval.People) diagnostic.List {
 		}
 	}
 	return warnings
+}
+
+// lintSlackQuestion judges a question as it would a slack step with buttons.
+func (l *loader) lintSlackQuestion(s *Step, slack sinks.Kind, at yamlfile.Node) {
+	obstacle := slack.Unavailable
+	if inDefaultChannel := literal(s.args["slack"]) == true; inDefaultChannel && slack.Check != nil {
+		if err := slack.Check(sinks.Args{"text": nil}); err != nil {
+			obstacle = err.Error()
+		}
+	}
+	if obstacle != "" {
+		l.problems.BlameConfig(diagnostic.Warnf(at.Pos(), "this will not be asked in Slack: %s", obstacle))
+		return
+	}
+	l.warnOfKeys(slack, yamlfile.Fields{"buttons": at})
 }
 
 func asksInSlack(s *Step) bool {

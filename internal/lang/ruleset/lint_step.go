@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/lang/yamlfile"
 	"github.com/natron/natron/sinks"
 )
@@ -15,6 +16,7 @@ var startsAShell = regexp.MustCompile(`\b(ba|da|k|z)?sh\s+(-\w+\s+)*-\w*c\b`)
 
 // lintStep warns of what one step, whose keys f have been read, will do wrong for every event.
 func (l *loader) lintStep(s *Step, f yamlfile.Fields) {
+	l.warnOfKeys(s.kind, f)
 	switch s.Kind {
 	case "exec":
 		l.lintCommand(s, f["command"])
@@ -25,6 +27,15 @@ func (l *loader) lintStep(s *Step, f yamlfile.Fields) {
 			if hasScalar(pattern) {
 				l.lintSaltTag(pattern.Pos(), pattern.Text())
 			}
+		}
+	}
+}
+
+// warnOfKeys gives the warnings that a kind has for the keys that are written.
+func (l *loader) warnOfKeys(kind sinks.Kind, f yamlfile.Fields) {
+	for _, key := range kind.Keys {
+		if key.Warning != "" && f[key.Name].Present() {
+			l.problems.BlameConfig(diagnostic.Warnf(f[key.Name].Pos(), "%s", key.Warning))
 		}
 	}
 }
