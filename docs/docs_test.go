@@ -76,8 +76,9 @@ func TestYAMLExamplesLoad(t *testing.T) {
 func loadRules(t *testing.T, text string) *rules.Set {
 	master, _ := salt.Open("")
 	inventory, _ := reclass.Open(reclass.Config{})
+	chat := slack.New(slack.Config{Token: "never-used", Channel: "#ops", Buttons: true})
 	opts := rules.Options{
-		Sinks: slices.Concat(master.Sinks(), inventory.Sinks(), []sinks.Sink{slack.New(slack.Config{}), http.New(), exec.New(".")}),
+		Sinks: slices.Concat(master.Sinks(), inventory.Sinks(), []sinks.Sink{chat, http.New(), exec.New(".")}),
 		Vars:  map[string]any{}, Secrets: map[string]string{},
 	}
 	for _, use := range varUse.FindAllStringSubmatch(text, -1) {

@@ -938,6 +938,15 @@ components:
           type: array
           description: The rules whose reactor file is missing or has a mistake, so that their runs fail.
           items: {type: object, required: [rule, error], properties: {rule: {type: string}, error: {type: string}}}
+        slack:
+          type: object
+          description: This instance's connection for buttons and the slash command. Absent without slack.app_token, and in a dry run.
+          required: [connected, last_error, failures]
+          properties:
+            connected: {type: boolean}
+            last_error: {type: string, description: "The last failure to connect or to stay connected, which may be over, or empty."}
+            last_error_at: {type: string, format: date-time}
+            failures: {type: integer, description: Those since the instance started.}
         lag: {type: integer, description: Stored events that have yet to be matched.}
         queued: {type: integer}
         active: {type: integer, description: Runs that are running or waiting.}

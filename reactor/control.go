@@ -119,6 +119,7 @@ func (s Silence) check(now time.Time) error {
 
 // AddSilence puts s in force, and returns it with its id.
 func (r *Reactor) AddSilence(ctx context.Context, s Silence) (Silence, error) {
+	s.ID = ""
 	added, err := driver{r}.AddSilence(ctx, engine.Silence(s), actor(s.By))
 	return Silence(added), err
 }

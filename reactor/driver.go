@@ -57,7 +57,7 @@ func (d driver) AddSilence(ctx context.Context, s engine.Silence, by audit.Actor
 		return s, err
 	}
 	s.From = s.From.UTC()
-	s.ID = strings.ToLower(rand.Text()[:8])
+	s.ID = cmp.Or(s.ID, strings.ToLower(rand.Text()[:8]))
 	s.Rule = cmp.Or(s.Rule, "*")
 	s.Key = cmp.Or(s.Key, "*")
 	s.Until = s.Until.UTC()

@@ -89,6 +89,7 @@ func newRoot() *cobra.Command {
 		newBackup(g),
 		newRestore(g),
 		newRepair(g),
+		newSlack(),
 		newSchema(g),
 		newTest(g),
 		newBacktest(g),

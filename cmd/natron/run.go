@@ -56,15 +56,8 @@ func (c *runCommand) readArgs(cmd *cobra.Command, args []string) error {
 	case c.wait && c.dryRun:
 		return usagef("give --wait or --dry-run, not both")
 	}
-	for _, arg := range args[1:] {
-		name, text, isPair := strings.Cut(arg, "=")
-		switch {
-		case !isPair || name == "":
-			return usagef("write an input as NAME=VALUE, not as %q", arg)
-		case c.start.Inputs[name] != nil:
-			return usagef("the input %s is given twice", name)
-		}
-		c.start.SetText(name, text)
+	if err := c.start.SetPairs(args[1:]); err != nil {
+		return usageError{err}
 	}
 	return nil
 }

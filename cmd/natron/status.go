@@ -73,6 +73,7 @@ func (c *statusCommand) print(out *display.Printer, s api.Status) error {
 	if s.StorageWarning != "" {
 		out.Block("  warning: ", s.StorageWarning)
 	}
+	printSlack(out, s)
 	out.Linef("")
 	printInstances(out, s.Instances)
 	if len(s.Masters) > 0 {
@@ -80,6 +81,20 @@ func (c *statusCommand) print(out *display.Printer, s api.Status) error {
 		out.Masters(s.Masters)
 	}
 	return nil
+}
+
+func printSlack(out *display.Printer, s api.Status) {
+	switch {
+	case s.Slack == nil:
+		return
+	case s.Slack.Connected:
+		out.Linef("slack:   connected")
+	default:
+		out.Linef("slack:   not connected, so this instance takes no clicks or commands")
+	}
+	if s.Slack.LastError != "" {
+		out.Block("  last error, at "+display.Time(s.Slack.LastErrorAt)+": ", s.Slack.LastError)
+	}
 }
 
 func mebibytes(bytes int64) float64 { return float64(bytes) / (1 << 20) }

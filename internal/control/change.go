@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/natron/natron/internal/approval"
 	"github.com/natron/natron/internal/audit"
@@ -20,6 +21,7 @@ type Action struct {
 	retry   reactor.RetryOptions
 	answers engine.Target
 	reason  string
+	asOf    time.Time
 }
 
 var permissionFor = map[audit.Action]Permission{
@@ -97,6 +99,7 @@ func (c *Caller) ChangeRun(ctx context.Context, id string, action Action) error 
 		Reason:  action.reason,
 		Retry:   engine.RetryOptions(action.retry),
 		Answers: action.answers,
+		AsOf:    action.asOf,
 	})
 	if errors.Is(err, approval.ErrNotAllowed) {
 		c.record(Note{Action: string(action.name), Target: id, Reason: err.Error()})

@@ -17,7 +17,7 @@ import (
 	"github.com/natron/natron/reactor"
 )
 
-// Config is the service that is controlled. All fields but People and Record are required.
+// Config is the service that is controlled. All fields but People, Slack and Record are required.
 type Config struct {
 	Bus     *bus.Bus
 	Reactor *reactor.Reactor
@@ -34,6 +34,8 @@ type Config struct {
 	Ready func() error
 	// ReloadError returns why the rules or secrets on disk are not the ones in use, or nil.
 	ReloadError func() error
+	// Slack, if set, says how the connection to Slack stands, or nil if there is to be none.
+	Slack func() *SlackStatus
 	// Record keeps a note in the audit record.
 	Record func(Note)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/reactor"
 )
 
@@ -22,6 +23,18 @@ func (c *Caller) Silences(ctx context.Context) ([]reactor.Silence, error) {
 
 // AddSilence puts a silence in force in the caller's name, and returns it with its id.
 func (c *Caller) AddSilence(ctx context.Context, silence reactor.Silence) (reactor.Silence, error) {
+	silence.ID = ""
+	return c.addSilence(ctx, silence)
+}
+
+// AddSilenceOnce is AddSilence for a request that may come again, with the same key.
+func (c *Caller) AddSilenceOnce(ctx context.Context, silence reactor.Silence, key string) (reactor.Silence, error) {
+	const idLength = 10 // in hex, for as many bits as a random id has
+	silence.ID = event.DeriveID("silence", c.Name(), key)[:idLength]
+	return c.addSilence(ctx, silence)
+}
+
+func (c *Caller) addSilence(ctx context.Context, silence reactor.Silence) (reactor.Silence, error) {
 	if err := c.require(PermSilence, silence.Rule); err != nil {
 		return reactor.Silence{}, err
 	}

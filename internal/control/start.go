@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/event"
@@ -33,6 +34,21 @@ func (s *Start) SetText(name, text string) {
 		s.Inputs = map[string]json.RawMessage{}
 	}
 	s.Inputs[name], _ = json.Marshal(text) // a string always encodes
+}
+
+// SetPairs gives inputs that a person has typed as NAME=VALUE.
+func (s *Start) SetPairs(pairs []string) error {
+	for _, pair := range pairs {
+		name, text, isPair := strings.Cut(pair, "=")
+		switch {
+		case !isPair || name == "":
+			return fmt.Errorf("write an input as NAME=VALUE, not as %q", pair)
+		case s.Inputs[name] != nil:
+			return fmt.Errorf("the input %s is given twice", name)
+		}
+		s.SetText(name, text)
+	}
+	return nil
 }
 
 // Started is what a Start has led to.

@@ -20,6 +20,8 @@ type Status struct {
 	BrokenRules []BrokenRule `json:"broken_rules,omitempty"`
 	// Masters is set if there are several.
 	Masters []masters.State `json:"masters,omitempty"`
+	// Slack is that of the instance that answers. It is absent without slack.app_token, and in a dry run.
+	Slack *SlackStatus `json:"slack,omitempty"`
 	reactor.Status
 }
 
@@ -38,6 +40,9 @@ func (c *Caller) Status(ctx context.Context) (Status, error) {
 	}
 	if c.service.Masters != nil {
 		status.Masters = c.service.Masters.States()
+	}
+	if c.service.Slack != nil {
+		status.Slack = c.service.Slack()
 	}
 	var err error
 	status.Status, err = c.service.Reactor.Status(ctx)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/lang/ruleset"
@@ -20,6 +21,8 @@ type Command struct {
 	Retry RetryOptions `json:"retry,omitzero"`
 	// Answers says which question an approval or a denial is for.
 	Answers Target `json:"answers,omitzero"`
+	// AsOf, if set, has the command refused if the run has been retried or dismissed since.
+	AsOf time.Time `json:"as_of,omitzero"`
 	// Silence is the one to add, or has the id of the one to lift.
 	Silence Silence `json:"silence,omitzero"`
 }
@@ -39,6 +42,9 @@ var ErrNotOpen = errors.New("no such open run")
 func (e *Engine) Do(cmd Command, found Lookups) error {
 	cmd.Reason = shorten(e.cfg.Clean(cmd.Reason), audit.MaxText)
 	cmd.By.Name = shorten(cmd.By.Name, audit.MaxName)
+	if err := e.checkAsOf(cmd, found.Filed); err != nil {
+		return err
+	}
 	switch cmd.Action {
 	case audit.Approve, audit.Deny:
 		return e.answer(cmd, found.Filed)
@@ -49,6 +55,9 @@ func (e *Engine) Do(cmd Command, found Lookups) error {
 	case audit.Dismiss:
 		return e.dismiss(cmd, found.Filed)
 	case audit.Silence:
+		if _, isRepeat := e.silences[cmd.Silence.ID]; isRepeat {
+			return nil
+		}
 		e.AddSilence(cmd.Silence)
 		e.audit(cmd, cmd.Silence.ID, cmd.Silence.describe())
 		return nil
@@ -71,6 +80,7 @@ func (cmd Command) signed(verb string) string {
 type Driver interface {
 	// ChangeRun takes the run's id as text, in place of cmd.Run.
 	ChangeRun(ctx context.Context, id string, cmd Command) error
+	// AddSilence gives s an id if it has none. It leaves a silence with the same id as it is.
 	AddSilence(ctx context.Context, s Silence, by audit.Actor) (Silence, error)
 	RemoveSilence(ctx context.Context, id string, by audit.Actor) error
 	// AwaitAudit waits until the audit log has every change so far, or for a few seconds.

@@ -48,6 +48,9 @@ func (p *Project) probes() []probe {
 	if p.config.Slack.Token.IsSet() || p.config.Slack.WebhookURL.IsSet() {
 		add("Slack", "slack.token", p.trySlack)
 	}
+	if p.config.Slack.AppToken.IsSet() {
+		add("Slack's Socket Mode", "slack.app_token", p.trySlackLink)
+	}
 	if issuer := p.config.Admin.OIDC.Issuer; issuer != "" {
 		add("the OIDC provider", "admin.oidc.issuer", func(ctx context.Context) error { return new(sso.Client).Try(ctx, issuer) })
 	}

@@ -83,7 +83,13 @@ func (s *Service) ownCredentials() []credential {
 			key:    "slack.token",
 			source: p.config.Slack.Token,
 			value:  p.creds.SlackToken,
-			use:    s.scrubbing(p.useSlackToken),
+			use:    s.scrubbing(s.useSlackToken),
+		},
+		{
+			key:    "slack.app_token",
+			source: p.config.Slack.AppToken,
+			value:  p.creds.SlackAppToken,
+			use:    s.scrubbing(s.useSlackAppToken),
 		},
 		{
 			key:    "slack.webhook_url",
@@ -138,12 +144,6 @@ func (s *Service) useBusToken(token string) error {
 		s.embedded.SetToken(token)
 	}
 	return nil
-}
-
-func (p *Project) useSlackToken(token string) error {
-	cfg := p.slackConfig()
-	cfg.Token = token
-	return p.slack.SetCredentials(cfg)
 }
 
 func (p *Project) useSlackWebhook(url string) error {

@@ -26,6 +26,7 @@ import (
 	"github.com/natron/natron/internal/lang/diagnostic"
 	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/internal/store/auditlog"
+	"github.com/natron/natron/internal/ui/chat/socket"
 	"github.com/natron/natron/internal/ui/console"
 	"github.com/natron/natron/internal/ui/metrics"
 	"github.com/natron/natron/reactor"
@@ -67,6 +68,8 @@ type Service struct {
 	webhooks webhookHandler // nil without endpoints
 	control  *control.Control
 	notes    *auditlog.Notes // takes the audit entries that are no change
+
+	slackLink *socket.Link // nil without slack.app_token, and in a dry run
 }
 
 // cacheFolder keeps the reactor files that were fetched, within the data folder.
@@ -165,6 +168,7 @@ func (s *Service) run(ctx context.Context, extra ...part) error {
 	if err != nil {
 		return err
 	}
+	s.slackLink = s.openSlackLink()
 	admin, err := s.openAdmin(adminListener)
 	if err != nil {
 		return err
@@ -177,7 +181,7 @@ func (s *Service) run(ctx context.Context, extra ...part) error {
 	registrar := s.openRegistrar()
 
 	s.announce()
-	return s.runParts(ctx, slices.Concat(sources, []part{s.notes.Run, s.fleet.Run, admin, reloader, rotator, registrar}, extra))
+	return s.runParts(ctx, slices.Concat(sources, []part{s.notes.Run, s.fleet.Run, admin, s.serveChat, reloader, rotator, registrar}, extra))
 }
 
 // checkDataDir looks for files of another user among those that this service will write.

@@ -77,6 +77,7 @@ func (p *Project) slackConfig() slack.Config {
 		WebhookURL: p.creds.SlackWebhook,
 		APIURL:     p.config.Slack.APIURL,
 		Channel:    p.config.Slack.Channel,
+		Buttons:    p.config.Slack.AppToken.IsSet(),
 		Logger:     p.log,
 	}
 }

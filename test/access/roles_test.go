@@ -11,6 +11,7 @@ import (
 
 	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/internal/ui/api"
+	"github.com/natron/natron/internal/ui/chat"
 	"github.com/natron/natron/internal/ui/console"
 	"github.com/natron/natron/reactor"
 )
@@ -48,10 +49,11 @@ type door struct {
 var doors = []door{
 	{name: "api", rules: apiRules, unruled: routesOutside(api.Routes()), try: tryAPI},
 	{name: "console", rules: consoleRules, unruled: routesOutside(console.Routes()), try: tryConsole},
+	{name: "slack", rules: slackRules, unruled: actionsOutside(chat.Actions()), try: trySlack},
 }
 
 func TestEveryRouteAsEveryRole(t *testing.T) {
-	s := startSite(t, team)
+	s := startSiteInSlack(t, team)
 	for _, d := range doors {
 		if unruled := d.unruled(d.rules); len(unruled) > 0 {
 			t.Errorf("%s: there is no rule on who may use %q: add one to rules_test.go", d.name, unruled)
@@ -78,11 +80,14 @@ func (s *site) tryAsEveryone(d door, r rule) {
 
 func (s *site) filledIn(request string) string {
 	for placeholder, create := range map[string]func() string{
-		"FAILED":   func() string { return s.runOf("app/fail", "failed") },
-		"ASKING":   func() string { return s.runOf("app/ask", "waiting") },
-		"RESERVED": func() string { return s.failedRunByHand("reserved") },
-		"SILENCE":  s.newSilence,
-		"MINION":   s.newMinion,
+		"FAILED":     func() string { return s.runOf("app/fail", "failed") },
+		"ASKING":     func() string { return s.runOf("app/ask", "waiting") },
+		"RESERVED":   func() string { return s.failedRunByHand("reserved") },
+		"SILENCE":    s.newSilence,
+		"QUESTION":   func() string { return s.postButtons("slack/ask", "") },
+		"OFFER":      func() string { return s.postButtons("slack/offer", s.runOf("app/fail", "failed")) },
+		"OFF_LIMITS": func() string { return s.postButtons("slack/offer", s.failedRunByHand("reserved")) },
+		"MINION":     s.newMinion,
 	} {
 		if strings.Contains(request, placeholder) {
 			request = strings.ReplaceAll(request, placeholder, create())

@@ -107,5 +107,26 @@ var consoleRules = []rule{
 	{admin, "POST /rules/reserved/run start=1"},
 }
 
+// In these, QUESTION, OFFER and OFF_LIMITS each stand for the channel of a message with
+// the buttons of a run, which is like ASKING, FAILED and RESERVED.
+var slackRules = []rule{
+	{operator, "button approve QUESTION"},
+	{operator, "button deny QUESTION"},
+	{operator, "button retry OFFER"},
+	{admin, "button retry OFF_LIMITS"},
+	{operator, "button dismiss OFFER"},
+
+	{viewer, "command help"},
+	{viewer, "command runs"},
+	{viewer, "command runs show FAILED"},
+	{viewer, "command minion MINION"},
+	{operator, "command run shared"},
+	{admin, "command run shared --now"},
+	{admin, "command run reserved"},
+	{viewer, "command silence"},
+	{operator, "command silence add other"},
+	{operator, "command silence remove SILENCE"},
+}
+
 // notFound has the requests that lead to no page here, even for those who may make them.
 var notFound = []string{"GET /no-such-page", "GET /login/oidc", "GET /login/callback"}

@@ -51,7 +51,8 @@ rules:
 // A site is a running service.
 type site struct {
 	*natrontest.Natron
-	t *testing.T
+	t     *testing.T
+	slack *workspace // nil unless it is in Slack
 }
 
 func newSite(t *testing.T, config string) *site {

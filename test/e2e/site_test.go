@@ -43,7 +43,7 @@ func newSite(t *testing.T, config string) *site {
 		s.Kill()
 		server.Close()
 	})
-	s.Env = []string{"SLACK_BOT_TOKEN=" + slacktest.Token}
+	s.Env = []string{"SLACK_BOT_TOKEN=" + slacktest.Token, "SLACK_APP_TOKEN=" + slacktest.AppToken}
 	for _, name := range []string{"GITHUB_WEBHOOK_SECRET", "NETBOX_WEBHOOK_SECRET", "ALERTS_TOKEN", "NATRON_BUS_TOKEN"} {
 		s.Env = append(s.Env, name+"="+secret)
 	}

@@ -41,6 +41,9 @@ func checkSlack(_ node, fields yamlfile.Fields) {
 	if fields["token"].Present() && fields["webhook_url"].Present() {
 		fields["webhook_url"].Errorf("give Slack a token or a webhook_url, not both")
 	}
+	if fields["app_token"].Present() && !fields["token"].Present() {
+		fields["app_token"].Errorf("slack.app_token needs slack.token, the bot token of the same app")
+	}
 }
 
 var endpoint = parser[Endpoint]{shape: sectionOf(new(Endpoint).keys()), parse: parseEndpoint}

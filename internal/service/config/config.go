@@ -99,8 +99,8 @@ type Reclass struct {
 
 // Slack is how messages are sent.
 type Slack struct {
-	Token, WebhookURL Secret
-	APIURL, Channel   string
+	Token, WebhookURL, AppToken Secret
+	APIURL, Channel             string
 }
 
 // Webhooks is where webhooks are received.

@@ -13,13 +13,14 @@ import (
 
 // Credentials are the values of all of a config's secrets.
 type Credentials struct {
-	Named        map[string]string // for secret()
-	AdminToken   string
-	People       control.People
-	BusToken     string
-	SlackToken   string
-	SlackWebhook string
-	Endpoints    map[string]webhook.Endpoint
+	Named         map[string]string // for secret()
+	AdminToken    string
+	People        control.People
+	BusToken      string
+	SlackToken    string
+	SlackWebhook  string
+	SlackAppToken string
+	Endpoints     map[string]webhook.Endpoint
 	// ByFile has the people's secrets that came from files, since a pipe can be read only once.
 	ByFile map[string]string
 	// Scrub has the values to remove from all that is stored or shown.
@@ -49,6 +50,7 @@ func (c *Config) ReadCredentials() (Credentials, error) {
 	creds.BusToken = r.read(c.Bus.Token)
 	creds.SlackToken = r.read(c.Slack.Token)
 	creds.SlackWebhook = r.read(c.Slack.WebhookURL)
+	creds.SlackAppToken = r.read(c.Slack.AppToken)
 	for _, name := range slices.Sorted(maps.Keys(c.Webhooks.Endpoints)) {
 		creds.Endpoints[name] = r.readEndpoint(c, name)
 	}

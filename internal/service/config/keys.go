@@ -99,6 +99,7 @@ func (s *Slack) keys() []Key {
 	return []Key{
 		key("token", &s.Token, secret, "A bot token."),
 		key("webhook_url", &s.WebhookURL, secret, "An incoming webhook, in place of token."),
+		key("app_token", &s.AppToken, secret, "An app-level token, which turns on buttons and the slash command. Needs token."),
 		key("api_url", &s.APIURL, webURL, "The Web API's address, if it is not Slack's."),
 		key("channel", &s.Channel, text, "The default channel. Quote a name that starts with #."),
 	}

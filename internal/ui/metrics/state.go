@@ -12,6 +12,7 @@ import (
 	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/fleet"
 	"github.com/natron/natron/internal/salt/masters"
+	"github.com/natron/natron/internal/ui/chat/socket"
 	"github.com/natron/natron/reactor"
 )
 
@@ -23,6 +24,7 @@ type Service struct {
 	Audited *audit.Tally   // may be nil
 	// Masters gives none unless there are several.
 	Masters func() []masters.State
+	Slack   *socket.Link // nil if the service takes no clicks
 	Version string
 	// Ready and ReloadError are as in control.Config.
 	Ready, ReloadError func() error
@@ -50,6 +52,9 @@ func (s state) Collect(out chan<- prometheus.Metric) {
 	}
 	if s.Audited != nil {
 		r.audited(s.Audited.Counts())
+	}
+	if s.Slack != nil {
+		r.slack(s.Slack.State())
 	}
 
 	ctx, cancel := context.WithTimeout(context.Background(), statusTimeout)
@@ -99,6 +104,14 @@ func (r report) audited(counts map[audit.Kind]int) {
 	desc := prometheus.NewDesc("natron_audit_entries_total", "Entries that this instance has added to the audit record.", []string{"action", "allowed"}, nil)
 	for kind, count := range counts {
 		r.out <- prometheus.MustNewConstMetric(desc, prometheus.CounterValue, float64(count), string(kind.Action), strconv.FormatBool(kind.Allowed))
+	}
+}
+
+func (r report) slack(link socket.State) {
+	r.gauge("natron_slack_connected", "1 if this instance takes Slack's clicks and commands.", oneIf(link.Connected), nil)
+	r.counter("natron_slack_connection_failures_total", "Failures to connect to Slack, or to stay connected.", link.Failures)
+	if link.Failures > 0 {
+		r.gauge("natron_slack_last_failure_timestamp_seconds", "When the last of those was.", float64(link.LastErrorAt.Unix()), nil)
 	}
 }
 
