@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/natron/natron/internal/testrig/salttest"
+	"github.com/natron/natron/internal/testrig/slacktest"
 	"github.com/natron/natron/reactor"
 )
 
@@ -46,10 +47,18 @@ gitfs_update_interval: 3600
 git_pillar_update_interval: 3600`, repo, pillarRemote))
 	web := master.StartMinion("web01", "grains: {roles: [web]}")
 	s.attach(master)
-	s.Start()
+	s.startChat()
+	pusher := slacktest.Member("U01ADA")
 	push := func(id string) {
-		body := encode(t, map[string]any{"ref": "refs/heads/main", "after": id})
+		body := encode(t, map[string]any{"ref": "refs/heads/main", "after": id, "pusher": map[string]string{"name": "ada"}})
 		s.deliver("git", body, github(id, body))
+		question := s.awaitMessage("Deploy "+id[:7], "Needs approval")
+		s.wantRefusal(pusher, question, "Approve", "ada cannot answer")
+		s.click(slacktest.Member("U02BOB"), question, "Approve")
+		s.awaitMessage("Deploy "+id[:7], "has 1 of 2")
+		wantEqual(t, "steps reached with one approval", len(s.AwaitRuns(reactor.Query{Status: "waiting"}, 1)[0].Steps), 1)
+		s.click(slacktest.Member("U03EVE"), question, "Approve")
+		s.awaitOutcome(question, "Approved by bob, eve")
 	}
 
 	t.Log("a minion poses as GitHub")
@@ -74,6 +83,7 @@ git_pillar_update_interval: 3600`, repo, pillarRemote))
 	s.awaitMessage("Deployed "+id[:7], "web01")
 	wantEqual(t, "the release", read(t, web.Dir, "etc/gitops-example/release"), "v2\n")
 	wantEqual(t, "the added file", read(t, web.Dir, "added"), "new\n")
+	wantText(t, s.command(pusher, "minion web01"), "web01 is up", "Highstate: changed")
 
 	t.Log("the pillar's remote is gone, and then that of the states")
 	s.edit("repo/pillar/web.sls", "v2", "v3")

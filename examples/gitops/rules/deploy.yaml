@@ -6,6 +6,14 @@ rules:
     key: main
     overlap: latest
     steps:
+      - id: review
+        approve:
+          text: Deploy ${{ payload.after[:7] }}, pushed by ${{ payload.pusher.name }}?
+          by: [leads]
+          count: 2
+          except: ["${{ payload.pusher.name }}"]
+          slack: true
+        timeout: 8h
       - id: announce
         slack:
           text: Deploying ${{ payload.after[:7] }}
