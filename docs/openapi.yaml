@@ -114,6 +114,35 @@ paths:
         "500": {$ref: "#/components/responses/Internal"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /api/v1/runs/{action}:
+    post:
+      operationId: changeRuns
+      summary: Retry, dismiss or cancel up to 50,000 runs, by their ids or by a filter
+      description: >-
+        A run that is refused does not stop the others, so read each outcome. After any status but 200, nothing has changed.
+        A filter that may miss some runs, while the index is being rebuilt, gets 503 unless it is a dry run.
+        A parameter in the URL is refused.
+      parameters:
+        - {name: action, in: path, required: true, schema: {type: string, enum: [cancel, dismiss, retry]}}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/BulkRequest"}}}
+      responses:
+        "200":
+          description: What has become of each run.
+          content: {application/json: {schema: {$ref: "#/components/schemas/BulkChange"}}}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/TooManyGuesses"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413":
+          description: More than 50,000 runs are named or picked.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "500": {$ref: "#/components/responses/Internal"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /api/v1/runs/{id}:
     get:
       operationId: showRun
@@ -699,6 +728,49 @@ components:
         step: {type: string, description: "For approve and deny: the only step that this answers."}
         all: {type: boolean, description: "For retry: repeat the items and minions that had succeeded, too."}
         now: {type: boolean, description: "For retry: go even if the rule's window is closed."}
+
+    BulkRequest:
+      type: object
+      description: It has either ids or a filter.
+      additionalProperties: false
+      properties:
+        ids: {type: array, items: {type: string}, minItems: 1, maxItems: 50000}
+        filter:
+          type: object
+          description: Picks among the failed runs or, for cancel, those that have not ended, as the parameters of listRuns do.
+          additionalProperties: false
+          minProperties: 1
+          properties:
+            rule: {type: string, minLength: 1}
+            minion: {type: string, minLength: 1}
+            key: {type: string, minLength: 1}
+            since: {type: string, minLength: 1}
+            until: {type: string, minLength: 1}
+        dry_run: {type: boolean, description: Change nothing.}
+        by: {type: string, default: admin, description: "A name, for the record."}
+        reason: {type: string, description: "Up to 1,000 bytes, for each run's history and the audit record."}
+        all: {type: boolean, description: "For retry: repeat the items and minions that had succeeded, too."}
+        now: {type: boolean, description: "For retry: go even if the rule's window is closed."}
+
+    BulkChange:
+      type: object
+      required: [runs]
+      properties:
+        runs: {type: array, items: {$ref: "#/components/schemas/RunChange"}, description: Oldest first.}
+        incomplete: {type: string, description: "For a dry run: why the filter may have missed some."}
+
+    RunChange:
+      type: object
+      required: [id, rule, key, outcome]
+      properties:
+        id: {type: string}
+        rule: {type: string, description: Empty if there is no such run.}
+        key: {type: string}
+        outcome:
+          type: string
+          enum: [ready, done, left_out, refused, unknown, not_tried]
+          description: "Only a dry run gives ready. If no answer came to a change it is unknown, and the rest are not_tried."
+        reason: {type: string, description: "Why, unless it is ready or done."}
 
     Start:
       type: object

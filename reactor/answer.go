@@ -33,6 +33,9 @@ func (t *term) answerPeer(request []byte) []byte {
 // answer puts a question to the engine, and again with what it lacked. The loop
 // must not wait on history or the bus, so that is read here.
 func (t *term) answer(ctx context.Context, q question) (answer, error) {
+	if q.Op == opBatch {
+		return t.answerBatch(ctx, q)
+	}
 	var found engine.Lookups
 	a, err := t.consult(ctx, q, found)
 	if err == nil && a.NotOpen {
@@ -89,6 +92,8 @@ func (l *loop) consult(q question, found engine.Lookups) answer {
 		a.Runs = e.Runs(q.Filter, q.Limit)
 	case opFailed:
 		a.IDs = e.Failed(q.Filter.Before, q.Limit)
+	case opCandidates:
+		a.Candidates = e.Candidates(q.Runs)
 	case opSilences:
 		a.Silences = e.Silences()
 	case opFlushAudit:

@@ -28,9 +28,11 @@ const (
 	opSilences   operation = "silences"
 	opFlushAudit operation = "flush-audit"
 	opCommand    operation = "command"
+	opCandidates operation = "candidates"
+	opBatch      operation = "batch"
 )
 
-func (op operation) onlyReads() bool { return op != opCommand }
+func (op operation) onlyReads() bool { return op != opCommand && op != opBatch }
 
 // A question is for the engine, on whichever instance that is.
 type question struct {
@@ -38,6 +40,7 @@ type question struct {
 	Filter  engine.Filter  `json:"filter,omitzero"`
 	Limit   int            `json:"limit,omitempty"`
 	Command engine.Command `json:"command,omitzero"`
+	Runs    []engine.RunID `json:"runs,omitempty"`
 }
 
 type answer struct {
@@ -54,6 +57,10 @@ type answer struct {
 	// NotAllowed and Answered say more of the refusal of an approval or a denial.
 	NotAllowed bool               `json:"not_allowed,omitempty"`
 	Answered   *approval.Question `json:"answered,omitempty"`
+
+	Candidates []engine.Candidate `json:"candidates,omitempty"`
+	// Refusals has one for each run of a batch, which is empty if that was changed.
+	Refusals []string `json:"refusals,omitempty"`
 
 	// These never leave the owner.
 	missingEvent  *engine.MissingEventError

@@ -23,7 +23,7 @@ func newRuns(g *globals) *cobra.Command {
 	c := &runsCommand{globals: g}
 	cmd := &cobra.Command{
 		Use:     "runs",
-		Short:   "List runs, and show, retry, cancel or approve one",
+		Short:   "List runs, and show, retry, cancel or approve them",
 		Long:    "List the runs that are under way, and then the others, newest first.\nThe child runs of a call, each or parallel step are listed only by --parent and --minion.",
 		Example: "  natron runs --status failed\n  natron runs show 1042-1",
 		Args:    cobra.NoArgs,
@@ -49,8 +49,8 @@ func newRuns(g *globals) *cobra.Command {
 	cmd.AddCommand(
 		c.newShow(),
 		c.newRetry(),
-		c.newChange("dismiss", "failed", "Give up on a failed run"),
-		c.newChange("cancel", "waiting", "End a run that is queued or under way"),
+		c.newBulkChange("dismiss", "failed", "Give up on a failed run"),
+		c.newBulkChange("cancel", "waiting", "End a run that is queued or under way"),
 		c.newAnswer("approve", "Let a run go on from its approve step"),
 		c.newAnswer("deny", "Fail a run at its approve step"),
 	)
@@ -99,7 +99,7 @@ func (c *runsCommand) show(cmd *cobra.Command, client *api.Client, args []string
 }
 
 func (c *runsCommand) newRetry() *cobra.Command {
-	cmd := c.newChange("retry", "failed", "Run a failed run again from its failed step, under the rule as it is now")
+	cmd := c.newBulkChange("retry", "failed", "Run a failed run again from its failed step, under the rule as it is now")
 	cmd.Flags().BoolVar(&c.options.All, "all", false, "repeat the items and minions that had succeeded, too")
 	cmd.Flags().BoolVar(&c.options.Now, "now", false, "go even if the rule's window is closed")
 	return cmd

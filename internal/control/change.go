@@ -77,6 +77,8 @@ func (a Action) For(question, step string) (Action, error) {
 	return a, nil
 }
 
+var errLongReason = Mark(Invalid, fmt.Errorf("the reason is longer than the limit of %d bytes", audit.MaxText))
+
 // ChangeRun applies an action to a run. If it returns nil the change is stored,
 // and a door must answer with a success whatever fails afterwards.
 //
@@ -87,25 +89,29 @@ func (c *Caller) ChangeRun(ctx context.Context, id string, action Action) error 
 		return err
 	}
 	if len(action.reason) > audit.MaxText {
-		return Mark(Invalid, fmt.Errorf("the reason is longer than the limit of %d bytes", audit.MaxText))
+		return errLongReason
 	}
 	id, err := action.runFor(id)
 	if err != nil {
 		return Mark(Invalid, err)
 	}
-	err = c.driver().ChangeRun(ctx, id, engine.Command{
+	err = c.driver().ChangeRun(ctx, id, c.command(action))
+	if errors.Is(err, approval.ErrNotAllowed) {
+		c.record(Note{Action: string(action.name), Target: id, Reason: err.Error()})
+		return Mark(Forbidden, err)
+	}
+	return err
+}
+
+func (c *Caller) command(action Action) engine.Command {
+	return engine.Command{
 		Action:  action.name,
 		By:      c.actor(),
 		Reason:  action.reason,
 		Retry:   engine.RetryOptions(action.retry),
 		Answers: action.answers,
 		AsOf:    action.asOf,
-	})
-	if errors.Is(err, approval.ErrNotAllowed) {
-		c.record(Note{Action: string(action.name), Target: id, Reason: err.Error()})
-		return Mark(Forbidden, err)
 	}
-	return err
 }
 
 // runFor returns the run that the action is done to: id, or the one below it whose question it names.

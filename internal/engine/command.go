@@ -78,6 +78,7 @@ func (cmd Command) signed(verb string) string {
 // A Driver gets commands to the engine, on whichever instance that is. Its methods
 // return once the change is durable, and are safe for concurrent use.
 type Driver interface {
+	BulkDriver
 	// ChangeRun takes the run's id as text, in place of cmd.Run.
 	ChangeRun(ctx context.Context, id string, cmd Command) error
 	// AddSilence gives s an id if it has none. It leaves a silence with the same id as it is.

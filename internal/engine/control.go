@@ -68,9 +68,13 @@ func (e *Engine) findFailed(id RunID, filed *Run) (*openRun, error) {
 		run = &openRun{Run: filed, version: &version{name: filed.Rule, hash: filed.Hash}}
 	}
 	if _, isFailed := e.failed[id]; !isFailed {
-		return nil, fmt.Errorf("run %s is %s, not failed", id, run.Status)
+		return nil, hasNotFailed(id, run.Status)
 	}
 	return run, nil
+}
+
+func hasNotFailed(id RunID, status Status) error {
+	return fmt.Errorf("run %s is %s, not failed", id, status)
 }
 
 // revise opens a failed run again, under a revision that outranks its record in history.

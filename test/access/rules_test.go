@@ -44,6 +44,12 @@ var apiRules = []rule{
 	{operator, "POST /api/v1/runs/ASKING/cancel"},
 	{operator, "POST /api/v1/runs/ASKING/approve"},
 	{operator, "POST /api/v1/runs/ASKING/deny"},
+	{operator, `POST /api/v1/runs/retry {"ids": ["FAILED"]}`},
+	{admin, `POST /api/v1/runs/retry {"ids": ["FAILED"], "now": true}`},
+	{operator, `POST /api/v1/runs/dismiss {"ids": ["FAILED"], "dry_run": true}`},
+	{operator, `POST /api/v1/runs/dismiss {"filter": {"rule": "fails"}, "dry_run": true}`},
+	{operator, `POST /api/v1/runs/dismiss {"filter": {"rule": "fails"}}`},
+	{operator, `POST /api/v1/runs/cancel {"ids": ["ASKING"]}`},
 
 	{viewer, "GET /api/v1/minions"},
 	{viewer, "GET /api/v1/minions/MINION"},

@@ -46,6 +46,7 @@ func (s *Server) routes() map[string]handler {
 		"GET /api/v1/events":               listing(listEvents, "tag", "minion", "since", "until", "where", "limit", "cursor", "follow", "unmasked"),
 		"GET /api/v1/runs":                 listing(listRuns, "rule", "status", "event", "parent", "minion", "key", "since", "until", "limit", "cursor", "results"),
 		"POST /api/v1/runs/wait":           waitForRuns,
+		"POST /api/v1/runs/{action}":       changeRuns,
 		"GET /api/v1/runs/{id}":            showRun,
 		"POST /api/v1/runs/{id}/{action}":  s.changeRun,
 		"GET /api/v1/minions":              listing(listMinions, "glob", "state", "highstate", "key", "drifted", "limit", "cursor"),

@@ -170,6 +170,7 @@ func TestOpenAPIHasEveryRouteAndField(t *testing.T) {
 		"Person": control.Person{},
 		"Error":  failure{}, "Submission": Submission{}, "Accepted": accepted{}, "Event": bus.Event{}, "Cause": bus.Cause{},
 		"Run": reactor.Run{}, "Step": reactor.Step{}, "Wait": waitRequest{}, "Change": ChangeOptions{},
+		"BulkRequest": BulkRequest{}, "BulkChange": control.BulkChange{}, "RunChange": control.RunChange{},
 		"Silence": reactor.Silence{}, "Rule": Rule{}, "Status": Status{}, "Instance": reactor.Instance{},
 		"Progress": reactor.Progress{}, "Part": reactor.Part{}, "Question": reactor.Question{},
 		"Approval": reactor.Approval{}, "Answer": approval.Answer{}, "HistoryEntry": reactor.HistoryEntry{}, "AuditEntry": audit.Listed{},
