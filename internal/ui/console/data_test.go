@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/testrig/highstate"
 	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/reactor"
@@ -47,6 +49,11 @@ func TestDataCanBeRead(t *testing.T) {
 		b.look("event-" + name)
 	}
 
+	t.Log("such an event can be tried as it is, too")
+	b.open(fmt.Sprint("/try?event=", slices.MinFunc(n.Events("salt/job/2/*"), bySize).Seq))
+	b.follow(".try button")
+	b.see("#plans", "Tried as the stored event", "matches")
+
 	t.Log("a run's page fetches its event when that is unfolded, and keeps it through a refresh")
 	b.open("/runs/" + n.AwaitRuns(reactor.Query{Rule: "returned", Minion: "web01"}, 1)[0].ID)
 	b.click(".trigger summary")
@@ -70,6 +77,8 @@ func TestDataCanBeRead(t *testing.T) {
 	b.see("#runs", "blue-0017", "blue-0018", "green-0017")
 	b.expect(`[...document.querySelectorAll("#runs .key")].some((cell) => cell.scrollWidth > cell.clientWidth)`, "false")
 	b.look("long-names")
+	b.follow("#runs code[title*=green]")
+	b.see(".facts", fmt.Sprintf(host, "green", "0017"))
 
 	t.Log("rules can be searched and sorted, and their charts share a scale")
 	b.open("/rules?sort=runs")
@@ -83,6 +92,8 @@ func TestDataCanBeRead(t *testing.T) {
 	b.see("#rules", "No rule fits this search")
 	b.look("rules-none")
 }
+
+func bySize(a, b bus.Event) int { return len(a.Data) - len(b.Data) }
 
 // leavesOf returns all text that a tree shows when it is unfolded, and counts its nodes.
 func leavesOf(nodes []*treeNode, text *strings.Builder) (count int) {

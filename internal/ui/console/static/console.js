@@ -24,10 +24,16 @@ function moveByKey(event) {
   target.focus();
 }
 
+// A shortened name lies above its row's link, so that its title shows. A click on it still follows the link.
+function followRow({ target }) {
+  if (target.matches(".list code[title]") && !target.closest("a")) target.closest("tr").querySelector(".whole-row")?.click();
+}
+
 showLocalTimes(document);
 guardForms();
 loadWhenUnfolded();
 addEventListener("keydown", moveByKey);
+addEventListener("click", followRow);
 if ($("#freshness")) keepFresh();
 if ($("#feed[data-newest]")) followEvents($("#feed"));
 if ($("#zone")) $("#zone").textContent = $("[name=zone]").value = Intl.DateTimeFormat().resolvedOptions().timeZone;
