@@ -71,14 +71,15 @@ func AuditRecordOf(ev event.Event, clean func(string) string) (record audit.Reco
 		return record, false
 	}
 	entry := sender.Did(audit.Send, ev.Tag)
-	entry.Detail = "event " + ev.ID
 	if ev.Source == event.SourceManual {
 		entry.Action = audit.Start
 		entry.Target = strings.TrimPrefix(ev.Tag, ruleset.ManualPrefix)
-		entry.Detail += ": " + string(ev.Masked().Data)
+		entry.Detail = string(ev.Masked().Data)
 	}
+	entry = entry.Cleaned(clean)
+	entry.Detail = strings.TrimSuffix("event "+ev.ID+": "+entry.Detail, ": ")
 	entry.Time = ev.Time
-	return audit.Record{ID: event.DeriveID(ev.ID, strconv.FormatUint(ev.Seq, 10)), Entry: entry.Cleaned(clean)}, true
+	return audit.Record{ID: event.DeriveID(ev.ID, strconv.FormatUint(ev.Seq, 10)), Entry: entry}, true
 }
 
 func (e *Engine) addRecord(record audit.Record) {

@@ -33,7 +33,7 @@ func (e *Engine) noteProgress(runs []*openRun) {
 			e.effects.Progress = append(e.effects.Progress, run.progress())
 		}
 		if isNews && e.hasFollowedQuestions(run) {
-			e.effects.Asking = append(e.effects.Asking, run.Clone())
+			e.effects.Asking = append(e.effects.Asking, run.withQuestionsOnly())
 		}
 	}
 }

@@ -222,6 +222,17 @@ func (r *Run) QuestionsInSlack() []*approval.Question {
 	return slices.DeleteFunc(r.questions(), func(q *approval.Question) bool { return !q.Slack })
 }
 
+// withQuestionsOnly returns a copy for followers. A Clone would cost each commit of a rollout all its parts.
+func (r *Run) withQuestionsOnly() *Run {
+	c := *r
+	c.Steps = nil
+	c.Tries = nil
+	for _, q := range r.QuestionsInSlack() {
+		c.Steps = append(c.Steps, Step{Question: q})
+	}
+	return &c
+}
+
 func (e *Engine) hasFollowedQuestions(run *openRun) bool {
 	return e.followsQuestions && len(run.QuestionsInSlack()) > 0
 }

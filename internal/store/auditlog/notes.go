@@ -27,10 +27,11 @@ type Notes struct {
 	logger *slog.Logger
 	wake   chan struct{}
 
-	mu      sync.Mutex
-	waiting []audit.Record
-	stored  chan struct{} // closed once all of waiting has been dealt with
-	isAway  bool          // the last write has failed
+	mu        sync.Mutex
+	waiting   []audit.Record
+	stored    chan struct{} // closed once all of waiting has been dealt with
+	isStopped bool
+	isAway    bool // the last write has failed
 }
 
 // Notes returns a writer, which stores nothing until Run.
@@ -58,7 +59,7 @@ func (n *Notes) Add(entry audit.Entry) {
 func (n *Notes) enqueue(record audit.Record) <-chan struct{} {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if len(n.waiting) >= maxWaiting {
+	if n.isStopped || len(n.waiting) >= maxWaiting {
 		n.logLost(record)
 		return nil
 	}
@@ -89,6 +90,9 @@ func (n *Notes) Run(ctx context.Context) {
 		}
 		n.flush(writing)
 	}
+	n.mu.Lock()
+	n.isStopped = true
+	n.mu.Unlock()
 	n.flush(writing)
 }
 

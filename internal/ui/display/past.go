@@ -69,7 +69,7 @@ func (p *Printer) question(indent, runID string, q *reactor.Approval) {
 		p.Linef("%sit is asked again, since the rule was edited after the last approval", indent)
 	}
 	if q.NeedsPerson() {
-		p.Linef("%sit takes %s", indent, Safe(q.Terms.String()))
+		p.Linef("%sit takes %s", indent, Safe(q.String()))
 	}
 	p.Linef("%s%s", indent, p.Dim(approveCommand(runID, q)))
 }
