@@ -69,7 +69,7 @@ func headingOf(q *approval.Question) string {
 	if q.IsRenewed {
 		heading += " It is asked again, as the rule has changed."
 	}
-	if terms := q.Terms.String(); terms != "" {
+	if terms := fmt.Sprint(q.Terms); terms != "" {
 		heading += " It takes " + terms + "."
 	}
 	return heading

@@ -142,7 +142,7 @@ func TestAnAcknowledgedClickSurvivesACrash(t *testing.T) {
 func TestAClickMayReachAStandby(t *testing.T) {
 	mostlyWaits(t)
 	server := natrontest.StartNATS(t, 1, "")[0]
-	w := newWorkspace(t, 3)
+	w := newWorkspace(t, 4)
 	c := &cluster{}
 	for i := range instanceNames {
 		c.instances = append(c.instances, w.newInstance("bus: {url: nats://"+server.Address+", replicas: 1}"))
@@ -161,9 +161,16 @@ func TestAClickMayReachAStandby(t *testing.T) {
 		t.Fatal("both clicks went to one instance")
 	}
 	w.awaitConnections(1)
-	standby.Eventually(standby.Ready)
-	awaitApproved(standby, questions[0])
-	awaitApproved(standby, questions[1])
+
+	t.Log("a click waits out the takeover")
+	duringTakeover := w.approve(questions[3])
+	w.until("an ack, and after an error a word that it counts", func() bool {
+		got := duringTakeover.Outcome()
+		return got.Acked && (!got.Late || len(got.Replies) > 0 && strings.Contains(got.Replies[0].Text, "The click counts"))
+	})
+	for _, i := range []int{0, 1, 3} {
+		awaitApproved(standby, questions[i])
+	}
 	w.until("only the third still has buttons", func() bool {
 		return !slices.ContainsFunc(w.Messages(), func(m slacktest.Message) bool {
 			return m.Channel != questions[2].Channel && m.Buttons() != nil
@@ -173,6 +180,14 @@ func TestAClickMayReachAStandby(t *testing.T) {
 	t.Log("a click that cannot be stored is not acknowledged, and its user is told")
 	server.Kill()
 	click := w.approve(questions[2])
+	command, err := w.Command(ada, "/natron silence add ask")
+	must(t, err)
+	w.until("the command is answered", func() bool {
+		return slices.ContainsFunc(command.Outcome().Replies, func(r slacktest.Reply) bool { return strings.Contains(r.Text, "may or may not") })
+	})
+	if got := command.Outcome(); len(got.Replies) > 1 && !strings.Contains(got.Replies[0].Text, "not done yet") {
+		t.Errorf("the command came to %+v", got)
+	}
 	w.until("a reply", func() bool { return len(click.Outcome().Replies) > 0 })
 	standby.AwaitLog("may not have been stored", 1)
 	if got := click.Outcome(); got.Acked || got.Replies[0].InChannel || !strings.Contains(got.Replies[0].Text, "That failed") {

@@ -27,18 +27,20 @@ type command struct {
 	doc   string
 	// run returns the reply. It asks control before it tells anything of the service.
 	run func(context.Context, *request) (string, error)
+	// changes is false for one that only reads.
+	changes bool
 }
 
 func commands() []command {
 	return []command{
-		{"run", "RULE [NAME=VALUE…] [--minion ID] [--now]", "starts a rule", startRule},
-		{"runs", "[--rule NAME] [--status STATUS] [--minion ID]", "lists the latest runs", listRuns},
-		{"runs show", "ID", "shows the steps of a run", showRun},
-		{"minion", "ID", "says how a minion stands", showMinion},
-		{"silence", "", "lists the silences", listSilences},
-		{"silence add", "[RULE [KEY]] [--minion GLOB] [--for 1h] [--defer] [--reason TEXT]", "holds runs back", addSilence},
-		{"silence remove", "ID", "lifts a silence", removeSilence},
-		{"help", "", "shows this", help},
+		{name: "run", usage: "RULE [NAME=VALUE…] [--minion ID] [--now]", doc: "starts a rule", run: startRule, changes: true},
+		{name: "runs", usage: "[--rule NAME] [--status STATUS] [--minion ID]", doc: "lists the latest runs", run: listRuns},
+		{name: "runs show", usage: "ID", doc: "shows the steps of a run", run: showRun},
+		{name: "minion", usage: "ID", doc: "says how a minion stands", run: showMinion},
+		{name: "silence", doc: "lists the silences", run: listSilences},
+		{name: "silence add", usage: "[RULE [KEY]] [--minion GLOB] [--for 1h] [--defer] [--reason TEXT]", doc: "holds runs back", run: addSilence, changes: true},
+		{name: "silence remove", usage: "ID", doc: "lifts a silence", run: removeSilence, changes: true},
+		{name: "help", doc: "shows this", run: help},
 	}
 }
 
@@ -89,7 +91,7 @@ type commandPayload struct {
 	ResponseURL string `json:"response_url"`
 }
 
-const notDoneYet = "This is not done yet. If no answer follows within a minute, check with " + commandName + " runs."
+const notDoneYet = "This is not done yet. If no answer follows within a minute, check whether it has taken effect."
 
 // handleCommand answers in the ack if it can. If the work takes longer, the ack says
 // so: the error that Slack would show has people type the command again.
@@ -126,10 +128,13 @@ func answer(ctx context.Context, caller *control.Caller, typed, key string) stri
 		reply = fmt.Sprintf("Nothing was done: %v.\n%s", err, c.synopsis())
 		err = caller.RequireRole(commandName) // control has not been asked, and a stranger must be on record
 	}
-	if err != nil {
-		return explain(caller, err)
+	switch {
+	case err == nil:
+		return reply
+	case isUncertain(err) && !c.changes:
+		return fmt.Sprintf("That failed: %v.", err)
 	}
-	return reply
+	return explain(caller, err)
 }
 
 // pick returns the command with the longest name that typed begins with, and leaves the other words in r.
