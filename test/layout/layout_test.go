@@ -99,8 +99,8 @@ func TestDirectImports(t *testing.T) {
 		why    string
 	}{
 		{"cmd/natron", append([]string{"sinks/...", "rules/sls", "internal/salt/..."}, storage...), "internal/service does the wiring"},
-		{"internal/ui/api", append([]string{"internal/ui/console"}, storage...), "a door goes through internal/control"},
-		{"internal/ui/console", append([]string{"internal/ui/api"}, storage...), "a door goes through internal/control"},
+		{"internal/ui/api", append([]string{"internal/ui/console", "internal/ui/chat/..."}, storage...), "a door goes through internal/control"},
+		{"internal/ui/console", append([]string{"internal/ui/api", "internal/ui/chat/..."}, storage...), "a door goes through internal/control"},
 		{"internal/ui/chat/...", append([]string{"internal/ui/api", "internal/ui/console", "sinks/..."}, storage...), "a door goes through internal/control"},
 		{"internal/control", []string{"internal/ui/...", "net/http"}, "control knows nothing of its doors"},
 	} {
