@@ -43,6 +43,8 @@ type EventSearch struct {
 	After uint64
 	// MaxTime, if set, ends the page early. With a Where, it is 10 seconds at most.
 	MaxTime time.Duration
+	// MaxScanned, if set, ends the page once it has looked at so many events.
+	MaxScanned int
 }
 
 // IsPaged reports whether the search may end before the oldest event.
@@ -142,7 +144,8 @@ func (c *Caller) fillPage(ctx context.Context, search EventSearch) (FoundEvents,
 		}
 		// However slow, each search gets past one event, so that paging ends.
 		isOutOfTime := search.MaxTime > 0 && page.Scanned > 0 && time.Since(began) > search.MaxTime
-		if isFull := search.isFull(len(page.Items)); isFull || isOutOfTime {
+		hasSeenEnough := search.MaxScanned > 0 && page.Scanned == search.MaxScanned
+		if isFull := search.isFull(len(page.Items)); isFull || isOutOfTime || hasSeenEnough {
 			page.Next = strconv.FormatUint(reached.Seq, 10)
 			if !isFull {
 				page.StoppedAt = reached.Time

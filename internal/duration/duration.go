@@ -51,11 +51,16 @@ func Format(d time.Duration) string {
 // ParseTime reads a time or a date, in the local zone unless it names one. It
 // also reads a duration, which relative turns into a time.
 func ParseTime(s string, relative func(time.Duration) time.Time) (time.Time, error) {
+	return ParseTimeIn(time.Local, s, relative)
+}
+
+// ParseTimeIn is ParseTime with another zone for the local one.
+func ParseTimeIn(zone *time.Location, s string, relative func(time.Duration) time.Time) (time.Time, error) {
 	if d, err := Parse(s); err == nil {
 		return relative(d), nil
 	}
 	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", time.DateOnly} {
-		if t, err := time.ParseInLocation(layout, s, time.Local); err == nil {
+		if t, err := time.ParseInLocation(layout, s, zone); err == nil {
 			return t, nil
 		}
 	}

@@ -72,6 +72,7 @@ func (s *Service) openAdmin(l *listener.Listener) (part, error) {
 		Control:  s.control,
 		Activity: s.activity,
 		URL:      s.project.config.Admin.URL,
+		Watch:    s.fleetWatch(),
 		Logger:   s.log,
 	})
 	if err != nil {
@@ -105,4 +106,8 @@ type observers struct {
 func (o observers) RunEnded(run reactor.Run) {
 	o.Metrics.RunEnded(run)
 	o.activity.RunEnded(run)
+}
+
+func (s *Service) fleetWatch() console.Watch {
+	return console.Watch{HasMaster: s.project.master != nil, HasLostAfter: s.project.config.Fleet.LostAfter > 0}
 }

@@ -77,11 +77,11 @@ func (v *visitor) crawl() []offer {
 }
 
 func TestPagesOfferOnlyWhatMayBeDone(t *testing.T) {
-	changes := []string{"Approve", "Cancel", "Deny", "Dismiss", "Dry run", "Lift", "Retry", "Silence", "Silence…", "Start…"}
+	changes := []string{"Approve", "Cancel", "Cancel…", "Deny", "Dismiss", "Dismiss…", "Dry run", "Hold…", "Lift", "Retry", "Retry…", "Silence", "Silence…", "Start…"}
 	for _, user := range []string{"viewer", "operator", "root"} {
 		t.Run(user, func(t *testing.T) {
 			s := startSite(t, team)
-			s.filledIn("FAILED ASKING RESERVED SILENCE")
+			s.filledIn("FAILED ASKING RESERVED SILENCE MINION")
 			s.Run("run", "shared", "--now", "--wait") // it fails, with its window closed
 			browser := s.signedIn(tokenOf(user))
 			browser.want(http.StatusOK, "GET /runs", ">"+user+"<")

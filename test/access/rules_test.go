@@ -100,6 +100,17 @@ var consoleRules = []rule{
 	{operator, "POST /runs/ASKING/approve"},
 	{operator, "POST /runs/ASKING/deny"},
 
+	{operator, "POST /bulk/retry/preview run=FAILED"},
+	{operator, "POST /bulk/dismiss/preview all=on&rule=fails"},
+	{operator, "POST /bulk/cancel/preview run=ASKING"},
+	{operator, "POST /bulk/retry run=FAILED"},
+	{operator, "POST /bulk/dismiss run=FAILED"},
+	{operator, "POST /bulk/cancel run=ASKING"},
+	{viewer, "GET /bulk/no-such-report"},
+
+	{viewer, "GET /fleet"},
+	{viewer, "GET /minion?id=MINION"},
+
 	{viewer, "GET /silences"},
 	{viewer, "GET /audit"},
 	{operator, "POST /silences rule=other&for=1h"},
@@ -135,4 +146,4 @@ var slackRules = []rule{
 }
 
 // notFound has the requests that lead to no page here, even for those who may make them.
-var notFound = []string{"GET /no-such-page", "GET /login/oidc", "GET /login/callback"}
+var notFound = []string{"GET /no-such-page", "GET /bulk/no-such-report", "GET /login/oidc", "GET /login/callback"}

@@ -133,6 +133,12 @@ const plantedData = `{
 	"line": "mysql -pcanary-joined shop", "words": ["deploy", "--password", "canary-option"]
 }`
 
+// plantedHighstate is a real one, or with "test=True" for ARGS a test run.
+const plantedHighstate = `{"id": "web01", "cmd": "_return", "jid": "1", "fun": "state.apply", "fun_args": [ARGS], "retcode": 2, "return": {
+	"file_|-conf_|-/etc/app.conf_|-managed": {"result": true, "__run_num__": 0, "changes": {"diff": "@@ -1 +1 @@\n-password = canary-old\n+password = canary-diff\n"}},
+	"cmd_|-load_|-mysql -pcanary-name shop_|-run": {"result": false, "__run_num__": 1, "changes": {}, "comment": "cannot reach postgres://me:canary-cause@db.test"}
+}}`
+
 // A visitor is one user at the API and the console.
 type visitor struct {
 	t          *testing.T
@@ -274,6 +280,9 @@ func TestNoMaskedValueReachesAViewer(t *testing.T) {
 	s := newMaskedSite(t, strings.ReplaceAll(copyingRules, "RECEIVER", receiver.URL))
 	s.Start()
 	s.MustRun("send", "plant/1", plantedData)
+	for _, args := range []string{"", `"test=True"`} {
+		s.MustRun("send", "salt/job/1/ret/web01", strings.Replace(plantedHighstate, "ARGS", args, 1))
+	}
 	operator := s.visitor(operatorToken)
 	operator.ask(http.MethodPost, "/api/v1/rules/look-up/run", `{"inputs": {"field": "adminPass"}}`)
 	failed := s.AwaitRuns(reactor.Query{Rule: "copy"}, 1)[0]
@@ -309,11 +318,21 @@ func TestNoMaskedValueReachesAViewer(t *testing.T) {
 	wantIn(t, "the rules", pages["/rules"], `data.token_type == "bearer" && data.token == "********"`, "${{ toBase64(data.dbPwd) }}")
 	wantIn(t, "the event's page", pages["/events/1"], "broken-if", "compare-literal")
 	wantIn(t, "the status", pages["/api/v1/status"], "only an admin")
+	wantIn(t, "the fleet", pages["/fleet"], "cannot reach postgres://me:********@db.test")
+	wantIn(t, "the minion's page", pages["/minion?id=web01"], "+password = ********", "would change 1 state", "could not use ********")
 	operator.crawl()
 
 	// A right guess and a wrong one get the same answer.
 	for what, answerTo := range map[string]func(guess string) string{
 		"a tag": func(guess string) string { return viewer.get("/api/v1/events?tag=copied/" + guess + "*") },
+		"a key, for a change to many": func(guess string) string {
+			preview, _ := operator.ask(http.MethodPost, "/bulk/retry/preview", "all=on&key=db-"+guess)
+			return formNonce.ReplaceAllString(strings.ReplaceAll(preview, "db-"+guess, ""), "")
+		},
+		"an event's data": func(guess string) string {
+			page := viewer.get("/events?tag=plant&where=" + url.QueryEscape(`data.dbPwd startsWith "`+guess+`"`))
+			return formNonce.ReplaceAllString(page, "")
+		},
 		"a var": func(guess string) string { return viewer.try(`{"tag": "plant/1", "data": {"guess": "` + guess + `"}}`) },
 	} {
 		right := strings.ReplaceAll(answerTo("can"), `"can"`, "")
@@ -321,6 +340,10 @@ func TestNoMaskedValueReachesAViewer(t *testing.T) {
 		if right != wrong {
 			t.Errorf("a right guess at %s gets:\n%s\nand a wrong one:\n%s", what, right, wrong)
 		}
+	}
+	for _, path := range []string{"/bulk/dismiss/preview", "/bulk/dismiss"} {
+		answer, _ := operator.ask(http.MethodPost, path, "run="+failed.ID)
+		wantIn(t, path, answer, "1 run", "db-********")
 	}
 	operator.ask(http.MethodPost, "/api/v1/silences", `{"rule": "each-token", "key": "can*", "until": "2999-01-01T00:00:00Z"}`)
 	wantIn(t, "the silences", viewer.get("/api/v1/silences"), "can*")
@@ -377,7 +400,7 @@ func TestNoMaskedValueComesBackFromSalt(t *testing.T) {
 	stored, _ := admin.fetch(http.MethodGet, "/api/v1/events?unmasked=true&tag=salt/job/*", "")
 	wantIn(t, "Salt's events", stored, `"return":"canary-key"`, "false canary-grain")
 	wantIn(t, "the message", messages[0].Text, "false ********")
-	viewer.crawl()
+	wantIn(t, "the minion's grains", viewer.crawl()["/minion?id=web01"], "saltversion", `<b>password</b> <span class="text">"********"`)
 
 	const needsMaster = `{"tag": "plant/master", "data": {}}`
 	refused := viewer.try(needsMaster)

@@ -4,6 +4,7 @@
 //
 // A new page gets these without asking:
 //   - Each element with an id and data-fresh is kept up to date, as are the banners.
+//     A large part of one can be sent only when it has changed (version.go).
 //   - A posted form is safe to send twice (once.go), and outlasts the session.
 //   - Control characters in its text are written out (escape.go).
 //   - It can use the templates in parts/, such as "tree", "states" and "name".
@@ -21,6 +22,8 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/klauspost/compress/gzhttp"
+
 	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/internal/sso"
 	"github.com/natron/natron/internal/ui/web"
@@ -29,12 +32,13 @@ import (
 //go:embed pages parts static
 var files embed.FS
 
-// Config is what the console shows. All fields but URL are required.
+// Config is what the console shows. All fields but URL and Watch are required.
 type Config struct {
 	Control  *control.Control
 	Activity *Activity
 	// URL is the console's address as people reach it, which may be a proxy's.
 	URL    string
+	Watch  Watch
 	Logger *slog.Logger
 }
 
@@ -44,7 +48,9 @@ type console struct {
 	public   *url.URL
 	sso      sso.Client
 	log      *slog.Logger
+	watch    Watch
 	posts    posts
+	reports  reports
 }
 
 // A visit is a request of someone who has signed in.
@@ -70,6 +76,7 @@ func New(cfg Config) (http.Handler, error) {
 		control:  cfg.Control,
 		activity: cfg.Activity,
 		public:   public,
+		watch:    cfg.Watch,
 		log:      cfg.Logger,
 	}
 	mux := http.NewServeMux()
@@ -77,7 +84,11 @@ func New(cfg Config) (http.Handler, error) {
 		mux.Handle(pattern, h)
 	}
 	for pattern, h := range c.routes() {
-		mux.Handle(pattern, c.guard(h))
+		handler := c.guard(h)
+		if pattern == fleetRoute { // a map of 10,000 minions shrinks to a tenth
+			handler = gzhttp.GzipHandler(handler)
+		}
+		mux.Handle(pattern, handler)
 	}
 
 	sameSite := http.NewCrossOriginProtection()
@@ -96,32 +107,43 @@ func New(cfg Config) (http.Handler, error) {
 	}), nil
 }
 
+const fleetRoute = "GET /fleet"
+
 func (c *console) routes() map[string]func(visit) error {
 	return map[string]func(visit) error{
-		"GET /{$}":                   func(v visit) error { return v.goTo("/runs") },
-		"GET /frame":                 c.showFrame,
-		"GET /events/{seq}/data":     c.showEventData,
-		"GET /runs":                  c.listRuns,
-		"GET /runs/{id}":             c.showRun,
-		"POST /runs/{id}/{action}":   c.changeRun,
-		"GET /events":                c.listEvents,
-		"GET /events/live":           c.newEvents,
-		"GET /events/{seq}":          c.showEvent,
-		"GET /rules":                 c.listRules,
-		"GET /rules/{name}/run":      c.startForm,
-		"POST /rules/{name}/run":     c.start,
-		"GET /try":                   c.tryForm,
-		"POST /try":                  c.try,
-		"GET /audit":                 c.listAudit,
-		"GET /silences":              c.listSilences,
-		"POST /silences":             c.addSilence,
-		"POST /silences/{id}/remove": c.removeSilence,
-		"POST /logout":               c.logout,
-		"/":                          func(visit) error { return errNoPage },
+		"GET /{$}":                    func(v visit) error { return v.goTo("/runs") },
+		"GET /frame":                  c.showFrame,
+		"GET /events/{seq}/data":      c.showEventData,
+		"GET /runs":                   c.listRuns,
+		"GET /runs/{id}":              c.showRun,
+		"POST /runs/{id}/{action}":    c.changeRun,
+		"POST /bulk/{action}/preview": c.previewBulk,
+		"POST /bulk/{action}":         c.changeBulk,
+		"GET /bulk/{id}":              c.showReport,
+		fleetRoute:                    c.showFleet,
+		"GET /minion":                 c.showMinion,
+		"GET /events":                 c.listEvents,
+		"GET /events/live":            c.newEvents,
+		"GET /events/{seq}":           c.showEvent,
+		"GET /rules":                  c.listRules,
+		"GET /rules/{name}/run":       c.startForm,
+		"POST /rules/{name}/run":      c.start,
+		"GET /try":                    c.tryForm,
+		"POST /try":                   c.try,
+		"GET /audit":                  c.listAudit,
+		"GET /silences":               c.listSilences,
+		"POST /silences":              c.addSilence,
+		"POST /silences/{id}/remove":  c.removeSilence,
+		"POST /logout":                c.logout,
+		"/":                           func(visit) error { return errNoPage },
 	}
 }
 
 var errNoPage = control.Mark(control.NotFound, errors.New("there is no such page"))
+
+func invalid(format string, args ...any) error {
+	return control.Mark(control.Invalid, fmt.Errorf(format, args...))
+}
 
 func (c *console) guard(h func(visit) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -132,7 +154,7 @@ func (c *console) guard(h func(visit) error) http.Handler {
 		}
 		v := visit{Request: r, w: w, caller: caller}
 		if err := r.ParseForm(); err != nil {
-			c.showError(v, control.Mark(control.Invalid, fmt.Errorf("read the form, which may hold up to 10 MiB: %w", err)))
+			c.showError(v, invalid("read the form, which may hold up to 10 MiB: %w", err))
 			return
 		}
 		if err := c.posts.handleOnce(v, h); err != nil {

@@ -129,7 +129,8 @@ func TestPagingAndRestart(t *testing.T) {
 	n.Start()
 	c := signedIn(t, n)
 
-	for path, item := range map[string]string{"/runs?rule=quick": `<code>(web\d+)`, "/runs?key=web": `<code>(web\d+)`, "/events?tag=quick": `data-seq="(\d+)"`} {
+	const key = `class="key[^>]*><code>(web\d+)`
+	for path, item := range map[string]string{"/runs?rule=quick": key, "/runs?key=web": key, "/events?tag=quick": `data-seq="(\d+)"`} {
 		got := c.walk(path, item)
 		if distinct := slices.Compact(slices.Sorted(slices.Values(got))); len(got) != runs || len(distinct) != runs {
 			t.Errorf("the pages of %s have %d items, %d of them distinct; want %d", path, len(got), len(distinct), runs)

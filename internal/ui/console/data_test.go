@@ -77,7 +77,7 @@ func TestDataCanBeRead(t *testing.T) {
 	b.see("#runs", "blue-0017", "blue-0018", "green-0017")
 	b.expect(`[...document.querySelectorAll("#runs .key")].some((cell) => cell.scrollWidth > cell.clientWidth)`, "false")
 	b.look("long-names")
-	b.follow("#runs code[title*=green]")
+	b.follow("#runs .key code[title*=green]")
 	b.see(".facts", fmt.Sprintf(host, "green", "0017"))
 
 	t.Log("rules can be searched and sorted, and their charts share a scale")

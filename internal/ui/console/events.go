@@ -9,7 +9,6 @@ import (
 
 	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/internal/event"
-	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/offline/plan"
 	"github.com/natron/natron/reactor"
 )
@@ -21,44 +20,76 @@ const (
 	scanTime   = 2 * time.Second
 )
 
+// eventFilters name all that narrows a list of events.
+var eventFilters = []string{"tag", "minion", "since", "until", "zone", "where"}
+
 type feed struct {
-	control.EventPage
-	Tag  string
+	control.FoundEvents
+	Filter  filterForm
+	Filters []field
+	// Events are the Items, with their data unless that is large.
+	Events  []control.FoundEvent
+	Minions shortNames
+	// Older leads to the next page, and First back to the first.
+	Older, First string
+	// Cut says that a bound ended the search.
+	Cut  bool
 	Live bool
 }
 
-// filterPattern returns the glob for what is typed in a filter. Text in double
-// quotes must be all there is, and other text without wildcards may stand anywhere.
-func filterPattern(filter string) string {
-	isQuoted := len(filter) >= 2 && strings.HasPrefix(filter, `"`) && strings.HasSuffix(filter, `"`)
-	switch {
-	case isQuoted:
-		return glob.Quote(filter[1 : len(filter)-1])
-	case hasWildcard(filter):
-		return filter
+// scanEvents fills a page with the newest events that fit the visit's filter, between
+// two sequence numbers. Both are left out, and zero is no bound. A mistake in the
+// filter is no error: the feed's Filter has it.
+func scanEvents(v visit, after, before uint64) (f feed, err error) {
+	f = feed{Filter: readFilter(v), Filters: v.given(eventFilters...)}
+	if !f.Filter.IsValid() {
+		return f, nil
 	}
-	return "*" + filter + "*"
-}
-
-func hasWildcard(text string) bool { return strings.ContainsAny(text, "*?[") }
-
-// exactly returns the filter that finds text and nothing else.
-func exactly(text string) string { return `"` + text + `"` }
-
-// scanEvents fills a page with the newest events that fit the visit's filter,
-// between two sequence numbers. Both are left out, and zero is no bound.
-func scanEvents(v visit, after, before uint64) (feed, error) {
-	tag := v.text("tag")
-	found, err := v.caller.ScanEvents(v.Context(), control.EventScan{
-		Tag:        filterPattern(tag),
+	search := control.EventSearch{
+		EventFilter: control.EventFilter{
+			Tag:    filterPattern(v.text("tag")),
+			Minion: f.Filter.minion,
+			Since:  f.Filter.since,
+			Until:  f.Filter.until,
+			Where:  v.text("where"),
+		},
+		Paging:     control.Paging{Limit: pageSize},
 		After:      after,
-		Before:     before,
-		PageSize:   pageSize,
 		MaxScanned: maxScanned,
 		MaxTime:    scanTime,
-		MaxData:    maxShown,
-	})
-	return feed{EventPage: found, Tag: tag}, err
+	}
+	if before > 0 {
+		search.Cursor = strconv.FormatUint(before, 10)
+	}
+	f.FoundEvents, err = v.caller.SearchEvents(v.Context(), search)
+	if err != nil && control.KindOf(err) == control.Invalid { // all else has been checked
+		f.Filter.problems["where"] = strings.TrimPrefix(err.Error(), "where: ")
+		return f, nil
+	}
+	if err != nil {
+		return f, err
+	}
+	if f.Next != "" {
+		f.Older = linkWith("/events", append(f.Filters, field{Name: "before", Text: f.Next}))
+	}
+	f.Cut = !f.StoppedAt.IsZero()
+	f.Minions = shortenBy(f.Items, func(e control.FoundEvent) string { return e.Minion })
+	f.Events, err = withSmallData(f.Items)
+	return f, err
+}
+
+// withSmallData leaves large data out. Masking reads all of that, which a list cannot afford.
+func withSmallData(events []control.FoundEvent) (_ []control.FoundEvent, err error) {
+	for i, e := range events {
+		if e.DataSize > maxShown {
+			continue
+		}
+		events[i].Event, err = e.Open()
+		if err != nil {
+			return nil, err
+		}
+	}
+	return events, nil
 }
 
 // sequence reads an event's sequence number. Anything else is zero, which no event has.
@@ -76,8 +107,11 @@ func (c *console) listEvents(v visit) error {
 	if err != nil {
 		return err
 	}
-	f.Live = before == 0
-	return c.render(v, page{Name: "events", Section: "events", Title: "Events", Body: f})
+	f.Live = before == 0 && f.Filter.until.IsZero() && f.Filter.IsValid()
+	if before > 0 {
+		f.First = v.without("before")
+	}
+	return c.render(v, page{Name: "events", Section: "events", Title: "Events", Status: f.Filter.status(), Body: f})
 }
 
 // newEvents answers the live feed with rows. It is polled, since a browser gives
@@ -85,6 +119,9 @@ func (c *console) listEvents(v visit) error {
 func (c *console) newEvents(v visit) error {
 	f, err := scanEvents(v, sequence(v.FormValue("after")), 0)
 	if err != nil {
+		return err
+	}
+	if err := f.Filter.check(); err != nil {
 		return err
 	}
 	v.w.Header().Set("Natron-Newest", strconv.FormatUint(f.Newest, 10))

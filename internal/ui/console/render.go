@@ -45,10 +45,17 @@ type frame struct {
 // statusTimeout keeps pages coming while no instance is in charge.
 const statusTimeout = time.Second
 
-func (c *console) render(v visit, p page) error {
+func statusOf(v visit) control.Status {
 	ctx, cancel := context.WithTimeout(v.Context(), statusTimeout)
 	defer cancel()
 	service, _ := v.caller.Status(ctx) // the banners need only what this instance knows by itself
+	return service
+}
+
+func (c *console) render(v visit, p page) error { return renderWith(v, statusOf(v), p) }
+
+// renderWith is for a page that has needed the status itself.
+func renderWith(v visit, service control.Status, p page) error {
 	differ := slices.ContainsFunc(service.Instances, func(other reactor.Instance) bool { return other.Rules != service.Instances[0].Rules })
 	allowGoingBack(v)
 	return write(v.w, cmp.Or(p.Status, http.StatusOK), p.Name, "layout", frame{
@@ -78,33 +85,40 @@ func write(w http.ResponseWriter, status int, file, name string, data any) error
 var pages = parsePages()
 
 var helpers = template.FuncMap{
-	"base":      path.Base,
-	"cellTitle": cellTitle,
-	"clip":      display.Clip,
-	"count":     display.Count,
-	"deed":      display.Deed,
-	"effect":    display.Effect,
-	"exactly":   exactly,
-	"few":       display.FirstFew,
-	"fields":    fields,
-	"firstLine": firstLine,
-	"has":       slices.Contains[[]string],
-	"line":      line,
-	"link":      link,
-	"listed":    listed,
-	"nonce":     rand.Text,
-	"note":      display.Note,
-	"partNote":  display.PartNote,
-	"preview":   preview,
-	"quote":     glob.Quote,
-	"runKeys":   runKeys,
-	"runTook":   display.RunTook,
-	"shorten":   shorten,
-	"states":    states,
-	"tally":     display.Tally,
-	"took":      display.Took,
-	"tree":      tree,
-	"waves":     display.PlannedWaves,
+	"base":         path.Base,
+	"brief":        brief,
+	"cellTitle":    cellTitle,
+	"clip":         display.Clip,
+	"count":        display.Count,
+	"deed":         display.Deed,
+	"effect":       display.Effect,
+	"exactly":      exactly,
+	"few":          display.FirstFew,
+	"fields":       fields,
+	"firstLine":    firstLine,
+	"has":          slices.Contains[[]string],
+	"line":         line,
+	"link":         link,
+	"listed":       listed,
+	"minionFilter": minionFilter,
+	"minionPath":   minionPath,
+	"minionsPath":  minionsPath,
+	"nonce":        rand.Text,
+	"note":         display.Note,
+	"noteOn":       display.NoteOn,
+	"partNote":     display.PartNote,
+	"preview":      preview,
+	"quote":        glob.Quote,
+	"runKeys":      runKeys,
+	"runTook":      display.RunTook,
+	"selectable":   isSelectable,
+	"shorten":      shorten,
+	"states":       states,
+	"tally":        display.Tally,
+	"took":         display.Took,
+	"tree":         tree,
+	"turnedAway":   isTurnedAway,
+	"waves":        display.PlannedWaves,
 }
 
 // parsePages gives each file in pages/ the layout, and all that is in parts/.
@@ -148,6 +162,15 @@ func link(path string, pairs ...string) string {
 		}
 	}
 	return strings.TrimSuffix(path+"?"+query.Encode(), "?")
+}
+
+// linkWith is link for fields.
+func linkWith(path string, fields []field) string {
+	var pairs []string
+	for _, f := range fields {
+		pairs = append(pairs, f.Name, f.Text)
+	}
+	return link(path, pairs...)
 }
 
 // maxShown is the size past which a list does not read an event's data.

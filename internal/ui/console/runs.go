@@ -28,6 +28,13 @@ type runList struct {
 	// Long marks a scan that costs too much to be kept fresh.
 	Long     bool
 	Searched time.Time
+	// Selectable gives boxes to the rows, for the form "selection".
+	Selectable bool
+}
+
+// Minions has the short forms of those of the runs.
+func (list runList) Minions() shortNames {
+	return shortenBy(list.Runs, func(run reactor.Run) string { return run.Minion })
 }
 
 // scanRuns fills a page with the runs that follow the one named by "after".
@@ -100,26 +107,41 @@ func (v visit) without(names ...string) string {
 	return strings.TrimSuffix(v.URL.EscapedPath()+"?"+query.Encode(), "?")
 }
 
+// runFilters name all that narrows a list of runs.
+var runFilters = []string{"status", "rule", "key", "parent", "minion", "since", "until", "zone"}
+
+// runQuery has all of the filter but its glob on keys.
+func (f filterForm) runQuery() reactor.Query {
+	return reactor.Query{
+		Rule:   f.visit.text("rule"),
+		Status: f.visit.text("status"),
+		Parent: f.visit.text("parent"),
+		Minion: f.minion,
+		Since:  f.since,
+		Until:  f.until,
+	}
+}
+
 type runsView struct {
 	runList
 	reactor.Query
-	Key             string
+	Filter          filterForm
+	Filters         []field
 	Statuses, Rules []string
+	Actions         []bulkAction
+	Incomplete      string
 }
 
 // WithStatus leads to the same list under another status.
 func (view runsView) WithStatus(status string) string {
-	return link("/runs", "status", status, "rule", view.Rule, "key", view.Key, "parent", view.Parent, "minion", view.Minion)
+	others := slices.DeleteFunc(slices.Clone(view.Filters), func(f field) bool { return f.Name == "status" })
+	return linkWith("/runs", append(others, field{Name: "status", Text: status}))
 }
 
 func (c *console) listRuns(v visit) (err error) {
-	query := reactor.Query{
-		Rule:   v.text("rule"),
-		Status: v.text("status"),
-		Parent: v.text("parent"),
-		Minion: v.text("minion"),
-	}
-	view := runsView{Query: query, Key: v.text("key"), Statuses: reactor.Statuses()}
+	view := runsView{Filter: readFilter(v), Filters: v.given(runFilters...), Statuses: reactor.Statuses()}
+	view.Query = view.Filter.runQuery()
+	view.Actions = bulkActionsFor(v.caller, view.Status)
 	rules, err := v.caller.Rules()
 	if err != nil {
 		return err
@@ -131,10 +153,18 @@ func (c *console) listRuns(v visit) (err error) {
 		view.Rules = append(view.Rules, view.Rule) // it has been removed, and its runs have not
 	}
 	slices.Sort(view.Rules)
-	if view.runList, err = c.scanRuns(v, view.Query); err != nil {
-		return err
+	if view.Filter.IsValid() {
+		view.Incomplete, err = v.caller.RunsIncomplete(v.Context(), view.Query)
+		if err != nil {
+			return err
+		}
+		view.runList, err = c.scanRuns(v, view.Query)
+		if err != nil {
+			return err
+		}
 	}
-	return c.render(v, page{Name: "runs", Section: "runs", Title: "Runs", Body: view})
+	view.Selectable = len(view.Actions) > 0
+	return c.render(v, page{Name: "runs", Section: "runs", Title: "Runs", Status: view.Filter.status(), Body: view})
 }
 
 func (c *console) showRun(v visit) error {

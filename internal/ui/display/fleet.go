@@ -32,12 +32,13 @@ func (p *Printer) Minions(minions []roster.Minion) {
 			heard += " by " + m.Master
 		}
 		key := cmp.Or(string(m.Key), "-")
-		rows[i] = []string{m.ID, string(m.State), heard, key, string(m.Outcome()), applied, drift, Clip(noteOn(m), maxLine/2)}
+		rows[i] = []string{m.ID, string(m.State), heard, key, string(m.Outcome()), applied, drift, Clip(NoteOn(m), maxLine/2)}
 	}
 	p.Table([]string{"MINION", "STATE", "LAST HEARD", "KEY", "HIGHSTATE", "AT", "DRIFT", "NOTE"}, rows)
 }
 
-func noteOn(m roster.Minion) string {
+// NoteOn says why a minion's highstate fails, if it does.
+func NoteOn(m roster.Minion) string {
 	switch len(m.Failures) {
 	case 0:
 		return ""

@@ -3,6 +3,7 @@ import { $, showLocalTimes } from "./page.js";
 import { keepFresh, loadWhenUnfolded } from "./fresh.js";
 import { followEvents } from "./feed.js";
 import { guardForms } from "./forms.js";
+import { keepSelection } from "./selection.js";
 
 // A token in the fragment reaches no server's log. It is taken out of the history before it is used.
 function signInFromLink(form) {
@@ -36,6 +37,7 @@ addEventListener("keydown", moveByKey);
 addEventListener("click", followRow);
 if ($("#freshness")) keepFresh();
 if ($("#feed[data-newest]")) followEvents($("#feed"));
+if ($("#selection")) keepSelection($("#selection"));
 if ($("#zone")) $("#zone").textContent = $("[name=zone]").value = Intl.DateTimeFormat().resolvedOptions().timeZone;
 if ($("#login")) {
   signInFromLink($("#login"));

@@ -33,6 +33,7 @@ export function followEvents(feed) {
 function prepend(feed, rows) {
   for (const row of rows.children) row.classList.add("new");
   showLocalTimes(rows);
+  if (rows.querySelector(".unjudged")) $(".unjudged")?.remove();
   feed.prepend(rows);
   $("#no-events")?.remove();
   if (feed.rows.length <= maxRows) return;

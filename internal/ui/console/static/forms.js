@@ -56,6 +56,13 @@ function onSubmit(event) {
   saveDraft(true);
 }
 
+// A filter's address has only what was filled in. A time in it is meant as the page shows times, in the browser's zone.
+function tidyFilter({ target, formData }) {
+  if (!target.matches(".filter")) return;
+  for (const [name, text] of [...formData]) if (text === "") formData.delete(name);
+  if (formData.has("since") || formData.has("until")) formData.set("zone", Intl.DateTimeFormat().resolvedOptions().timeZone);
+}
+
 // Back shows a page as it was left: with the next page's text in its filter, and with forms that have been sent.
 function onShow(event) {
   if (!event.persisted) return;
@@ -69,6 +76,7 @@ export function guardForms() {
   // This keeps the browser from filling a filter in again when it loads the page anew.
   for (const form of document.querySelectorAll("form:not([method=post])")) form.setAttribute("autocomplete", "off");
   addEventListener("submit", onSubmit);
+  addEventListener("formdata", tidyFilter);
   addEventListener("pageshow", onShow);
   $("#signed-out a")?.addEventListener("click", () => saveDraft(false));
 }

@@ -26,8 +26,12 @@ function report(poller, notice, asOf) {
 // A Refusal is an answer, but not the one that was asked for. Its message is the id of a notice.
 class Refusal extends Error {}
 
+// The server leaves out the parts of a page whose versions are on show.
+const versions = () => [...document.querySelectorAll("[data-version]")].map((part) => part.dataset.version).join();
+
 export async function get(url) {
-  const response = await fetch(url, { headers: { "Natron-Refresh": "1" }, redirect: "manual", signal: AbortSignal.timeout(timeout) });
+  const headers = { "Natron-Refresh": "1", "Natron-Versions": versions() };
+  const response = await fetch(url, { headers, redirect: "manual", signal: AbortSignal.timeout(timeout) });
   if (response.type === "opaqueredirect" || response.status === 401) throw new Refusal("signed-out");
   if (!response.ok) throw new Refusal("refused");
   return response;

@@ -54,7 +54,7 @@ function morph(node, fresh) {
     node.data = fresh.data;
     return;
   }
-  if (node.matches("input[name=once], [data-loaded]")) return;
+  if (node.matches("input[name=once], [data-loaded]") || fresh.matches("[data-unchanged]")) return;
   for (const name of new Set([...node.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || value === node.getAttribute(name)) continue;
