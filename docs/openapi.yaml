@@ -747,6 +747,7 @@ components:
             since: {type: string, minLength: 1}
             until: {type: string, minLength: 1}
         dry_run: {type: boolean, description: Change nothing.}
+        as_of: {type: string, format: date-time, description: That of a dry run. A run that has been retried since then is refused.}
         by: {type: string, default: admin, description: "A name, for the record."}
         reason: {type: string, description: "Up to 1,000 bytes, for each run's history and the audit record."}
         all: {type: boolean, description: "For retry: repeat the items and minions that had succeeded, too."}
@@ -758,6 +759,7 @@ components:
       properties:
         runs: {type: array, items: {$ref: "#/components/schemas/RunChange"}, description: Oldest first.}
         incomplete: {type: string, description: "For a dry run: why the filter may have missed some."}
+        as_of: {type: string, format: date-time, description: "For a dry run: when it began."}
 
     RunChange:
       type: object

@@ -115,6 +115,7 @@ func (b *bulkCommand) send(cmd *cobra.Command, client *api.Client, request api.B
 // carryOut acts on the runs of a preview once that is confirmed, and returns it with their outcomes.
 func (b *bulkCommand) carryOut(cmd *cobra.Command, client *api.Client, preview control.BulkChange) (control.BulkChange, error) {
 	request := b.request()
+	request.AsOf = preview.AsOf
 	request.IDs = preview.IDs(control.OutcomeReady)
 	if len(request.IDs) > 0 && !b.yes {
 		if err := b.confirm(cmd, preview); err != nil {

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/reactor"
 )
 
@@ -60,6 +62,8 @@ type BulkChange struct {
 	Runs []RunChange `json:"runs"`
 	// Incomplete, unless it is empty, says why the filter may have missed some.
 	Incomplete string `json:"incomplete,omitempty"`
+	// AsOf is when a preview began. With Action.AsOf, it keeps a confirmation to the failures that were shown.
+	AsOf time.Time `json:"as_of,omitzero"`
 }
 
 // IDs returns those of the runs with an outcome.
@@ -78,11 +82,12 @@ func (c *Caller) PreviewRuns(ctx context.Context, ids []string, action Action) (
 	if err := c.requireBulk(action); err != nil {
 		return BulkChange{}, err
 	}
+	began := c.storeTime()
 	items, err := c.namedRuns(ctx, ids)
 	if err != nil {
 		return BulkChange{}, err
 	}
-	return c.preview(items, action), nil
+	return c.preview(items, action, began), nil
 }
 
 // ChangeRuns retries, dismisses or cancels each of the runs, as ChangeRun would. One
@@ -187,13 +192,17 @@ func (c *Caller) namedRuns(ctx context.Context, texts []string) ([]*bulkItem, er
 	return items, nil
 }
 
-func (c *Caller) preview(items []*bulkItem, action Action) BulkChange {
+func (c *Caller) storeTime() time.Time { return store.Of(c.service.Bus).Clock.Now() }
+
+func (c *Caller) preview(items []*bulkItem, action Action, asOf time.Time) BulkChange {
 	for _, item := range items {
 		item.refuseIf(c.objection(c.permissionToChange(item.run, action)))
 		item.refuseIf(item.run.WhyNot(action.name))
 		item.end(OutcomeReady, "")
 	}
-	return bulkChangeOf(items)
+	preview := bulkChangeOf(items)
+	preview.AsOf = asOf
+	return preview
 }
 
 func (c *Caller) permissionToChange(run engine.Candidate, action Action) Permission {
@@ -207,7 +216,7 @@ func (c *Caller) permissionToChange(run engine.Candidate, action Action) Permiss
 func (c *Caller) changeAll(ctx context.Context, items []*bulkItem, action Action) {
 	order := oldestFirst
 	if action.name == audit.Cancel {
-		order = inOrderOfCancelling
+		order = queuedFirst
 	}
 	slices.SortStableFunc(items, order)
 	var err error
@@ -221,17 +230,16 @@ func (c *Caller) changeAll(ctx context.Context, items []*bulkItem, action Action
 	}
 }
 
-// inOrderOfCancelling takes the queued runs first, from the back of the line. Otherwise
-// each cancellation would make room for a run that was to be cancelled too.
-// A parent goes before its children, or it would take their end for a failure.
-func inOrderOfCancelling(a, b *bulkItem) int {
+// queuedFirst is the order of cancelling. Otherwise the end of each run would make
+// room for one that was to be cancelled too.
+func queuedFirst(a, b *bulkItem) int {
 	rank := func(item *bulkItem) int {
 		if item.run.Status == engine.Queued {
 			return 0
 		}
 		return 1
 	}
-	return cmp.Or(cmp.Compare(rank(a), rank(b)), b.run.ID.Top().Compare(a.run.ID.Top()), oldestFirst(a, b))
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), oldestFirst(a, b))
 }
 
 func (c *Caller) changeBatch(ctx context.Context, batch []*bulkItem, action Action) error {

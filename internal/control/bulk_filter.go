@@ -26,11 +26,12 @@ func (c *Caller) PickRuns(ctx context.Context, filter RunFilter, action Action) 
 	if err := c.requireBulk(action); err != nil {
 		return BulkChange{}, err
 	}
+	began := c.storeTime()
 	items, incomplete, err := c.pickedRuns(ctx, filter, action)
 	if err != nil {
 		return BulkChange{}, err
 	}
-	preview := c.preview(items, action)
+	preview := c.preview(items, action, began)
 	preview.Incomplete = incomplete
 	return preview, nil
 }

@@ -236,7 +236,7 @@ func (q *queue) takeLane(key string) []pending {
 
 // take removes one queued run.
 func (q *queue) take(id RunID) (pending, bool) {
-	for _, list := range q.lists() {
+	for list := range q.lists {
 		p, found := list.take(func(p pending) bool { return p.id() == id })
 		if !found {
 			continue
@@ -250,21 +250,23 @@ func (q *queue) take(id RunID) (pending, bool) {
 	return pending{}, false
 }
 
-// lists returns all that holds runs, in an order that keeps that of each key.
-func (q *queue) lists() []*fifo[pending] {
-	lists := []*fifo[pending]{&q.held, &q.ready}
+// lists yields all that holds runs, in an order that keeps that of each key.
+func (q *queue) lists(yield func(*fifo[pending]) bool) {
+	if !yield(&q.held) || !yield(&q.ready) {
+		return
+	}
 	for _, lane := range q.lanes {
-		if lane != nil {
-			lists = append(lists, lane)
+		if lane != nil && !yield(lane) {
+			return
 		}
 	}
-	return append(lists, &q.backlog)
+	yield(&q.backlog)
 }
 
 // all yields the queued runs, those of each key in order.
 func (q *queue) all() iter.Seq[pending] {
 	return func(yield func(pending) bool) {
-		for _, list := range q.lists() {
+		for list := range q.lists {
 			for p := range list.all() {
 				if !yield(p) {
 					return

@@ -24,6 +24,8 @@ type BulkRequest struct {
 	DryRun bool              `json:"dry_run,omitempty"`
 	By     string            `json:"by"`
 	Reason string            `json:"reason,omitempty"`
+	// AsOf is that of a dry run. A run that has been retried since then is refused.
+	AsOf time.Time `json:"as_of,omitzero"`
 	reactor.RetryOptions
 }
 
@@ -39,7 +41,7 @@ func changeRuns(w http.ResponseWriter, r request) error {
 	if err := decode(w, r, &body); err != nil {
 		return err
 	}
-	action, err = action.Because(body.Reason).With(body.RetryOptions)
+	action, err = action.Because(body.Reason).AsOf(body.AsOf).With(body.RetryOptions)
 	if err != nil {
 		return err
 	}

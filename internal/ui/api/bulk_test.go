@@ -123,7 +123,7 @@ func TestManyRetriesKeepTheirOrderAndShareCommits(t *testing.T) {
 		t.Errorf("%d retries took %d commits", count, commits)
 	}
 
-	// Were the line cancelled from its head, each run would start in turn.
+	// Were the run that is under way cancelled first, each run would start in turn.
 	change = must(r.client.ChangeRuns(t.Context(), "cancel", BulkRequest{Filter: map[string]string{"key": "web1"}}))
 	if done := change.IDs(control.OutcomeDone); !slices.Equal(done, ids) {
 		t.Fatalf("%d of %d were cancelled", len(done), count)
@@ -156,4 +156,17 @@ func TestTheEngineRefusesOneOfABatch(t *testing.T) {
 	r.useRules(fmt.Sprintf(text, "data.n > 0"))
 	r.wantOutcomes("retry", BulkRequest{IDs: ids}, ids[0]+" done", ids[1]+" refused", ids[2]+" done")
 	r.wantOutcomes("cancel", BulkRequest{IDs: ids}, ids[0]+" done", ids[1]+" refused", ids[2]+" done")
+}
+
+func TestAConfirmationIsForTheFailuresThatWereShown(t *testing.T) {
+	r := newRig(t)
+	events := r.sendMany(2, "app/break", "{}")
+	r.awaitEnd(events...)
+	preview := must(r.client.ChangeRuns(t.Context(), "dismiss", BulkRequest{Filter: map[string]string{"rule": "broken"}, DryRun: true}))
+	ids := preview.IDs(control.OutcomeReady)
+
+	r.want(200, "POST /api/v1/runs/"+ids[0]+"/retry", "")
+	r.awaitEnd(append(events, r.sendMany(1, "app/break", "{}")...)...)
+	r.wantOutcomes("dismiss", BulkRequest{IDs: ids, AsOf: preview.AsOf}, ids[0]+" refused", ids[1]+" done")
+	r.want(200, "GET /api/v1/status", "", `"failed":2`)
 }
