@@ -23,7 +23,7 @@ func TestExamplesPlan(t *testing.T) {
 	for name, want := range map[string]string{
 		"kubernetes": "confirm-registration provision-node", "salt-lab": "provision-node", "gitops": "deploy",
 		"alerts": "mend-alert", "network": "interface-down provision-switch", "watchdog": "watch-state-run",
-		"self-heal": "accept-key reboot restart-service", "nats": "record-deploy",
+		"self-heal": "accept-key reboot restart-service", "nats": "record-deploy", "fleet": "gone",
 	} {
 		t.Run(name, func(t *testing.T) {
 			cmd := natrontest.New(t, "").Command(t.Context(), "plan", "--json", "events.jsonl")

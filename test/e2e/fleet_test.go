@@ -30,10 +30,12 @@ func TestFleet(t *testing.T) {
 	f := fleet{master, minions[0], minions[1], minions[2]}
 	t.Run("alerts", f.alerts)
 	t.Run("drift", f.drift)
+	t.Run("drift report", f.driftReport)
 	t.Run("hostile text", f.hostileText)
 	t.Run("loop", f.loop)
 	t.Run("nightly", f.nightly)
-	t.Run("watchdog", f.watchdog) // last, as it stops a minion
+	t.Run("watchdog", f.watchdog) // late, as it stops a minion
+	t.Run("gone", f.gone)
 }
 
 // payloadOf returns the body of the first delivery in an example's events.
