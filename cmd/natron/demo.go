@@ -29,7 +29,7 @@ demo needs neither, and it reads no config.`,
 		RunE: c.run,
 	}
 	cmd.Flags().StringVar(&c.dir, "dir", "", "work in this `folder`: a new or empty one, or an earlier demo's (default a new temporary one)")
-	cmd.Flags().BoolVar(&c.serve, "serve", false, "keep running afterwards, with the console")
+	cmd.Flags().BoolVar(&c.serve, "serve", false, "keep running afterwards, with the console and a made-up fleet")
 	return cmd
 }
 
@@ -49,6 +49,11 @@ func (c *demoCommand) run(cmd *cobra.Command, _ []string) error {
 	if err := report(cmd, mistakes); err != nil {
 		return err
 	}
+	if c.serve {
+		if err := svc.StoreDemoFleet(cmd.Context()); err != nil {
+			return fmt.Errorf("make up the demo's fleet: %w", err)
+		}
+	}
 
 	out := display.New(cmd.OutOrStdout())
 	return svc.RunWhile(cmd.Context(), func(ctx context.Context) error {
@@ -61,9 +66,9 @@ func (c *demoCommand) run(cmd *cobra.Command, _ []string) error {
 		}
 		out.Linef("  Commands   natron -c %s runs", project.Path())
 		out.Linef("  Console    %s", svc.SignInURL())
-		out.Linef("One run has failed, and one awaits your approval. Press Ctrl-C to stop.")
-		<-ctx.Done()
-		return nil
+		out.Linef("One run has failed, and one awaits your approval. The Fleet page has two weeks of a")
+		out.Linef("made-up fleet, with failures, drift and a lost minion. Press Ctrl-C to stop.")
+		return svc.Player(out).KeepFleetUp(ctx)
 	})
 }
 

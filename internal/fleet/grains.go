@@ -22,12 +22,16 @@ type Grains struct {
 }
 
 // NewGrains returns the grains that a master has cached, or else that elsewhere gives.
+// The demo has no master, and gives nil.
 func NewGrains(master *wire.Config, elsewhere func(minion string) map[string]any) *Grains {
 	return &Grains{master: master, elsewhere: elsewhere, cached: map[wire.GrainsFile]map[string]any{}}
 }
 
 // Of returns a minion's grains, unmasked, or nil if there are none. They must not be changed.
 func (g *Grains) Of(minion string) (map[string]any, error) {
+	if g.master == nil {
+		return g.elsewhere(minion), nil
+	}
 	file, err := g.master.FindGrains(minion)
 	if err != nil {
 		return nil, err

@@ -1,8 +1,10 @@
 package service
 
 import (
+	"context"
 	"log/slog"
 
+	"github.com/natron/natron/internal/fleet"
 	"github.com/natron/natron/internal/offline/demo"
 	"github.com/natron/natron/internal/ui/display"
 )
@@ -16,7 +18,23 @@ func OpenDemo(dir string, log *slog.Logger) (*Project, error) {
 	}
 	p := Open(configPath, log)
 	p.standInFor(demo.StoodIn, demo.Answer)
+	p.grains = fleet.NewGrains(nil, demo.Grains)
 	return p, nil
+}
+
+// StoreDemoFleet gives the store the past of the demo's fleet. Call it before the service runs.
+func (s *Service) StoreDemoFleet(ctx context.Context) error {
+	unlock, err := s.project.dataDir().Lock()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	connected, err := s.openBus(ctx)
+	if err != nil {
+		return err
+	}
+	defer connected.close()
+	return demo.StorePast(ctx, connected.Bus)
 }
 
 // Player returns what plays the demo's events to the service. Call it within RunWhile.

@@ -116,6 +116,7 @@ func TestDemo(t *testing.T) {
 		config := filepath.Join(dir, "natron.yaml")
 		wantText(t, n.MustRun("-c", config, "runs", "--status", "failed"), "cmp03.lab.test")
 		wantText(t, n.MustRun("-c", config, "runs", "--status", "waiting"), "retire-node")
+		wantDemoFleet(t, n, config)
 		out, _ := n.Run("demo", "--dir", dir)
 		wantText(t, out, "in use")
 		must(t, demo.Process.Signal(os.Interrupt))

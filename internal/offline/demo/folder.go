@@ -1,5 +1,5 @@
 // Package demo plays the kubernetes example's recorded events through a running
-// reactor, and tells what happens.
+// reactor, and tells what happens. It also makes up a fleet, with a past, for the console.
 package demo
 
 import (
@@ -19,6 +19,8 @@ const marker = ".natron-demo"
 const config = `# Written by "natron demo", which starts this folder afresh each time.
 admin:
   listen: 127.0.0.1:0
+bus:
+  retain: 30d
 reclass:
   inventory: reclass
   class_mapping: [reclass/classes/cluster/lab/mapping.yml]
@@ -38,7 +40,7 @@ func Prepare(dir string) (string, error) {
 	}
 	defer unlock()
 	in := func(name string) string { return filepath.Join(dir, name) }
-	for _, path := range []string{data.Path("bus"), in("reclass"), in("rules"), in("events.jsonl")} {
+	for _, path := range []string{data.Path("bus"), data.Path("index"), in("reclass"), in("rules"), in("events.jsonl")} {
 		if err := os.RemoveAll(path); err != nil {
 			return "", err
 		}
