@@ -3,13 +3,17 @@ package api
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/fleet"
 	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/internal/store/auditlog"
 	"github.com/natron/natron/reactor"
@@ -169,4 +173,22 @@ func TestAConfirmationIsForTheFailuresThatWereShown(t *testing.T) {
 	r.awaitEnd(append(events, r.sendMany(1, "app/break", "{}")...)...)
 	r.wantOutcomes("dismiss", BulkRequest{IDs: ids, AsOf: preview.AsOf}, ids[0]+" refused", ids[1]+" done")
 	r.want(200, "GET /api/v1/status", "", `"failed":2`)
+}
+
+func TestAFilterDoesNotPassAPartForTheWhole(t *testing.T) {
+	r := newRig(t)
+	r.awaitEnd(r.sendMany(1, "app/break", `{"id": "web1"}`)...)
+	notAFolder := filepath.Join(t.TempDir(), "file")
+	if err := os.WriteFile(notAFolder, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	unindexed := must(fleet.Open(t.Context(), fleet.Config{Bus: r.bus, Dir: filepath.Join(notAFolder, "index"), Logger: r.server.Logger}))
+	var following sync.WaitGroup
+	following.Go(func() { unindexed.Run(t.Context()) })
+	t.Cleanup(following.Wait)
+	r.server.Control = control.New(control.Config{Bus: r.bus, Reactor: r.reactor, Fleet: unindexed, Token: "sesame"})
+
+	r.want(503, "POST /api/v1/runs/dismiss", `{"filter": {"minion": "web1"}}`, "nothing was changed")
+	r.want(200, "POST /api/v1/runs/dismiss", `{"filter": {"minion": "web1"}, "dry_run": true}`, `"incomplete":"`, `"outcome":"ready"`)
+	r.want(200, "POST /api/v1/runs/dismiss", `{"filter": {"key": "web1"}}`, `"outcome":"done"`)
 }
