@@ -2,6 +2,7 @@ package fleet_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,12 +10,18 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/vmihailenco/msgpack/v5"
+
 	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/internal/event"
+	"github.com/natron/natron/internal/fleet"
 	"github.com/natron/natron/internal/fleet/roster"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/store/repair"
 	"github.com/natron/natron/internal/testrig/saltevent"
 	"github.com/natron/natron/reactor"
 )
@@ -297,4 +304,114 @@ func TestChangesReplaceTheCheckpointsBeforeThem(t *testing.T) {
 	if list := must(r.Minions(t.Context(), roster.Filter{}, control.Paging{})); list.Counts.Highstate[roster.Failed] != 100 {
 		t.Errorf("after a restart the counts are %+v", list.Counts)
 	}
+}
+
+// aMaster returns the config of one that has never run, and what writes its files.
+func aMaster(t *testing.T, options string) (config *wire.Config, write func(name string, data any)) {
+	root := t.TempDir()
+	write = func(name string, data any) {
+		path := filepath.Join(root, name)
+		err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, must(msgpack.Marshal(data)), 0o600))
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	path := filepath.Join(root, "master")
+	if err := os.WriteFile(path, []byte("root_dir: "+root+"\n"+options), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return must(wire.LoadConfig(path)), write
+}
+
+func TestAKeyEventHasTheFoldersReadAgain(t *testing.T) {
+	r := newRig(t, bus.Options{})
+	master, write := aMaster(t, "pki_dir: /pki")
+	for _, name := range []string{"minions/web1", "minions/.key_cache", "minions_pre/new", "minions_rejected/bad"} {
+		write("pki/"+name, "a key")
+	}
+	r.config.Keys = master.ListKeys
+	r.start()
+	keys := func() string {
+		var text []string
+		for _, m := range must(r.Minions(t.Context(), roster.Filter{}, control.Paging{})).Items {
+			text = append(text, m.ID+" "+string(m.Key))
+		}
+		return strings.Join(text, ", ")
+	}
+	r.await("bad rejected, new pending, web1 accepted", keys)
+	r.check(os.Remove(filepath.Join(filepath.Dir(master.Path), "pki/minions/web1")))
+	r.publish(saltevent.Key("web1", "delete"))
+	r.await("bad rejected, new pending, web1 deleted", keys)
+}
+
+func TestGrainsComeFromTheCacheWithoutThePillar(t *testing.T) {
+	type object = map[string]any
+	r := newRig(t, bus.Options{})
+	master, write := aMaster(t, "cachedir: /cache")
+	write("cache/minions/old/data.p", object{"grains": object{"os": "Debian", "db_password": "hunter2"}, "pillar": object{"key": 1}})
+	write("cache/grains/new.p", object{"os": "Rocky"})
+	write("cache/outside.p", object{"os": "none"})
+	r.config.Grains = fleet.NewGrains(master)
+	r.start()
+	grains := func(id string) string {
+		r.publish(passes.From(id))
+		var detail control.MinionDetail
+		r.eventually(func() (err error) {
+			detail, err = r.Minion(t.Context(), id)
+			return err
+		})
+		return fmt.Sprint(detail.Grains, detail.GrainsError)
+	}
+	for id, want := range map[string]string{
+		"old":        "map[db_password:******** os:Debian]",
+		"new":        "map[os:Rocky]",
+		"unseen":     "map[]",
+		"../outside": "map[]",
+	} {
+		if got := grains(id); got != want {
+			t.Errorf("%s has %s, want %s", id, got, want)
+		}
+	}
+	write("cache/grains/new.p", object{"os": "AlmaLinux"})
+	if got := grains("new"); got != "map[os:AlmaLinux]" {
+		t.Errorf("after a refresh it has %s", got)
+	}
+
+	elsewhere, _ := aMaster(t, "cache: redis")
+	if _, err := fleet.NewGrains(elsewhere).Of("new"); err == nil || !strings.Contains(err.Error(), "redis") {
+		t.Errorf("another cache gave %v", err)
+	}
+}
+
+func TestARepairKeepsNoneOfDamagedCheckpoints(t *testing.T) {
+	r := newRig(t, bus.Options{})
+	r.config.LostAfter = time.Hour
+	r.start()
+	sent := func() string { return r.events(control.EventFilter{Tag: "natron/minion/*"}, 0) }
+	r.publish(fails.From("web1"))
+	r.await("natron/minion/web1/failing", sent)
+	logs := store.Of(r.bus)
+	r.eventually(func() error {
+		if state := must(logs.Fleet.State(t.Context())); state.Messages < 2 {
+			return fmt.Errorf("the checkpoints are %+v", state)
+		}
+		return nil
+	})
+	r.stop()
+	r.bus.Close()
+	checkpoints := must(must(jetstream.New(logs.Conn)).Stream(t.Context(), "NATRON_FLEET"))
+	r.check(checkpoints.DeleteMsg(t.Context(), 1))
+
+	plan := must(repair.Assess(t.Context(), logs, ruleset.Of(r.reactor.Rules())))
+	if report := fmt.Sprint(plan.Report); !strings.Contains(report, "fleet log") || !strings.Contains(report, "each minion") {
+		t.Fatalf("the repair reports %s", report)
+	}
+	var repaired bytes.Buffer
+	r.check(plan.Write(t.Context(), &repaired))
+	r.check(logs.Replace(t.Context(), &repaired))
+	r.openBus()
+	r.start()
+	r.await("web1 failed", func() string { return r.minions(0) })
+	r.publish(passes.From("web1"))
+	r.await("natron/minion/web1/recovered, natron/minion/web1/failing", sent)
 }
