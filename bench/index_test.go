@@ -15,7 +15,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -136,6 +138,13 @@ func milliseconds(work func()) float64 {
 	return time.Since(began).Seconds() * 1000
 }
 
+// processorSeconds returns the CPU time so far of this process, or of its children that have ended.
+func processorSeconds(b *testing.B, who int) float64 {
+	var usage syscall.Rusage
+	must(b, syscall.Getrusage(who, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
+}
+
 // BenchmarkIndexAnswers has the real binary take in a store that is full already, and then asks it.
 func BenchmarkIndexAnswers(b *testing.B) {
 	count := indexedEvents(b)
@@ -153,10 +162,14 @@ func BenchmarkIndexAnswers(b *testing.B) {
 		count, filling/1000, building/1000, index.Size()>>20, residentMB(b, n.PID()))
 
 	measure := func(name string, work func()) {
-		row(name, median(9, func() float64 { return milliseconds(work) }), "the target", answerTarget, "ms")
+		const rounds = 9
+		before := cpuSeconds(b, n.PID()) + processorSeconds(b, syscall.RUSAGE_CHILDREN)
+		row(name, median(rounds, func() float64 { return milliseconds(work) }), "the target", answerTarget, "ms")
+		used := cpuSeconds(b, n.PID()) + processorSeconds(b, syscall.RUSAGE_CHILDREN) - before
+		b.Logf("%s: %.0f ms of CPU", name, used*1000/rounds)
 	}
 	for _, command := range [][]string{{"minions"}, {"minions", "--json"}, {"minions", "causes"}, {"history", minion(7)}} {
-		measure(fmt.Sprint("natron ", command), func() { n.MustRun(command...) })
+		measure("natron "+strings.Join(command, " "), func() { n.MustRun(command...) })
 	}
 	browser := signedIn(b, n.Client())
 	if slices.Contains(console.Routes(), "GET /fleet") {
@@ -238,12 +251,16 @@ func BenchmarkIndexCost(b *testing.B) {
 		eachRuns = append(eachRuns, saltevent.Sent(minion(i%indexedMinions), "app/note", nil))
 	}
 	for name, events := range map[string][]event.Event{"A site's events": mixed, "Events that each make a run": eachRuns} {
-		var with, without []float64
-		for range 5 { // in turn, so that the machine's moods hit both alike
-			with = append(with, handlingRate(b, events, followWithFleet))
-			without = append(without, handlingRate(b, events, nil))
+		var rates, costs [2][]float64 // with the fleet, and without
+		for range 5 {                 // in turn, so that the machine's moods hit both alike
+			for i, beside := range []follower{followWithFleet, nil} {
+				before := processorSeconds(b, syscall.RUSAGE_SELF)
+				rates[i] = append(rates[i], handlingRate(b, events, beside))
+				costs[i] = append(costs[i], (processorSeconds(b, syscall.RUSAGE_SELF)-before)*1e6/float64(len(events)))
+			}
 		}
-		row(name+", with the fleet and its index", percentile(with, 50), "without", percentile(without, 50), "/s")
+		row(name+", with the fleet and its index", percentile(rates[0], 50), "without", percentile(rates[1], 50), "/s")
+		row("The same in CPU for each", percentile(costs[0], 50), "without", percentile(costs[1], 50), "µs")
 	}
 }
 

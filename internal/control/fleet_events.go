@@ -174,8 +174,6 @@ type eventPicker struct {
 	// index is nil if the log is to be scanned. If that is for want of one, incomplete says why.
 	index      *fleet.Index
 	incomplete string
-	// withJobs has the index also give the announcements of the jobs that were sent to Minion.
-	withJobs bool
 
 	where      *ruleset.Condition
 	unjudged   int
@@ -230,7 +228,7 @@ func (p *eventPicker) resumeAt(cursor string) error {
 }
 
 func (p *eventPicker) search() fleet.EventSearch {
-	return fleet.EventSearch{Minion: p.Minion, WithJobs: p.withJobs, First: p.first, Last: p.last}
+	return fleet.EventSearch{Minion: p.Minion, First: p.first, Last: p.last}
 }
 
 // forward yields the events that may be picked, oldest first.

@@ -10,12 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/fleet"
-	"github.com/natron/natron/internal/fleet/roster"
-	"github.com/natron/natron/internal/salt/verdict"
-	"github.com/natron/natron/internal/salt/wire"
-	"github.com/natron/natron/internal/value"
+	"github.com/natron/natron/internal/fleet/index"
 	"github.com/natron/natron/reactor"
 )
 
@@ -129,7 +125,7 @@ func entryOfRun(run reactor.Run) Entry {
 }
 
 // lookAhead is how many events before a page's first are read for the jobs that they answer.
-const lookAhead = 32
+const lookAhead = 64
 
 // An eventTrail turns a minion's events into entries, newest first.
 type eventTrail struct {
@@ -143,7 +139,6 @@ func (c *Caller) newEventTrail(ctx context.Context, q TimelineQuery, cursor stri
 	if err != nil {
 		return nil, err
 	}
-	p.withJobs = true
 	newest := p.last
 	if err := p.resumeAt(cursor); err != nil {
 		return nil, err
@@ -153,10 +148,9 @@ func (c *Caller) newEventTrail(ctx context.Context, q TimelineQuery, cursor stri
 		return t, nil
 	}
 	read := 0
-	for stored, err := range p.index.Events(ctx, fleet.EventSearch{Minion: q.Minion, First: p.last + 1, Last: newest, IsForward: true}) {
-		if err == nil {
-			_, _, err = t.entryOf(stored)
-		}
+	newer := fleet.EventSearch{Minion: q.Minion, First: p.last + 1, Last: newest, IsForward: true}
+	for summary, err := range p.index.Summaries(ctx, newer) {
+		t.note(summary)
 		read++
 		if err != nil || read == lookAhead {
 			return t, err
@@ -165,76 +159,63 @@ func (c *Caller) newEventTrail(ctx context.Context, q TimelineQuery, cursor stri
 	return t, nil
 }
 
+func (t *eventTrail) note(s index.Summary) {
+	if s.Kind == index.Return || s.Kind == index.PingReturn {
+		t.returned[s.JID] = true
+	}
+}
+
 func (t *eventTrail) entries(ctx context.Context) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		for stored, err := range t.backward(ctx) {
-			var entry Entry
-			var isShown bool
-			if err == nil {
-				entry, isShown, err = t.entryOf(stored)
-			}
-			if (isShown || err != nil) && !yield(entry, err) {
+		for s, err := range t.summaries(ctx) {
+			t.note(s)
+			isLeftOut := s.Kind == index.PingReturn || s.Kind == index.Announcement && t.returned[s.JID]
+			if !isLeftOut && !yield(entryOfEvent(s), err) {
 				return
 			}
 		}
 	}
 }
 
-func (t *eventTrail) entryOf(stored event.Stored) (entry Entry, isShown bool, err error) {
-	if stored.Envelope.Minion != t.Minion {
-		return t.entryOfAnnouncement(stored)
+// summaries yields the zero Summary with an error.
+func (t *eventTrail) summaries(ctx context.Context) iter.Seq2[index.Summary, error] {
+	if t.index != nil {
+		return t.index.Summaries(ctx, t.search())
 	}
-	judged, isReturn, err := roster.ReturnIn(stored)
-	if err != nil || !isReturn {
-		return plainEntry(stored), err == nil, err
-	}
-	t.returned[judged.JID] = true
-	if judged.Fun == "test.ping" {
-		e, err := stored.Open()
-		if err != nil || wire.IsPingReturn(e.Data) {
-			return Entry{}, false, err
+	return func(yield func(index.Summary, error) bool) {
+		for stored, err := range t.backward(ctx) {
+			var s index.Summary
+			var concernsIt bool
+			if err == nil {
+				s, concernsIt, err = fleet.SummaryFor(t.Minion, stored)
+			}
+			if err != nil {
+				yield(index.Summary{}, err)
+				return
+			}
+			if concernsIt && !yield(s, nil) {
+				return
+			}
 		}
 	}
-	return entryOfReturn(stored, judged.Judgement), true, nil
 }
 
-func plainEntry(stored event.Stored) Entry {
-	e := found(stored, false)
-	entry := Entry{Time: e.Time, Kind: EntryEvent, Name: e.Tag, Event: e.Seq}
-	if e.Cause != nil {
-		entry.Run = e.Cause.Run
+func entryOfEvent(s index.Summary) Entry {
+	entry := Entry{
+		Time:   s.Time.UTC(),
+		Kind:   EntryJob,
+		Name:   s.Name,
+		Status: s.Status,
+		Detail: s.Detail,
+		Event:  s.Seq,
+		JID:    s.JID,
+		Run:    s.Run,
+	}
+	switch s.Kind {
+	case index.Plain:
+		entry.Kind = EntryEvent
+	case index.Announcement:
+		entry.Status = StatusSent
 	}
 	return entry
-}
-
-func entryOfReturn(stored event.Stored, j verdict.Judgement) Entry {
-	entry := plainEntry(stored)
-	entry.Kind = EntryJob
-	entry.Name = cmp.Or(j.Fun, entry.Name)
-	entry.JID = j.JID
-	entry.Status = string(j.Status)
-	entry.Detail = event.CopiesOf(stored.Envelope).Text(cmp.Or(j.Why(), j.Head))
-	switch h := j.Highstate; {
-	case h != nil && h.Status == verdict.Unknown:
-		entry.Status = string(verdict.Unknown)
-		entry.Detail = "the return does not tell how every state went"
-	case j.WouldChange:
-		entry.Detail = "test run: would change " + entry.Detail
-	case h != nil && h.IsTest:
-		entry.Detail = "test run: " + entry.Detail
-	}
-	return entry
-}
-
-func (t *eventTrail) entryOfAnnouncement(stored event.Stored) (entry Entry, isShown bool, err error) {
-	announcement, isAnnouncement, err := fleet.AnnouncementIn(stored)
-	if !isAnnouncement || t.returned[announcement.JID] || !announcement.Names(t.Minion) {
-		return Entry{}, false, err
-	}
-	entry = plainEntry(stored)
-	entry.Kind = EntryJob
-	entry.Name = cmp.Or(value.Field(announcement.Data, "fun"), entry.Name)
-	entry.JID = announcement.JID
-	entry.Status = StatusSent
-	return entry, true, nil
 }

@@ -346,12 +346,13 @@ func TestAKeyEventHasTheFoldersReadAgain(t *testing.T) {
 
 func TestGrainsComeFromTheCacheWithoutThePillar(t *testing.T) {
 	type object = map[string]any
+	nowhere := func(string) object { return nil }
 	r := newRig(t, bus.Options{})
 	master, write := aMaster(t, "cachedir: /cache")
 	write("cache/minions/old/data.p", object{"grains": object{"os": "Debian", "db_password": "hunter2"}, "pillar": object{"key": 1}})
 	write("cache/grains/new.p", object{"os": "Rocky"})
 	write("cache/outside.p", object{"os": "none"})
-	r.config.Grains = fleet.NewGrains(master)
+	r.config.Grains = fleet.NewGrains(master, nowhere)
 	r.start()
 	grains := func(id string) string {
 		r.publish(passes.From(id))
@@ -378,7 +379,7 @@ func TestGrainsComeFromTheCacheWithoutThePillar(t *testing.T) {
 	}
 
 	elsewhere, _ := aMaster(t, "cache: redis")
-	if _, err := fleet.NewGrains(elsewhere).Of("new"); err == nil || !strings.Contains(err.Error(), "redis") {
+	if _, err := fleet.NewGrains(elsewhere, nowhere).Of("new"); err == nil || !strings.Contains(err.Error(), "redis") {
 		t.Errorf("another cache gave %v", err)
 	}
 }

@@ -156,7 +156,10 @@ func (x *indexer) pass(ctx context.Context, opened *index.Index) error {
 		return blame(ctx, err)
 	}
 	found := logs.unread(x.read)
-	if err := x.readOn(ctx, logs); err != nil {
+	if err := x.readEvents(ctx, logs); err != nil {
+		return err
+	}
+	if err := x.readRuns(ctx, logs); err != nil {
 		return err
 	}
 	if isAwaited || x.batch.Len() >= batchSize || time.Since(x.writtenAt) >= batchAge {
@@ -177,14 +180,26 @@ func (x *indexer) check(opened *index.Index, logs extent) error {
 	return opened.CheckFile()
 }
 
-func (x *indexer) readOn(ctx context.Context, logs extent) error {
+var errBatchFull = errors.New("the batch is full")
+
+// readEvents stops at a full batch, since one announcement can name every minion.
+func (x *indexer) readEvents(ctx context.Context, logs extent) error {
 	span := x.fleet.nextEvents(x.read.Events, logs.events)
-	err := x.fleet.readEvents(ctx, span, func(stored event.Stored) error { return addEvent(&x.batch, stored) })
-	if err != nil {
+	err := x.fleet.readEvents(ctx, span, func(stored event.Stored) error {
+		if x.batch.Len() >= batchSize {
+			span.last = stored.Envelope.Seq - 1
+			return errBatchFull
+		}
+		return addEvent(&x.batch, stored)
+	})
+	if err != nil && !errors.Is(err, errBatchFull) {
 		return err
 	}
 	x.read.Events = span.last
+	return nil
+}
 
+func (x *indexer) readRuns(ctx context.Context, logs extent) error {
 	first, last := nextStretch(x.read.History, logs.history)
 	for m, err := range x.fleet.store.History.Range(ctx, first, last) {
 		if err != nil {

@@ -18,27 +18,26 @@ import (
 // maxJID is the bytes of the longest jid that is indexed.
 const maxJID = 64
 
-// An Announcement is the master's word that it has sent a job.
-type Announcement struct {
-	JID string
-	// Data is that of its event.
-	Data []byte
+// An announcement is the master's word that it has sent a job.
+type announcement struct {
+	jid  string
+	data []byte // of its event
 }
 
-// AnnouncementIn reads the data of an event only if its tag is that of an announcement.
-func AnnouncementIn(stored event.Stored) (a Announcement, isAnnouncement bool, err error) {
+// announcementIn reads the data of an event only if its tag is that of an announcement.
+func announcementIn(stored event.Stored) (a announcement, isAnnouncement bool, err error) {
 	rest, isJobTag := strings.CutPrefix(stored.Envelope.Tag, "salt/job/")
 	jid, rest, _ := strings.Cut(rest, "/")
 	if !isJobTag || rest != "new" || len(jid) > maxJID {
-		return Announcement{}, false, nil
+		return announcement{}, false, nil
 	}
 	data, err := roster.DataFromMaster(stored)
-	return Announcement{JID: jid, Data: data}, data != nil, err
+	return announcement{jid: jid, data: data}, data != nil, err
 }
 
-// Minions yields those that the job was sent to.
-func (a Announcement) Minions(yield func(string) bool) {
-	list := value.Member(a.Data, "minions")
+// minions yields those that the job was sent to.
+func (a announcement) minions(yield func(string) bool) {
+	list := value.Member(a.data, "minions")
 	if !bytes.HasPrefix(list, []byte("[")) {
 		return
 	}
@@ -49,9 +48,9 @@ func (a Announcement) Minions(yield func(string) bool) {
 	}
 }
 
-// Names reports whether the job was sent to a minion.
-func (a Announcement) Names(minion string) bool {
-	for id := range a.Minions {
+// names reports whether the job was sent to a minion.
+func (a announcement) names(minion string) bool {
+	for id := range a.minions {
 		if id == minion {
 			return true
 		}
@@ -62,14 +61,19 @@ func (a Announcement) Names(minion string) bool {
 func addEvent(b *index.Batch, stored event.Stored) error {
 	e := stored.Envelope
 	if e.Minion != "" {
+		summary, err := summaryOfOwn(stored)
+		summary.Minion = shortened(e.Minion)
+		b.AddSummary(summary)
 		b.Add(index.Events, index.MinionTerm(e.Minion), e.Seq)
+		return err
 	}
-	announcement, isAnnouncement, err := AnnouncementIn(stored)
+	a, isAnnouncement, err := announcementIn(stored)
 	if !isAnnouncement {
 		return err
 	}
-	b.AddJob(e.Seq, announcement.JID)
-	for id := range announcement.Minions {
+	b.AddSummary(a.summary(e))
+	b.AddJob(e.Seq, a.jid)
+	for id := range a.minions {
 		b.Add(index.Events, index.TargetTerm(id), e.Seq)
 	}
 	return nil

@@ -41,34 +41,65 @@ func (x *Index) checked(ctx context.Context, err error) error {
 	return x.fleet.indexer.failed(ctx, x.index, err)
 }
 
-// An EventSearch asks for the events of a minion from First to Last.
+// An EventSearch asks for what concerns a minion among the events from First to Last.
 type EventSearch struct {
-	Minion string
-	// WithJobs adds the announcements of the jobs that were sent to it.
-	WithJobs    bool
+	Minion      string
 	First, Last uint64
 	// IsForward asks for the oldest first, and not the newest.
 	IsForward bool
 }
 
-// Events yields what a search finds. It may also yield an event that is not the minion's.
-func (x *Index) Events(ctx context.Context, s EventSearch) iter.Seq2[event.Stored, error] {
-	search := index.Search{Log: index.Events, First: s.First, Last: s.Last, IsForward: s.IsForward}
-	search.Terms = []index.Term{index.MinionTerm(s.Minion)}
-	if s.WithJobs {
-		search.Terms = append(search.Terms, index.TargetTerm(s.Minion))
+// positions leaves out the events that retention has dropped, which the index may still have.
+func (x *Index) positions(ctx context.Context, s EventSearch, terms ...index.Term) iter.Seq2[uint64, error] {
+	return func(yield func(uint64, error) bool) {
+		log, err := x.fleet.store.Events.State(ctx)
+		if err != nil {
+			yield(0, err)
+			return
+		}
+		search := index.Search{Log: index.Events, Terms: terms, First: max(s.First, log.First), Last: s.Last, IsForward: s.IsForward}
+		for seq, err := range x.index.Positions(ctx, search) {
+			if !yield(seq, x.checked(ctx, err)) {
+				return
+			}
+		}
 	}
+}
+
+// Events yields the minion's own events. It may also yield one that is another's.
+func (x *Index) Events(ctx context.Context, s EventSearch) iter.Seq2[event.Stored, error] {
 	log := eventlog.New(x.fleet.store)
 	return func(yield func(event.Stored, error) bool) {
-		for seq, err := range x.index.Positions(ctx, search) {
+		for seq, err := range x.positions(ctx, s, index.MinionTerm(s.Minion)) {
 			if err != nil {
-				yield(event.Stored{}, x.checked(ctx, err))
+				yield(event.Stored{}, err)
 				return
 			}
 			for stored, err := range log.Range(ctx, seq, seq) {
 				if !yield(stored, err) || err != nil {
 					return
 				}
+			}
+		}
+	}
+}
+
+// Summaries yields what SummaryFor would give for each event, and reads none.
+func (x *Index) Summaries(ctx context.Context, s EventSearch) iter.Seq2[index.Summary, error] {
+	return func(yield func(index.Summary, error) bool) {
+		for seq, err := range x.positions(ctx, s, index.MinionTerm(s.Minion), index.TargetTerm(s.Minion)) {
+			if err != nil {
+				yield(index.Summary{}, err)
+				return
+			}
+			summary, isFound, err := x.index.Summary(ctx, seq)
+			if err != nil {
+				yield(index.Summary{}, x.checked(ctx, err))
+				return
+			}
+			concernsIt := summary.Kind == index.Announcement || summary.Minion == shortened(s.Minion)
+			if isFound && concernsIt && !yield(summary, nil) {
+				return
 			}
 		}
 	}

@@ -24,8 +24,8 @@ import (
 
 const (
 	fileName = "index.db"
-	// version is that of the schema, and of what terms mean.
-	version = 1
+	// version is that of the schema, and of what terms and summaries mean.
+	version = 2
 )
 
 // The lock is exclusive so that SQLite maps no file into memory: if such a file
@@ -44,6 +44,7 @@ const schema = `
 CREATE TABLE progress (version INTEGER, store INTEGER, events INTEGER, history INTEGER);
 CREATE TABLE segments (id INTEGER PRIMARY KEY, log INTEGER, first INTEGER, last INTEGER, postings INTEGER);
 CREATE TABLE postings (segment INTEGER, term INTEGER, position INTEGER, PRIMARY KEY (segment, term, position)) WITHOUT ROWID;
+CREATE TABLE summaries (last INTEGER PRIMARY KEY, packed BLOB);
 CREATE TABLE jobs (seq INTEGER PRIMARY KEY, jid TEXT);
 CREATE TABLE run_jobs (jid TEXT, position INTEGER, PRIMARY KEY (jid, position)) WITHOUT ROWID;
 CREATE TABLE revised (run TEXT PRIMARY KEY, position INTEGER) WITHOUT ROWID;

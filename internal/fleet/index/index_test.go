@@ -140,11 +140,17 @@ func TestDroppingGivesTheRoomBack(t *testing.T) {
 		b.Add(Events, MinionTerm(name), i)
 		b.Add(History, MinionTerm(name), i)
 		b.AddJob(i, name)
+		b.AddSummary(Summary{Seq: i, Name: name})
 		b.AddRunJob(i, name)
 		b.AddRevision(i, name)
 	}
 	must(t, x.Write(t.Context(), &b, Progress{}))
 	full := size()
+	for _, seq := range []uint64{1, summariesAtOnce, summariesAtOnce + 1, rows} {
+		if s, isFound, err := x.Summary(t.Context(), seq); !isFound || s.Name != fmt.Sprint(seq) {
+			t.Errorf("event %d has the summary %+v, %v", seq, s, err)
+		}
+	}
 	must(t, x.DropBefore(t.Context(), Events, rows+1))
 	must(t, x.DropBefore(t.Context(), History, rows+1))
 	if left := size(); left != empty || full < 4*empty {

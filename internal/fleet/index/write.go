@@ -14,7 +14,8 @@ const segmentSize = 64 << 10
 // A Batch is what is to be added, in one transaction. Each log's positions must
 // be given in order, and follow those of earlier batches.
 type Batch struct {
-	postings [2][]posting // by Log
+	postings  [2][]posting // by Log
+	summaries []Summary
 	// These hold the values of one row after the other.
 	jobs, runJobs, revised []any
 }
@@ -54,6 +55,7 @@ func (x *Index) Write(ctx context.Context, b *Batch, progress Progress) error {
 		return errors.Join(
 			tx.addPostings(Events, b.postings[Events]),
 			tx.addPostings(History, b.postings[History]),
+			tx.addSummaries(b.summaries),
 			tx.insert("jobs", 2, b.jobs),
 			tx.insert("run_jobs", 2, b.runJobs),
 			tx.insert("revised", 2, b.revised),
@@ -128,14 +130,17 @@ func (t transaction) dropFromOldest(log Log, position uint64) (isDone bool, err 
 		t.exec(`DELETE FROM segments WHERE id = ? AND first > last`, id),
 	)
 	if err == nil && log == Events {
-		err = t.exec(`DELETE FROM jobs WHERE seq < ?`, cut)
+		err = t.dropRest(log, cut)
 	}
 	return false, err
 }
 
 func (t transaction) dropRest(log Log, position uint64) error {
 	if log == Events {
-		return t.exec(`DELETE FROM jobs WHERE seq < ?`, position)
+		return errors.Join(
+			t.exec(`DELETE FROM jobs WHERE seq < ?`, position),
+			t.exec(`DELETE FROM summaries WHERE last < ?`, position),
+		)
 	}
 	return errors.Join(
 		t.exec(`DELETE FROM run_jobs WHERE position < ?`, position),
