@@ -58,7 +58,7 @@ rules:
   - name: grains
     on: test/grains
     steps:
-      - {id: echo, exec: {run: [echo, "${{ grains.id }}"]}}
+      - {id: echo, exec: {command: [echo, "${{ grains.id }}"]}}
   - name: whoami
     on: test/whoami
     steps:
