@@ -5,6 +5,7 @@ package waves
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -43,6 +44,15 @@ func (s share) of(total int) (count int, hasRest bool) {
 
 // A Batch is the sizes of a rollout's waves. The last size repeats, and the zero Batch goes one by one.
 type Batch struct{ shares []share }
+
+// CheckBatch is ParseBatch for a key as a rule has it, where nil is yet to be filled in.
+func CheckBatch(v any) error {
+	if sizes, _ := v.([]any); v == nil || slices.Contains(sizes, nil) {
+		return nil
+	}
+	_, err := ParseBatch(v)
+	return err
+}
 
 // ParseBatch reads a count, a percentage, or a list of them.
 func ParseBatch(v any) (Batch, error) {

@@ -18,6 +18,7 @@ import (
 type earlierResult struct {
 	OK      bool                      `json:"ok"`
 	Minions map[string]earlierVerdict `json:"minions"`
+	Away    []string                  `json:"masters_away"`
 }
 
 type earlierVerdict struct {
@@ -32,18 +33,18 @@ type earlierVerdict struct {
 
 // readEarlier returns no minions if all are to go again. That is also so for a job
 // that had gone well, as it was then the step's expect that failed.
-func readEarlier(earlier *sinks.Earlier) (map[string]earlierVerdict, error) {
+func readEarlier(earlier *sinks.Earlier) (earlierResult, error) {
 	if earlier == nil {
-		return nil, nil
+		return earlierResult{}, nil
 	}
 	var result earlierResult
 	if err := json.Unmarshal(earlier.Result, &result); err != nil {
-		return nil, fmt.Errorf("read the step's earlier result: %w", err)
+		return earlierResult{}, fmt.Errorf("read the step's earlier result: %w", err)
 	}
 	if result.OK {
-		return nil, nil
+		return earlierResult{}, nil
 	}
-	return result.Minions, nil
+	return result, nil
 }
 
 // keepSuccesses takes over the earlier verdicts that were good.
@@ -75,9 +76,10 @@ func (r *rollout) keepSuccesses() {
 }
 
 // earlierMinions returns the minions of the earlier try, if they are still the step's.
-// They are not if the target has been edited since, or if a syndic may have hidden some.
+// They are not if the target has been edited since, or if a syndic or a master that
+// was away may have hidden some.
 func (r *rollout) earlierMinions() (minions []string, areFixed bool) {
-	if len(r.earlier) == 0 || r.master.config.HasSyndics() {
+	if len(r.earlier) == 0 || r.master.config.HasSyndics() || r.wasShortOfMasters {
 		return nil, false
 	}
 	decoded, _ := value.Decode(r.call.Earlier.With) // nil if they were not kept

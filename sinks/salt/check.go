@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 
+	"github.com/natron/natron/internal/waves"
 	"github.com/natron/natron/sinks"
 )
 
@@ -41,7 +41,7 @@ func checkJob(args sinks.Args) error {
 	if batched && !decodeCallArgs(args).wait {
 		return errors.New("batch has to wait for each batch: remove wait: false")
 	}
-	return errors.Join(checkTarget(args), checkBatch(args), checkFun(args), checkLimits(args))
+	return errors.Join(checkTarget(args), waves.CheckBatch(args["batch"]), checkFun(args), checkLimits(args))
 }
 
 func checkTarget(args sinks.Args) error {
@@ -50,14 +50,6 @@ func checkTarget(args sinks.Args) error {
 		return errors.New("tgt is a list: set tgt_type: list")
 	}
 	return nil
-}
-
-func checkBatch(args sinks.Args) error {
-	if sizes, _ := args["batch"].([]any); slices.Contains(sizes, nil) {
-		return nil // one of them is yet to be filled in
-	}
-	_, err := parseBatch(args["batch"])
-	return err
 }
 
 // mayTakeList reports whether tgt_type is one that takes a list, or is yet to be filled in.

@@ -37,15 +37,16 @@ type progress struct {
 // can. A job or probe that one call plans is sent by the next, once it is on record.
 type rollout struct {
 	progress
-	master    *Master
-	call      sinks.Call
-	args      jobArgs
-	earlier   map[string]earlierVerdict // if the run has been retried
-	following bool                      // the job is someone else's
-	now       time.Time                 // the reactor's clock, moved on by the time this call has waited
-	outlook   masters.Outlook           // by that clock
-	deadline  time.Time                 // if set, replaces the step's
-	planned   []string                  // names for Outcome.Jobs
+	master            *Master
+	call              sinks.Call
+	args              jobArgs
+	earlier           map[string]earlierVerdict // if the run has been retried
+	wasShortOfMasters bool                      // in the earlier try
+	following         bool                      // the job is someone else's
+	now               time.Time                 // the reactor's clock, moved on by the time this call has waited
+	outlook           masters.Outlook           // by that clock
+	deadline          time.Time                 // if set, replaces the step's
+	planned           []string                  // names for Outcome.Jobs
 }
 
 func (m *Master) newRollout(call sinks.Call) (*rollout, error) {
@@ -55,10 +56,12 @@ func (m *Master) newRollout(call sinks.Call) (*rollout, error) {
 	}
 	r := &rollout{master: m, call: call, args: args, now: call.Now, outlook: m.outlookAt(call.Now)}
 	r.Verdicts = map[string]savedVerdict{}
-	r.earlier, err = readEarlier(call.Earlier)
+	earlier, err := readEarlier(call.Earlier)
 	if err != nil {
 		return nil, err
 	}
+	r.earlier = earlier.Minions
+	r.wasShortOfMasters = len(earlier.Away) > 0
 	if isFirstCall(call) && len(r.earlier) > 0 {
 		r.keepSuccesses()
 	}

@@ -139,4 +139,18 @@ func (s *site) checkMinionOfAnAwayMasterIsNotPassedOver() {
 	if !strings.Contains(run.Steps[0].Error, "master ams2 was away") {
 		s.t.Errorf("its error is %q", run.Steps[0].Error)
 	}
+	rollout := s.runByHand(0, "by-grain", "text=rolled")
+	if summary := string(rollout.Steps[1].Result); !strings.Contains(summary, "master ams2 was away, so minions may have been missed") {
+		s.t.Errorf("a rollout is summed up as %s", summary)
+	}
+
+	s.instances[1].Start()
+	s.awaitUp(0, names[:]...)
+	s.instances[0].MustRun("runs", "retry", run.ID)
+	s.instances[0].AwaitRuns(reactor.Query{Rule: "note", Status: "succeeded"}, 1)
+	for _, minion := range s.minions {
+		if notes := strings.Join(notesOf(minion), " "); strings.Count(notes, "alone") != 1 {
+			s.t.Errorf("after a retry, %s has executed %s", minion.ID, notes)
+		}
+	}
 }

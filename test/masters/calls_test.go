@@ -17,7 +17,6 @@ import (
 	"github.com/natron/natron/reactor"
 )
 
-// checkKeysAreAcceptedOnBoth is for masters that accept no key by themselves.
 func (s *site) checkKeysAreAcceptedOnBoth() {
 	for i := range s.masters {
 		keys, err := s.configOf(i).ListKeys()

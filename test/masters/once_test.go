@@ -45,6 +45,7 @@ func TestMasterCluster(t *testing.T) {
 		s.addMinion("web1", "")
 		s.addMinion("web2", "master: 127.0.0.2\n")
 		s.checkEachEventMakesOneRun(2, [2]int{0, 0})
+		s.checkKeysAreAcceptedOnBoth()
 		s.checkLoneInstanceIsWarned()
 	})
 }
@@ -60,7 +61,6 @@ func (s *site) checkEachEventMakesOneRun(copies int, via [2]int) {
 	for i, minion := range s.minions {
 		minion.WriteFile("trip", "")
 		s.publish(via[i], minion.ID, "event.send", "test/send")
-		s.publish(via[i], minion.ID, "site.burst", 100)
 	}
 	_, err := s.minions[0].Call("event.send", "test/call")
 	s.must(err)
@@ -68,9 +68,14 @@ func (s *site) checkEachEventMakesOneRun(copies int, via [2]int) {
 		s.publish(via[i], minion.ID, "schedule.add", "once", "function=test.true", "seconds=3600", "run_on_start=True")
 	}
 	s.awaitCopies(2*copies, tagged("test/send"))
-	s.awaitCopies(200*copies, tagged("test/count"))
 	s.awaitCopies(2*copies, func(e wire.Event) bool { return strings.HasPrefix(e.Tag, "salt/beacon/") })
 	s.awaitCopies(2*copies, func(e wire.Event) bool { return e.Text("schedule") == "once" })
+	n.AwaitRuns(reactor.Query{Rule: "react"}, 9) // before the burst, behind which their returns would queue
+
+	for i, minion := range s.minions {
+		s.publish(via[i], minion.ID, "site.burst", 100)
+	}
+	s.awaitCopies(200*copies, tagged("test/count"))
 	s.catchUp()
 
 	if runs := n.AwaitRuns(reactor.Query{Rule: "count"}, 200); len(runs) != 200 {

@@ -51,6 +51,16 @@ rules:
     inputs: {text: {type: text}}
     steps:
       - {id: note, salt: {fun: site.note, tgt: "*", arg: ["${{ inputs.text }}"], silent_after: 3s}}
+  - name: by-grain
+    inputs: {text: {type: text}}
+    steps:
+      - id: roll
+        each:
+          tgt: "kernel:Linux"
+          tgt_type: grain
+          steps:
+            - salt: {fun: site.note, tgt: "${{ item }}", arg: ["${{ inputs.text }}"]}
+      - exec: {command: [echo, "${{ summary(steps.roll) }}"]}
   - name: update
     inputs: {master: {type: text}}
     steps:

@@ -140,11 +140,14 @@ func (x *execution) planEach(ctx context.Context, call sinks.Call) (*engine.Nest
 }
 
 // mayHaveOtherItems reports whether a person's retry may come after an edit of the
-// items. The minions of a target that is unchanged are not listed again.
+// items. The minions of a target that is unchanged are not listed again, unless a master was away.
 func (x *execution) mayHaveOtherItems() bool {
 	earlier := x.run.EarlierTry(x.step)
 	if x.step.Nest != nil || earlier == nil {
 		return false
+	}
+	if earlier.Nest != nil && len(earlier.Nest.MastersAway) > 0 {
+		return true
 	}
 	type target struct {
 		Expr any    `json:"tgt"`

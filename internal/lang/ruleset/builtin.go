@@ -132,11 +132,8 @@ func eachOtherKeys() []sinks.Key {
 
 // checkWaves passes over what is filled in, which is nil here.
 func checkWaves(args sinks.Args) error {
-	sizes, isList := args["batch"].([]any)
-	if args["batch"] != nil && (!isList || !slices.Contains(sizes, nil)) {
-		if _, err := waves.ParseBatch(args["batch"]); err != nil {
-			return err
-		}
+	if err := waves.CheckBatch(args["batch"]); err != nil {
+		return err
 	}
 	if items, _ := args["items"].([]any); len(items) > MaxEachItems {
 		return fmt.Errorf("there are %d items, past the limit of %d", len(items), MaxEachItems)

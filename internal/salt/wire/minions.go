@@ -19,7 +19,10 @@ type Keys struct{ Accepted, Pending, Rejected []string }
 
 // pkiDirs returns where the master may keep its keys. The default depends on its release.
 func (c *Config) pkiDirs() []string {
-	if set := cmp.Or(c.option("cluster_pki_dir", ""), c.option("pki_dir", "")); set != "" {
+	if shared := c.option("cluster_pki_dir", ""); shared != "" && c.IsInCluster() {
+		return []string{shared} // Salt does not put it under root_dir
+	}
+	if set := c.option("pki_dir", ""); set != "" {
 		return []string{c.underRoot(set)}
 	}
 	return []string{c.underRoot("/etc/salt/pki/master"), c.underRoot("/var/lib/salt/pki/master")}
