@@ -1,11 +1,11 @@
-# The instance beside each master. ./run fills in the parts between @ signs.
+# The instance beside ams1. That beside ams2 differs only in its address and its name.
 admin:
-  listen: "@ADDRESS@:14593"
+  listen: 127.0.0.1:14593
   token: {env: NATRON_TOKEN}
 bus:
   url: nats://127.0.0.1:14224
   token: {env: NATS_TOKEN}
 salt:
   config: master
-  name: "@NAME@"
+  name: ams1
   masters: [ams1, ams2]
