@@ -330,6 +330,7 @@ func TestAKeyEventHasTheFoldersReadAgain(t *testing.T) {
 		write("pki/"+name, "a key")
 	}
 	r.config.Keys = master.ListKeys
+	r.publish(passes.From("web1"))
 	r.start()
 	keys := func() string {
 		var text []string
