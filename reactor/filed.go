@@ -105,7 +105,10 @@ func (l *listing) hints() [][]byte {
 	}
 	hint("status", string(l.filter.Status))
 	hint("rule", l.filter.Rule)
-	hint("key", l.query.Key)
+	if l.query.Key != "" {
+		quoted, _ := json.Marshal(l.query.Key)                                      // a string always encodes
+		hints = append(hints, fmt.Appendf(nil, `"key":%s`, quoted[:len(quoted)-1])) // a masked key goes on after what is shown
+	}
 	if l.filter.Jobs == nil {
 		hint("minion", l.filter.Minion)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/fleet/index"
 	"github.com/natron/natron/internal/fleet/roster"
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/internal/store/history"
 	"github.com/natron/natron/internal/value"
@@ -96,7 +97,7 @@ func addRun(b *index.Batch, f history.Filed) {
 		case "minion":
 			minion = value.String(text)
 		case "key":
-			key = value.String(text)
+			key = ruleset.Key(value.String(text)).Shown()
 		case "revision":
 			b.AddRevision(position, f.ID().String())
 		case "steps":

@@ -194,7 +194,7 @@ func (v *visitor) try(event string) string {
 }
 
 var (
-	formNonce = regexp.MustCompile(`name="once" value="\w+"`)
+	formNonce = regexp.MustCompile(`name="(once|as_of)" value="[^"]+"`)
 	localLink = regexp.MustCompile(`href="(/[^"#]*)`)
 	runID     = regexp.MustCompile(`"(?:id|run)":"(\d+-\d+[^"]*)"`)
 )
@@ -321,6 +321,10 @@ func TestNoMaskedValueReachesAViewer(t *testing.T) {
 	wantIn(t, "the fleet", pages["/fleet"], "cannot reach postgres://me:********@db.test")
 	wantIn(t, "the minion's page", pages["/minion?id=web01"], "+password = ********", "would change 1 state", "could not use ********")
 	operator.crawl()
+
+	for key, want := range map[string]int{failed.Key: 1, "db-canary-key": 0, failed.Key + "\x00db-canary-key": 0} {
+		wantEqual(t, fmt.Sprintf("the runs with the key %q", key), len(s.Runs(reactor.Query{Rule: "copy", Key: key})), want)
+	}
 
 	// A right guess and a wrong one get the same answer.
 	for what, answerTo := range map[string]func(guess string) string{

@@ -98,6 +98,7 @@ func TestAListNamesAFilterThatItDoesNotKnow(t *testing.T) {
 	defer older.Close()
 	var err error
 	for _, err = range (&Client{URL: older.URL, HTTP: older.Client()}).Minions(t.Context(), roster.Filter{}) {
+		break
 	}
 	if err == nil || !strings.Contains(err.Error(), "cannot filter by key") {
 		t.Errorf("a client took a list that was not filtered, with %v", err)

@@ -93,6 +93,8 @@ type bulkView struct {
 	Back    string
 	// IDs are those of the runs that are ready, with spaces between.
 	IDs string
+	// AsOf is when they were picked. One that has been retried since is then left alone.
+	AsOf string
 }
 
 func (r bulkRequest) view(change control.BulkChange, wanted control.Outcome) bulkView {
@@ -119,6 +121,7 @@ func (c *console) previewBulk(v visit) error {
 	}
 	view := r.view(preview, control.OutcomeReady)
 	view.IDs = strings.Join(preview.IDs(control.OutcomeReady), " ")
+	view.AsOf = preview.AsOf.Format(time.RFC3339Nano)
 	return c.render(v, page{Name: "bulk", Section: "runs", Title: r.shown.Verb + " runs", Body: view})
 }
 
@@ -170,7 +173,8 @@ func (c *console) changeBulk(v visit) error {
 	if err != nil {
 		return err
 	}
-	change, err := v.caller.ChangeRuns(v.Context(), r.ids(), r.action)
+	asOf, _ := time.Parse(time.RFC3339Nano, v.text("as_of")) // without it, the runs are taken as they are
+	change, err := v.caller.ChangeRuns(v.Context(), r.ids(), r.action.AsOf(asOf))
 	if err != nil {
 		return err
 	}
