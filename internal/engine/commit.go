@@ -39,7 +39,7 @@ type Commit struct {
 	Outbox    []event.Event  `json:"outbox,omitempty"`
 	Sent      []string       `json:"sent,omitempty"`
 	Ledger    []LedgerEntry  `json:"ledger,omitempty"`
-	Audit     []audit.Record `json:"audit,omitempty"`
+	Audit     audit.Batch    `json:"audit,omitempty"`
 	Audited   Audited        `json:"audited,omitzero"`
 }
 

@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/natron/natron/internal/engine/sim"
+	"github.com/natron/natron/internal/event"
 )
 
 func (r *rig) wantHistory(run string, want ...string) {
@@ -82,5 +85,22 @@ func TestThePastOfARunIsBounded(t *testing.T) {
 	}
 	if got := fmt.Sprint(len(run.History), run.HistoryLeftOut, numbers); got != "100 200 [1 2 3 4 5 296 297 298 299 300]" {
 		t.Errorf("the history, what it leaves out, and the attempts are %s", got)
+	}
+}
+
+func TestAFloodOfSendsIsRecordedOnceAndCheaply(t *testing.T) {
+	const count = 5000
+	r := newRig(t, rule("", `steps: [sleep: 0s]`))
+	for range count {
+		r.Store(event.SentBy(r.event("other", "a"), sim.Person("ann")))
+	}
+	r.Step()
+	r.Commit()
+	r.Crash()
+	r.Settle()
+	r.Commit()
+	r.Settle()
+	if got, bytes := len(r.Audited()), r.Written().Bytes; got != count || bytes > 80*count {
+		t.Errorf("%d of %d are recorded, and the journal took %d bytes", got, count, bytes)
 	}
 }
