@@ -44,7 +44,7 @@ type Master struct {
 
 type configHandle = wire.Handle //nolint:unused // package wire calls its methods
 
-type groupHandle = masters.Handle //nolint:unused // package masters calls its methods
+type groupHandle = masters.Handle
 
 // Open reads a master's config file, such as /etc/salt/master. The master need
 // not be running. With an empty path the steps can be loaded and planned, but fail.
