@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
@@ -89,11 +90,10 @@ func list[T any](ctx context.Context, c *Client, method, path string, body any) 
 		}
 		defer resp.Body.Close()
 
-		dec := json.NewDecoder(resp.Body)
+		lines := bufio.NewReaderSize(resp.Body, 64<<10)
 		for {
-			var line json.RawMessage
-			err := dec.Decode(&line)
-			if errors.Is(err, io.EOF) {
+			line, err := lines.ReadBytes('\n')
+			if errors.Is(err, io.EOF) && len(line) == 0 {
 				return
 			}
 			if err != nil {

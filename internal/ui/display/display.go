@@ -68,6 +68,10 @@ func (p *Printer) Block(indent, text string) {
 
 // Safe spells out control characters, so that a minion's text cannot drive the terminal.
 func Safe(text string) string {
+	isUnusual := func(r rune) bool { return r < ' ' || r > '~' }
+	if !strings.ContainsFunc(text, isUnusual) {
+		return text
+	}
 	var b strings.Builder
 	for _, r := range text {
 		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
