@@ -507,6 +507,7 @@ components:
       required: [error]
       properties:
         error: {type: string}
+        forbidden: {type: boolean, description: "Set with 403, and in the last line of a list that ends because access has changed."}
 
     Person:
       type: object

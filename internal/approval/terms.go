@@ -20,7 +20,7 @@ type Terms struct {
 	// By names users and groups. If it is empty, any operator may answer.
 	By    []string `json:"by,omitempty"`
 	Count int      `json:"count"`
-	// Except has names and e-mail addresses.
+	// Except has users, groups and e-mail addresses.
 	Except []string `json:"except,omitempty"`
 	// Starters are those who started the run. They are noted only with By.
 	Starters []string `json:"starters,omitempty"`
@@ -57,10 +57,17 @@ func (t Terms) Admits(actor audit.Actor) error {
 		return notAllowed("only %s can answer this, and %s is not among them", strings.Join(t.By, ", "), actor.Name)
 	case slices.ContainsFunc(t.Except, keepsOut):
 		return notAllowed("%s cannot answer this: the step names them under except", actor.Name)
+	case slices.ContainsFunc(actor.Groups, t.Excepts):
+		return notAllowed("%s cannot answer this: the step names a group of theirs under except", actor.Name)
 	case slices.ContainsFunc(t.Starters, keepsOut):
 		return notAllowed("%s started this run, so someone else must answer", actor.Name)
 	}
 	return nil
+}
+
+// Excepts reports whether Except has a name, in either case.
+func (t Terms) Excepts(name string) bool {
+	return slices.ContainsFunc(t.Except, func(out string) bool { return strings.EqualFold(out, name) })
 }
 
 // String says the terms in words, such as "2 of leads, sre, but not ada". It is
@@ -83,6 +90,8 @@ func (t Terms) String() string {
 type People struct {
 	// Users are those whose role lets them answer.
 	Users []audit.Actor
+	// Names are those of all users, whatever their roles, with their groups and addresses.
+	Names []string
 	// HasOthers says that more people may sign in, whose names and groups are not known.
 	HasOthers bool
 }

@@ -21,6 +21,9 @@ type Actor struct {
 	// Verified says that Name is that of a person who has proved it. A label that
 	// goes with the admin token is not.
 	Verified bool `json:"verified,omitempty"`
+	// Fingerprints are digests of the person's ways in, by which an approval knows
+	// them under another name. Only an answer has them, and they are never shown.
+	Fingerprints []string `json:"fingerprints,omitempty"`
 }
 
 // The doors of actors who are not people.
@@ -52,6 +55,11 @@ const (
 	Silence   Action = "silence"
 	Unsilence Action = "unsilence"
 )
+
+// Changes lists them.
+func Changes() []Action {
+	return []Action{Send, Start, Approve, Deny, Retry, Cancel, Dismiss, Silence, Unsilence}
+}
 
 // An Entry is one line of the audit record. It is stored.
 type Entry struct {

@@ -3,11 +3,14 @@ package control
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/engine"
+	"github.com/natron/natron/internal/lang/suggest"
 	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/internal/store/auditlog"
 )
@@ -37,8 +40,27 @@ func (c *Caller) Audit(ctx context.Context, q audit.Query) iter.Seq2[audit.Liste
 	if err := c.require(PermReadAudit, ""); err != nil {
 		return failing[audit.Listed](err)
 	}
+	if err := CheckAuditAction(q.Action); err != nil {
+		return failing[audit.Listed](err)
+	}
 	if q.Before == 0 {
 		c.driver().AwaitAudit(ctx)
 	}
 	return auditlog.New(store.Of(c.service.Bus)).Entries(ctx, q)
+}
+
+// CheckAuditAction refuses a filter for an action that no entry can have. The empty one picks all.
+func CheckAuditAction(action audit.Action) error {
+	known := []string{actionSignIn, actionSignOut, actionRefusals, ActionReload}
+	for _, change := range audit.Changes() {
+		known = append(known, string(change))
+	}
+	for permission := range requirements {
+		known = append(known, string(permission))
+	}
+	if action == "" || slices.Contains(known, string(action)) {
+		return nil
+	}
+	slices.Sort(known)
+	return Mark(Invalid, fmt.Errorf("there is no action %q: %s", action, suggest.Instead(string(action), slices.Compact(known))))
 }

@@ -104,9 +104,13 @@ func (c *Caller) ChangeRun(ctx context.Context, id string, action Action) error 
 }
 
 func (c *Caller) command(action Action) engine.Command {
+	by := c.actor()
+	if action.name == audit.Approve || action.name == audit.Deny {
+		by.Fingerprints = c.fingerprints()
+	}
 	return engine.Command{
 		Action:  action.name,
-		By:      c.actor(),
+		By:      by,
 		Reason:  action.reason,
 		Retry:   engine.RetryOptions(action.retry),
 		Answers: action.answers,

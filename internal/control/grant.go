@@ -9,6 +9,8 @@ type grant struct {
 	validity context.Context
 	// revoke ends it, with the reason.
 	revoke context.CancelCauseFunc
+	// fingerprints is set for that of a user whom the config names.
+	fingerprints func() []string
 }
 
 func newGrant() *grant {

@@ -17,6 +17,12 @@ type Note struct {
 	Allowed bool
 }
 
+// ActionReload is that of the note for a reload.
+const ActionReload = "reload"
+
+// actionRefusals is that of the note for refusals that are only counted.
+const actionRefusals = "refusals"
+
 // Record passes a note to the audit record. All notes go through here. Whoever is
 // refused chooses how often and about what, so both are bounded.
 func (c *Control) Record(note Note) {
@@ -59,7 +65,7 @@ type refusals struct {
 // begins to leave some out, and again, with their number, when the period ends.
 func (r *refusals) admit(note Note, record func(Note)) bool {
 	source := refusalSource{via: note.Via}
-	summary := Note{Via: note.Via, Action: "refusals"}
+	summary := Note{Via: note.Via, Action: actionRefusals}
 	if note.By.Verified {
 		source.name = note.By.Name
 		summary.By = note.By

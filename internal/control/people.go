@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"sync"
 )
 
 // People are those who may get in, beside the holder of the admin token.
@@ -115,6 +116,7 @@ func (c *Control) SetPeople(people People) {
 		kept := old.byName[user.Name]
 		if kept == nil || !reflect.DeepEqual(kept.User, user) {
 			kept = &account{User: user, grant: newGrant()}
+			kept.grant.fingerprints = sync.OnceValue(user.fingerprints)
 		}
 		next.byName[user.Name] = kept
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/natron/natron/internal/lang/ruleset"
@@ -41,8 +42,9 @@ type Input struct {
 	Description string `json:"description,omitempty"`
 	// Default is masked. It is nil if the input is required.
 	Default json.RawMessage `json:"default,omitempty"`
-	Choices []string        `json:"choices,omitempty"`
-	Pattern string          `json:"pattern,omitempty"`
+	// Choices and Pattern are left out if they could give a credential away.
+	Choices []string `json:"choices,omitempty"`
+	Pattern string   `json:"pattern,omitempty"`
 }
 
 // Options returns the values to pick from, or nil if any may be typed.
@@ -169,8 +171,11 @@ func (c *Caller) describeInputs(inputs ruleset.Inputs) []Input {
 			Name:        in.Name,
 			Type:        string(in.Type),
 			Description: in.Description,
-			Choices:     in.Choices,
-			Pattern:     in.Pattern,
+		}
+		holdsSecret := func(text string) bool { return c.scrubber().Text(text) != text }
+		if !in.HidesLimits() && !slices.ContainsFunc(in.Choices, holdsSecret) {
+			described.Choices = in.Choices
+			described.Pattern = c.scrubber().Text(in.Pattern)
 		}
 		if !in.IsRequired() {
 			named, _ := value.Encode(map[string]any{in.Name: in.Default}) // it was read from YAML

@@ -49,11 +49,15 @@ func (e *Engine) StrikeAudited(done Audited) {
 
 // audit records a command that has taken effect.
 func (e *Engine) audit(cmd Command, target, detail string) {
+	e.addRecord(e.auditRecord(cmd, target, detail))
+}
+
+func (e *Engine) auditRecord(cmd Command, target, detail string) audit.Record {
 	entry := cmd.By.Did(cmd.Action, target)
 	entry.Time = e.cfg.Now()
 	entry.Reason = cmd.Reason
 	entry.Detail = detail
-	e.addRecord(audit.Record{ID: event.NewID(), Entry: entry.Cleaned(e.cfg.Clean)})
+	return audit.Record{ID: event.NewID(), Entry: entry.Cleaned(e.cfg.Clean)}
 }
 
 func (e *Engine) auditEvent(ev event.Event) {

@@ -25,6 +25,7 @@ func (e *Engine) end(run *openRun, status Status, reason string) {
 	for i := range run.Steps {
 		if s := &run.Steps[i]; !s.Status.Final() {
 			s.end(Cancelled, now)
+			s.Answerers = nil
 			s.Question = s.Question.Closed(approval.Cancelled, e.cfg.Clean(reason))
 		}
 	}

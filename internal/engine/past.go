@@ -55,10 +55,11 @@ func (e *Engine) recordCommand(run *openRun, cmd Command, deed Deed) {
 	if deed.Step != "" {
 		detail += ", step " + deed.Step
 	}
+	record := e.auditRecord(cmd, run.ID.String(), detail+cmd.Retry.describe())
 	if s := run.current(); deed.Step != "" && s.Question.Text != "" {
-		detail += ": " + s.Question.Text
+		record.Detail = shorten(record.Detail+": "+s.Question.Text, audit.MaxText) // as it was asked
 	}
-	e.audit(cmd, run.ID.String(), detail+cmd.Retry.describe())
+	e.addRecord(record)
 }
 
 func (r *Run) addDeed(deed Deed, by audit.Actor) {

@@ -44,6 +44,7 @@ func (e *Engine) ask(run *openRun, q approval.Question) {
 		q.Starters = run.top().starters()
 	}
 	s.Question = &q
+	s.Answerers = nil
 	for r := run; r != nil && r.FirstQuestion == ""; r = r.parent {
 		r.FirstQuestion = q.ID
 		e.markDirty(r)
@@ -78,6 +79,10 @@ func (e *Engine) answer(cmd Command, filed *Run) error {
 	if err := s.Question.Admits(cmd.By); err != nil {
 		return err
 	}
+	hasAnswered := func(fingerprint string) bool { return slices.Contains(s.Answerers, fingerprint) }
+	if slices.ContainsFunc(cmd.By.Fingerprints, hasAnswered) {
+		return &approval.AnsweredError{Question: s.Question}
+	}
 	now := e.cfg.Now()
 	if !s.Attempt.OwnTime(now).Before(s.Attempt.Deadline) {
 		return &approval.AnsweredError{Question: s.Question.Closed(approval.TimedOut, "")}
@@ -90,8 +95,10 @@ func (e *Engine) answer(cmd Command, filed *Run) error {
 		Denied:     cmd.Action == audit.Deny,
 		Unverified: cmd.By.IsUnverified(),
 	})
+	s.Answerers = slices.Concat(s.Answerers, cmd.By.Fingerprints)
 	e.recordCommand(run, cmd, Deed{Step: s.ID})
 	if !s.Question.IsOpen() {
+		s.Answerers = nil
 		e.call(run)
 	}
 	return nil
@@ -207,6 +214,7 @@ func (e *Engine) closeQuestion(s *Step, failure error) {
 	if s.Question == nil || failure == nil {
 		return
 	}
+	s.Answerers = nil
 	if s.Attempt.OwnTime(e.now()).Before(s.Attempt.Deadline) {
 		s.Question = s.Question.Closed(approval.Cancelled, e.cfg.Clean(failure.Error()))
 		return

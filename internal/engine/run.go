@@ -135,6 +135,8 @@ type Step struct {
 	Nest *Nest     `json:"nest,omitempty"`
 
 	Question *approval.Question `json:"question,omitempty"` // of an approve step that has parked
+	// Answerers has the fingerprints of those who have answered Question, while that is open.
+	Answerers []string `json:"answerers,omitempty"`
 	// Covers is set for a step that asks, or has one below it that does. IsReopened says
 	// that a retry has it ask again. See renew.go.
 	Covers     string `json:"covers,omitempty"`

@@ -14,9 +14,10 @@ import (
 
 func TestNames(t *testing.T) {
 	const sensitive = `password adminPass dbPwd DB_PWD rootpw bindpw SSHPASS requirepass pass pass2 db_pass_hash adminPassOld
-		X-Api-Key apiKey aws_access_key_id encryptionKey psk wifiPsk creds ssh_priv pass-file secret_id clientSecret`
+		X-Api-Key apiKey aws_access_key_id encryptionKey psk wifiPsk creds ssh_priv pass-file secret_id clientSecret
+		secretary_password max_token api_tokens`
 	const harmless = `bypass byPass passed compass passenger pass_num passes key keys public_key author authorized privileged
-		token_type tokenTTL secret_name password_policy max_password_age upward credit`
+		token_type tokenTTL secret_name password_policy max_password_age upward credit secretary max_tokens maxTokens tokenizer`
 	for name := range strings.FieldsSeq(sensitive) {
 		if !IsSensitive(name) {
 			t.Errorf("%s is shown", name)
@@ -61,6 +62,10 @@ var textsWithSecrets = []string{
 	"<db><password>§</password></db>",
 	"-password = §\n+password = §",
 	"adminPass: §\nport: 1",
+	"/prod/db/password: §",
+	"Invalid token: §",
+	"PWD=/home/ada TOKEN=§",
+	"open /etc/token: permission denied, with password=§",
 	"export dbPwd=§ && run",
 	"$cfg['dbPass'] = §",
 	"'password' => §",
@@ -135,7 +140,11 @@ func TestEachKindOfSecretIsHiddenAndNothingElse(t *testing.T) {
 
 func TestAwkwardPasswords(t *testing.T) {
 	for text, want := range map[string]string{
-		`["--password","a b;c"]`:                          `["--password","********"]`,
+		`["--password","a b;c"]`: `["--password","********"]`,
+		`"PWD=/Zx81kQ run"`:      `"PWD=******** run"`,
+		`"pass: 1234"`:           `"pass: ********"`,
+		`"Invalid token: expected Zx81kQ but got none"`:   `"Invalid token: ********"`,
+		`"Invalid password: correct horse battery"`:       `"Invalid password: ********"`,
 		`["--password",1234]`:                             `["--password","********"]`,
 		`["--password","-abc"]`:                           `["--password","********"]`,
 		`"x --password '; a b' y"`:                        `"x --password '********' y"`,
@@ -163,6 +172,8 @@ func TestWhatHoldsNoSecretStays(t *testing.T) {
 		"http://host:8080/a@b", "http://[::1]:80/a@b", "ssh://git@host/repo", "https://x.test/@scope/pkg",
 		"3 passed: all", "bypass=1", `if: data.token == nil is false`, `data.token_type == "bearer"`,
 		"function shadow.set_password failed on 2 of 3 minions",
+		"cat: /nonexistent/passwd: No such file or directory", "ls: cannot access '/etc/secret': Permission denied",
+		"Invalid token: expected comma at line 3", "tests pass: 42 of 42", "PWD=/home/ada OLDPWD=/root",
 	} {
 		if got := Text(text); got != text {
 			t.Errorf("%s became %s", text, got)
@@ -172,6 +183,7 @@ func TestWhatHoldsNoSecretStays(t *testing.T) {
 		`{"minions":["token-server01","web02"],"fun":"test.ping"}`,
 		`{"fun":"pillar.get","fun_args":["db:port"],"return":5432}`,
 		`{"name":"rotate the password","value":"now"}`,
+		`{"PWD":"/home/ada","secretary":"bob","max_tokens":4096}`,
 		`{"cmd":["mkdir","-p","/srv/key"]}`,
 		`{"body":"{ \"key\": 1 }"}`,
 	} {

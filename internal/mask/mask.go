@@ -175,7 +175,9 @@ func (s surroundings) maskEntry(key string, v any) any {
 
 // holdsCredential is IsSensitive, but trusts a name such as secret_type with one value only.
 func holdsCredential(key string, v any) bool {
-	switch v.(type) {
+	switch v := v.(type) {
+	case string:
+		return IsSensitive(key) && !isWorkingFolder(key, v)
 	case []any, map[string]any, value.Map, value.Lazy:
 		return speaksOfCredential(key)
 	}

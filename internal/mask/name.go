@@ -23,6 +23,10 @@ var (
 		"bypass", "compass", "encompass", "surpass", "trespass", "overpass", "underpass",
 		"lowpass", "highpass", "bandpass", "multipass", "askpass",
 	}
+	// lookalikes hold one of plainWords by chance.
+	lookalikes = strings.NewReplacer("secretary", " ", "secretaries", " ", "secretariat", " ", "tokenizer", " ")
+	// quantities, before the last word "tokens", make it a count.
+	quantities = []string{"max", "min", "num", "total", "prompt", "completion"}
 	// secretKeys are the kinds of key that are not public.
 	secretKeys = []string{
 		"api", "access", "private", "priv", "encryption", "signing", "license", "auth", "account", "shared", "session", "unseal",
@@ -40,14 +44,16 @@ func IsSensitive(name string) bool {
 		return false
 	}
 	words := wordsOf(name)
-	return !slices.Contains(descriptions, words[len(words)-1])
+	last := len(words) - 1
+	isCount := last > 0 && words[last] == "tokens" && slices.Contains(quantities, words[last-1])
+	return !isCount && !slices.Contains(descriptions, words[last])
 }
 
 func speaksOfCredential(name string) bool {
 	if !nameHints.in(name) {
 		return false
 	}
-	lower := strings.ToLower(name)
+	lower := lookalikes.Replace(strings.ToLower(name))
 	holds := func(word string) bool { return strings.Contains(lower, word) }
 	if slices.ContainsFunc(plainWords, holds) {
 		return true

@@ -81,6 +81,9 @@ func (r *lineReader) maskAssignments(line string) (masked string, opens bool) {
 		if !r.isSecret(a, rest) || strings.HasSuffix(line[:a.start], "step ") { // "step get_token: why it failed"
 			continue
 		}
+		if isProse(line[:a.start], a.key, rest) || isWorkingFolder(a.key, rest) {
+			continue
+		}
 		switch strings.TrimSpace(rest) {
 		case "", "|", "|-", ">", ">-", "{", "[":
 			return out.String(), true

@@ -2,8 +2,11 @@ package service
 
 import (
 	"context"
+	"strings"
 
 	"github.com/natron/natron/internal/control"
+	"github.com/natron/natron/internal/lang/diagnostic"
+	"github.com/natron/natron/internal/service/config"
 	"github.com/natron/natron/internal/ui/chat"
 	"github.com/natron/natron/internal/ui/chat/socket"
 )
@@ -60,4 +63,16 @@ func (s *Service) useSlackToken(token string) error {
 		s.slackLink.SetBotToken(token)
 	}
 	return nil
+}
+
+// swappedSlackTokens warns of a token that is of the other key's kind.
+func swappedSlackTokens(cfg *config.Config, creds config.Credentials) diagnostic.List {
+	var warnings diagnostic.List
+	if strings.HasPrefix(creds.SlackToken, "xapp-") {
+		warnings.Warnf(cfg.At("slack.token"), "slack.token takes the bot token (xoxb-…), and this is an app-level one, which goes under app_token")
+	}
+	if strings.HasPrefix(creds.SlackAppToken, "xoxb-") {
+		warnings.Warnf(cfg.At("slack.app_token"), "slack.app_token takes an app-level token (xapp-…), and this is a bot's, which goes under token")
+	}
+	return warnings
 }

@@ -26,12 +26,34 @@ func unknownStarters(cfg *config.Config, set *ruleset.Set) diagnostic.List {
 			switch {
 			case cfg.Admin.Users[name].Role == control.RoleViewer:
 				warnings.BlameConfig(diagnostic.Warnf(at, "run_by names %s, who is a viewer and can start nothing", name))
+			case hasOnlyViewers(&cfg.Admin, name):
+				warnings.BlameConfig(diagnostic.Warnf(at, "run_by names %s, whose members are all viewers and can start nothing", name))
 			case !slices.Contains(known, name) && !mayBeAtProvider(&cfg.Admin, name, known):
 				warnings.BlameConfig(diagnostic.Warnf(at, "run_by names %q, but the config has no such user or group: %s", name, suggest.Instead(name, known)))
 			}
 		}
 	}
 	return warnings
+}
+
+// hasOnlyViewers reports whether a group has members, and none who could start a rule.
+func hasOnlyViewers(admin *config.Admin, group string) bool {
+	for _, role := range admin.OIDC.Roles {
+		if role != control.RoleViewer {
+			return false // whoever has that role may be in any group at the provider
+		}
+	}
+	hasMembers := admin.OIDC.Roles[group] != ""
+	for _, user := range admin.Users {
+		if !slices.Contains(user.Groups, group) {
+			continue
+		}
+		if user.Role != control.RoleViewer {
+			return false
+		}
+		hasMembers = true
+	}
+	return hasMembers
 }
 
 // namesOfPeople lists the users and groups that the config knows.

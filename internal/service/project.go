@@ -65,7 +65,7 @@ func Open(path string, log *slog.Logger) *Project {
 		log:      log,
 		mistakes: diagnosticsOf(configErr),
 		missing:  diagnosticsOf(credsErr),
-		warnings: slices.Concat(cfg.Warnings, weakTokens(cfg, creds)),
+		warnings: slices.Concat(cfg.Warnings, weakTokens(cfg, creds), swappedSlackTokens(cfg, creds)),
 	}
 	p.busToken.Store(&creds.BusToken)
 	p.openSinks()

@@ -119,7 +119,7 @@ func (s *Service) recordReload(what, changes string, failure error) {
 	note := control.Note{
 		By:      control.Person{Name: "natron"},
 		Via:     audit.ViaService,
-		Action:  "reload",
+		Action:  control.ActionReload,
 		Target:  what,
 		Reason:  changes,
 		Allowed: failure == nil,

@@ -91,7 +91,7 @@ func TestUsersFollowTheirFiles(t *testing.T) {
 	edited := strings.NewReplacer("lead: {", "#", "role: admin", "role: viewer").Replace(team)
 	s.Write("natron.yaml", edited)
 	s.AwaitLog("users reloaded", 1)
-	mustHave(t, fmt.Sprint(<-leadsFeed), "lead has been changed or removed")
+	mustHave(t, fmt.Sprint(<-leadsFeed), "your access has ended: the user lead has been changed or removed")
 	s.wantAs("lead", 1, "whoami", "token is wrong")
 	if !leadsBrowser.ask("GET /runs").asksToSignIn() {
 		t.Error("a session has outlived its user")

@@ -180,10 +180,13 @@ func TestTheSlashCommand(t *testing.T) {
 		"silence add":                  "give a rule",
 		`silence add greet --minion=`:  "--minion is empty",
 		"silence add greet --for soon": "not a duration",
-		"silence add a --rule b":       "both",
+		"silence add greet --for 2s --reason kernel upgrade": `"upgrade" stands after a flag`,
+		"runs approve 6-1":       "approvals go by the buttons",
+		"silence add a --rule b": "both",
 	} {
 		wantText(t, s.command(ada, text), "Nothing was done", want)
 	}
+	wantEqual(t, "a suggestion ends in ?.", strings.Contains(s.command(ada, "run gret"), "?."), false)
 	wantText(t, s.command(eve, "run greet note=a"), "run_by")
 	for name, stranger := range strangers {
 		for _, text := range []string{"run greet note=a", "silence add greet", "help", "run --typo"} {

@@ -8,7 +8,6 @@ import (
 	"github.com/natron/natron/internal/approval"
 	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/lang/ruleset"
-	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/sinks"
 )
 
@@ -58,7 +57,7 @@ func denial(answer approval.Answer) error {
 func (x *execution) question(filled sinks.Args) *approval.Question {
 	scrubbed, _ := x.env.Scrubber.Value(map[string]any(filled)).(map[string]any)
 	args := sinks.Args(scrubbed)
-	text := mask.Text(x.copies().Text(args.String("text")))
+	text := x.copies().Text(args.String("text"))
 	if len(text) > maxQuestion {
 		text = strings.ToValidUTF8(text[:maxQuestion], "") + "…"
 	}

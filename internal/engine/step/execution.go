@@ -124,7 +124,7 @@ func (x *execution) fillIn() error {
 	}
 	x.report.Args = args
 	if !x.step.Attempt.HasParked() {
-		shown := x.copies().Mask(x.env.Scrubber.Value(map[string]any(args)))
+		shown := ruleset.MaskKeys(x.step.Kind, x.env.Scrubber.Value(map[string]any(args)), x.copies())
 		x.report.With, _ = value.Trim(shown, maxWith) // without it, only display suffers
 	}
 	return nil

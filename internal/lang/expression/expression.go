@@ -175,6 +175,10 @@ func runError(err error) error {
 	if unreachable, is := errors.AsType[*sinks.UnreachableError](err); is {
 		return unreachable // summary() could not read the bus, so the call is to be made again
 	}
+	isOfNil := strings.Contains(at.Message, "zero Value") || strings.Contains(at.Message, "<invalid reflect.Value>")
+	if isOfNil && strings.Contains(at.Message, "reflect") {
+		return errNilArgument
+	}
 	return errors.New(plainWords.Replace(at.Message))
 }
 
@@ -182,6 +186,8 @@ var plainWords = strings.NewReplacer(
 	"interface conversion: interface {} is", "a value is",
 	"memory budget exceeded", "it builds more than the limit of 1000000 items or characters",
 )
+
+var errNilArgument = errors.New("a function is given nil, as for a missing field: give a default with ??, or test for nil first")
 
 var errTooLong = errors.New("the text is longer than the limit of 8 MiB")
 

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/expr-lang/expr/builtin"
+
 	"github.com/natron/natron/internal/lang/expression"
 )
 
@@ -176,6 +178,23 @@ func TestFailures(t *testing.T) {
 		_, err := compile(t, source).Eval(scope{})
 		if err == nil || !strings.HasPrefix(err.Error(), source+": ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want the source and %q", source, err, want)
+		}
+	}
+}
+
+func TestAMissingFieldIsReportedInPlainWords(t *testing.T) {
+	if _, err := compile(t, `int(data.absent) > 1`).Eval(scope{}); err == nil || !strings.Contains(err.Error(), "give a default with ??") {
+		t.Errorf("got %v", err)
+	}
+	for _, function := range builtin.Names {
+		for _, args := range []string{"data.absent", "data.absent, data.absent", "data.names, data.absent"} {
+			e, err := expression.Compile(function+"("+args+")", names)
+			if err != nil {
+				continue // it takes other arguments
+			}
+			if _, err := e.Eval(scope{}); err != nil && strings.Contains(err.Error(), "reflect") {
+				t.Error(err)
+			}
 		}
 	}
 }

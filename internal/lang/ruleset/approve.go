@@ -13,6 +13,7 @@ import (
 	"github.com/natron/natron/internal/lang/suggest"
 	"github.com/natron/natron/internal/lang/yamlfile"
 	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/sinks"
 )
 
@@ -24,7 +25,7 @@ func approveKind() sinks.Kind {
 			{Name: "text", Doc: "The question.", Type: sinks.String},
 			{Name: "by", Doc: "The users and groups who may answer. Whoever started the run then may not.", Type: sinks.String | sinks.List},
 			{Name: "count", Doc: "How many different people must approve. Default 1.", Type: sinks.Int},
-			{Name: "except", Doc: "The names or e-mail addresses of people who may not answer.", Type: sinks.String | sinks.List, FromEvent: true},
+			{Name: "except", Doc: "The users, groups and e-mail addresses that may not answer.", Type: sinks.String | sinks.List, FromEvent: true},
 			{Name: "slack", Doc: "Ask in Slack too: true, or a channel.", Type: sinks.Bool | sinks.String},
 		},
 		Result:  []string{"by", "answers"},
@@ -42,6 +43,9 @@ func prepareApprove(args sinks.Args) (sinks.Args, error) {
 		if slices.Contains(oneOrMany(args[key]), nil) {
 			return nil, fmt.Errorf("%s: a name is nil", key)
 		}
+	}
+	if text, isGiven := args["text"].(sinks.Text); isGiven {
+		args["text"] = text.Escape(mask.Text) // the author's own words stay whole
 	}
 	return args, checkApprove(flatten(args))
 }
@@ -121,8 +125,7 @@ func (l *loader) lintApprove(s *Step, body yamlfile.Node, f yamlfile.Fields) {
 	if hasFilledBy {
 		terms.By = nil
 	}
-	isExcepted := func(name string) bool { return slices.Contains(terms.Except, name) }
-	if len(terms.By) > 0 && !slices.ContainsFunc(terms.By, func(name string) bool { return !isExcepted(name) }) {
+	if len(terms.By) > 0 && !slices.ContainsFunc(terms.By, func(name string) bool { return !terms.Excepts(name) }) {
 		f["except"].Errorf("except leaves out everyone whom by names")
 		return
 	}
@@ -137,7 +140,8 @@ type writtenQuestion struct {
 	terms approval.Terms
 }
 
-// CheckApprovers warns of each approve step that these people could never approve.
+// CheckApprovers warns of each approve step that these people could never approve, and
+// of names under except that none of them has.
 func (s *Set) CheckApprovers(people approval.People) diagnostic.List {
 	if people.HasOthers {
 		return nil
@@ -146,6 +150,13 @@ func (s *Set) CheckApprovers(people approval.People) diagnostic.List {
 	for _, q := range s.questions {
 		if problem := whyUnanswerable(q.terms, people.Users); problem != "" {
 			warnings.BlameConfig(diagnostic.Warnf(q.at, "%s", problem))
+		}
+		for _, name := range q.terms.Except {
+			isMeant := func(known string) bool { return strings.EqualFold(known, name) }
+			if len(people.Users) > 0 && !slices.ContainsFunc(people.Names, isMeant) {
+				const format = "except names %q, which is no user, group or address, and so keeps nobody out: %s"
+				warnings.BlameConfig(diagnostic.Warnf(q.at, format, name, suggest.Instead(name, people.Names)))
+			}
 		}
 	}
 	return warnings
@@ -193,4 +204,13 @@ func whyUnanswerable(terms approval.Terms, users []audit.Actor) string {
 		return fmt.Sprintf("this can never be approved: count is %d, and only %d of admin.users may answer", terms.Count, admitted)
 	}
 	return ""
+}
+
+// MaskKeys returns the filled-in keys of a step as people may see them. Those of an approve
+// step were masked as they were filled in, and more guessing would hide what is asked.
+func MaskKeys(kind string, keys any, copies mask.Copies) any {
+	if kind == KindApprove {
+		return value.Rewrite(keys, value.OnStrings(copies.Text))
+	}
+	return copies.Mask(keys)
 }

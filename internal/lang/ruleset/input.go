@@ -12,6 +12,7 @@ import (
 	"github.com/natron/natron/internal/lang/expression"
 	"github.com/natron/natron/internal/lang/suggest"
 	"github.com/natron/natron/internal/lang/yamlfile"
+	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/value"
 )
 
@@ -46,6 +47,12 @@ type Input struct {
 
 // IsRequired reports whether the input has no default.
 func (in *Input) IsRequired() bool { return in.Default == nil }
+
+// HidesLimits reports whether the choices or the pattern could give a credential away.
+func (in *Input) HidesLimits() bool {
+	holdsCredential := func(choice string) bool { return mask.Text(choice) != choice }
+	return mask.IsSensitive(in.Name) || slices.ContainsFunc(in.Choices, holdsCredential)
+}
 
 // Inputs are those of one rule or flow, in the order written.
 type Inputs []*Input
@@ -219,10 +226,15 @@ func (in *Input) restrict(v any) error {
 	}
 	for _, item := range items {
 		text := expression.AsText(item)
-		if in.Choices != nil && !slices.Contains(in.Choices, text) {
+		isChoice := in.Choices == nil || slices.Contains(in.Choices, text)
+		fitsPattern := in.pattern == nil || in.pattern.MatchString(text)
+		switch {
+		case isChoice && fitsPattern:
+		case in.HidesLimits():
+			return errors.New("the value does not fit its choices or its pattern, which are masked")
+		case !isChoice:
 			return fmt.Errorf("%q is not among the choices: %s", text, suggest.Instead(text, in.Choices))
-		}
-		if in.pattern != nil && !in.pattern.MatchString(text) {
+		default:
 			return fmt.Errorf("%q does not fit the pattern %s", text, in.Pattern)
 		}
 	}

@@ -62,6 +62,8 @@ func (m *sourceMasker) entry(key string, n *yaml.Node) {
 		m.body(n)
 	case KindParallel:
 		eachPair(n, func(_ string, steps *yaml.Node) { m.body(steps) })
+	case KindApprove:
+		eachPair(n, m.question)
 	case "inputs":
 		eachPair(n, m.input)
 	case "if", "expect", "for_each", "distinct":
@@ -73,10 +75,25 @@ func (m *sourceMasker) entry(key string, n *yaml.Node) {
 
 func (m *sourceMasker) input(name string, n *yaml.Node) {
 	eachPair(n, func(key string, v *yaml.Node) {
-		if key == "default" {
+		switch {
+		case key == "choices" && v.Kind == yaml.SequenceNode:
+			for _, choice := range v.Content {
+				m.data(name, choice)
+			}
+		case key == "default", key == "choices", key == "pattern" && mask.IsSensitive(name):
 			m.data(name, v)
 		}
 	})
+}
+
+// question takes a key of an approve step, whose text is written for people to read.
+func (m *sourceMasker) question(key string, n *yaml.Node) {
+	if key != "text" || n.Kind != yaml.ScalarNode {
+		m.data(key, n)
+		return
+	}
+	s := newSketch(n.Value)
+	m.set(n, s.restore(s.text))
 }
 
 func (m *sourceMasker) bareExpression(n *yaml.Node) {

@@ -26,6 +26,8 @@ var sources = []string{
 	"steps:\n    - parallel:\n        rotate_token:\n            - sleep: 1s\n              if: data.token == \"§\"",
 	"steps:\n    - each:\n        steps:\n            - wait: {on: a, if: next.data.token == \"§\"}",
 	"inputs:\n    db_password: {type: text, description: Of the database, default: '§'}",
+	"inputs:\n    db_password: {type: text, choices: ['§', '§'], pattern: '§'}\n    token_type: {type: text, choices: [bearer], pattern: b.*}",
+	"steps:\n    - approve:\n        text: 'Rotate the token: ${{ data.token == \"§\" }} in PRODUCTION?'",
 	"name: rotate-token # was password: §",
 }
 

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -171,12 +172,13 @@ func (s *side) accept(e event.Event) bool {
 
 // approve has as many people approve as it takes.
 func (s *side) approve(id engine.RunID, terms approval.Terms) {
+	groups := slices.DeleteFunc(slices.Clone(terms.By), terms.Excepts)
 	for n := range terms.Count {
 		name := "backtest"
 		if n > 0 {
 			name += "-" + strconv.Itoa(n+1)
 		}
-		cmd := engine.Command{Action: audit.Approve, Run: id, By: sim.Person(name, terms.By...), Answers: engine.Target{Current: true}}
+		cmd := engine.Command{Action: audit.Approve, Run: id, By: sim.Person(name, groups...), Answers: engine.Target{Current: true}}
 		_ = s.Do(cmd) // it is refused if the step has not parked, and then nothing waits
 	}
 }

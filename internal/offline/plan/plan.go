@@ -12,6 +12,7 @@ import (
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
+	"github.com/natron/natron/internal/value"
 )
 
 // A Plan has an entry for each rule that listens to an event's tag, and under
@@ -81,12 +82,18 @@ func (p Plan) Mask() {
 
 func maskSteps(steps []Step) {
 	for i, s := range steps {
-		steps[i].With = s.copies.MaskJSON(s.With)
+		steps[i].With = s.maskedKeys()
 		steps[i].Note = mask.Text(s.copies.Text(s.Note))
 		for _, part := range s.Parts {
 			maskSteps(part.Steps)
 		}
 	}
+}
+
+func (s Step) maskedKeys() json.RawMessage {
+	keys, _ := value.DecodeOrdered(s.With) // the planner has encoded them
+	masked, _ := value.Encode(ruleset.MaskKeys(s.Kind, keys, s.copies))
+	return masked
 }
 
 // Fails reports whether a run would fail before it acts.

@@ -2,6 +2,7 @@ package config
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -43,12 +44,23 @@ func parseSecret(n node) Secret {
 	if !n.IsMap() {
 		n.WarnIfCut()
 		s.literal = n.Text()
+		if namesFile(n.config.Dir, s.literal) {
+			n.Warnf("%s is the name of a file, and that name is taken for the secret itself: to read the file, write {file: PATH}", n.key)
+		}
 		return s
 	}
 	if sources := n.readKeys(s.keys()); len(sources) != 1 {
 		n.Errorf("a secret is a string, {env: NAME} or {file: PATH}")
 	}
 	return s
+}
+
+func namesFile(dir, text string) bool {
+	if !filepath.IsAbs(text) {
+		text = filepath.Join(dir, text)
+	}
+	info, err := os.Stat(text)
+	return err == nil && info.Mode().IsRegular()
 }
 
 // Read returns the secret's value, which is empty only if it is not set.

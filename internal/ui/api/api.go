@@ -93,7 +93,7 @@ func (s *Server) guard(h handler) http.Handler {
 		}
 		if err != nil {
 			status := web.Failure(w, err)
-			reply(w, status, failure{Error: err.Error()})
+			reply(w, status, failureOf(err))
 		}
 	})
 }

@@ -7,11 +7,19 @@ import (
 	"io"
 	"iter"
 	"net/http"
+
+	"github.com/natron/natron/internal/control"
 )
 
 // A failure is the body of an error, and the last line of a list that broke off.
 type failure struct {
 	Error string `json:"error"`
+	// Forbidden stands for the status 403, which a list that has begun can no longer give.
+	Forbidden bool `json:"forbidden,omitempty"`
+}
+
+func failureOf(err error) failure {
+	return failure{Error: err.Error(), Forbidden: control.KindOf(err) == control.Forbidden}
 }
 
 func newEncoder(w io.Writer) *json.Encoder {
@@ -50,7 +58,7 @@ func replyLines[T any](w http.ResponseWriter, items iter.Seq2[T, error], limit i
 		case errors.Is(err, context.Canceled):
 			return enc.Encode(failure{Error: "natron is shutting down"})
 		case err != nil:
-			return enc.Encode(failure{Error: err.Error()})
+			return enc.Encode(failureOf(err))
 		}
 		written++
 		if written == limit {

@@ -115,6 +115,9 @@ func parseLine[T any](line json.RawMessage) (T, error) {
 	var item T
 	var broke failure
 	isFailure := bytes.HasPrefix(line, []byte(failurePrefix)) && json.Unmarshal(line, &broke) == nil
+	if isFailure && broke.Forbidden {
+		return item, fmt.Errorf("your access has ended: %s", broke.Error)
+	}
 	if isFailure {
 		return item, fmt.Errorf("%w: %s", ErrUnavailable, broke.Error)
 	}

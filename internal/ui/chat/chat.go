@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/slack-go/slack/slackutilsx"
@@ -71,11 +72,20 @@ func (d *Door) callerFor(e *socket.Envelope, from sender) *control.Caller {
 func explain(caller *control.Caller, err error) string {
 	switch kind := control.KindOf(err); {
 	case kind == control.Forbidden && caller.Person().Role == "":
-		return fmt.Sprintf("Nothing was done: %v.\nAn admin can give a member of this workspace a role, with slack: under admin.users.", err)
+		return fmt.Sprintf("Nothing was done: %s\nAn admin can give a member of this workspace a role, with slack: under admin.users.", punctuated(err))
 	case isUncertain(err):
-		return fmt.Sprintf("That failed, and may or may not have taken effect: %v.\nLook at the run or the silence before you try again.", err)
+		return fmt.Sprintf("That failed, and may or may not have taken effect: %s\nLook at the run or the silence before you try again.", punctuated(err))
 	}
-	return fmt.Sprintf("Nothing was done: %v.", err)
+	return "Nothing was done: " + punctuated(err)
+}
+
+// punctuated returns an error's text as the end of a sentence.
+func punctuated(err error) string {
+	text := err.Error()
+	if strings.HasSuffix(text, "?") || strings.HasSuffix(text, ".") {
+		return text
+	}
+	return text + "."
 }
 
 // isUncertain reports whether a change that has failed may have been stored all the same.

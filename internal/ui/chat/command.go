@@ -83,6 +83,8 @@ func (r *request) parse(least, most int) ([]string, error) {
 	return args, nil
 }
 
+func isFlag(word string) bool { return strings.HasPrefix(word, "-") }
+
 type commandPayload struct {
 	Text        string `json:"text"`
 	UserID      string `json:"user_id"`
@@ -125,14 +127,14 @@ func answer(ctx context.Context, caller *control.Caller, typed, key string) stri
 		reply, err = c.run(ctx, r)
 	}
 	if _, isMisused := errors.AsType[usageError](err); isMisused {
-		reply = fmt.Sprintf("Nothing was done: %v.\n%s", err, c.synopsis())
+		reply = fmt.Sprintf("Nothing was done: %s\n%s", punctuated(err), c.synopsis())
 		err = caller.RequireRole(commandName) // control has not been asked, and a stranger must be on record
 	}
 	switch {
 	case err == nil:
 		return reply
 	case isUncertain(err) && !c.changes:
-		return fmt.Sprintf("That failed: %v.", err)
+		return "That failed: " + punctuated(err)
 	}
 	return explain(caller, err)
 }
@@ -148,6 +150,9 @@ func (r *request) pick(typed string) (command, error) {
 	if len(words) == 0 {
 		return help, nil
 	}
+	if hint := elsewhere[verbOf(words)]; hint != "" {
+		return help, usageError{errors.New(hint)}
+	}
 	for count := min(2, len(words)); count > 0; count-- {
 		isNamed := func(c command) bool { return slices.Equal(strings.Fields(c.name), words[:count]) }
 		if i := slices.IndexFunc(all, isNamed); i >= 0 {
@@ -156,6 +161,28 @@ func (r *request) pick(typed string) (command, error) {
 		}
 	}
 	return help, usagef("there is no command %q", words[0])
+}
+
+const (
+	answerHint = "approvals go by the buttons on the question's message, or else by the console or the natron command"
+	failedHint = "a failed run is retried or dismissed by the buttons on its message, or else by the console or the natron command"
+)
+
+// elsewhere says how to do what natron runs does, and the slash command does not.
+var elsewhere = map[string]string{
+	"approve": answerHint,
+	"deny":    answerHint,
+	"retry":   failedHint,
+	"dismiss": failedHint,
+	"cancel":  "a run is cancelled in the console, or with the natron command",
+}
+
+// verbOf returns the first word, or the one that follows "runs".
+func verbOf(words []string) string {
+	if len(words) > 1 && words[0] == "runs" {
+		return words[1]
+	}
+	return words[0]
 }
 
 func (c command) synopsis() string {

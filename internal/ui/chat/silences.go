@@ -3,6 +3,7 @@ package chat
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/natron/natron/internal/duration"
@@ -49,6 +50,9 @@ func addSilence(ctx context.Context, r *request) (string, error) {
 	args, err := r.parse(0, 2)
 	if err != nil {
 		return "", err
+	}
+	if leading := slices.IndexFunc(r.words, isFlag); leading >= 0 && leading < len(args) {
+		return "", usagef("%q stands after a flag; put the rule and the key first, and quotes around text that has spaces", args[leading])
 	}
 	for i, field := range []*string{&s.Rule, &s.Key}[:len(args)] {
 		if *field != "" {

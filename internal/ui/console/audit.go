@@ -36,6 +36,9 @@ func (c *console) listAudit(v visit) error {
 	if err != nil {
 		return control.Mark(control.Invalid, fmt.Errorf("before must be the cursor of an entry, not %q", v.text("before")))
 	}
+	if err := control.CheckAuditAction(audit.Action(view.Action)); err != nil {
+		return err
+	}
 	if before > 0 {
 		view.Newest = v.without("before")
 	}

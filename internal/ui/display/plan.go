@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/natron/natron/internal/lang/ruleset"
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/offline/plan"
 )
@@ -61,7 +62,10 @@ func (p *Printer) plannedSteps(indent string, part plan.Part) {
 			mark = p.Status("unresolved")
 		}
 		p.Linef("%s%s (%s)  %s", indent, p.Bold(Safe(s.ID)), s.Kind, mark)
-		p.Fields(inner, mask.JSON(s.With))
+		if s.Kind != ruleset.KindApprove { // whose keys are masked as they are filled in
+			s.With = mask.JSON(s.With)
+		}
+		p.Fields(inner, s.With)
 		p.plannedWaves(inner, s)
 		for _, child := range s.Parts {
 			p.Linef("%s%s:", inner, Safe(child.Title))
