@@ -146,3 +146,22 @@ func TestLinkedReturnsAreMasked(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAnswerToAProbeIsNotShownAsAReturn(t *testing.T) {
+	r := newFollowRig(t)
+	id, _ := r.playJob([]value.Map{{{Key: "id", Value: "m0"}, {Key: "return", Value: true}}})
+	outline, err := r.Outline(t.Context(), id)
+	must(t, err)
+	answer := r.sendFromSalt("salt/job/2/ret/m0", map[string]any{"id": "m0", "fun": verdict.FindJob, "return": map[string]any{}})
+	answer.Seq, err = r.bus.Last(t.Context())
+	must(t, err)
+
+	for fun, want := range map[string]int{"state.apply": 0, verdict.FindJob: 1} {
+		verdicts := verdictsByMinion{}
+		waiting := Step{With: fmt.Appendf(nil, `{"fun":%q}`, fun), Events: []bus.Event{answer}}
+		must(t, outline.viewer.addLateReturns(t.Context(), verdicts, &waiting))
+		if len(verdicts) != want {
+			t.Errorf("a step that calls %s shows %v", fun, verdicts)
+		}
+	}
+}

@@ -60,7 +60,7 @@ func (v *viewer) summarize(ctx context.Context, view *Step, s *engine.Step) erro
 	if err != nil {
 		return err
 	}
-	if err := v.addLateReturns(ctx, verdicts, view.Events); err != nil {
+	if err := v.addLateReturns(ctx, verdicts, view); err != nil {
 		return err
 	}
 	view.Minions, err = listMinions(verdicts, s.Copies)
@@ -107,12 +107,12 @@ func withoutLargeReturns(result any) (any, error) {
 	}), nil
 }
 
-// addLateReturns goes by the returns among events, for a step that has no verdicts
+// addLateReturns goes by the returns among its events, for a step that has no verdicts
 // or did not wait for them.
-func (v *viewer) addLateReturns(ctx context.Context, verdicts verdictsByMinion, events []bus.Event) error {
+func (v *viewer) addLateReturns(ctx context.Context, verdicts verdictsByMinion, view *Step) error {
 	hasNone := len(verdicts) == 0
-	for _, event := range events {
-		minion := cmp.Or(event.Minion, "master")
+	for _, event := range view.Events {
+		minion := cmp.Or(event.Minion, event.Master, "master")
 		known := verdicts[minion]
 		isWanted := hasNone || known["status"] == string(verdict.Running)
 		if !isWanted || !verdict.IsReturnTag(event.Tag) {
@@ -125,11 +125,24 @@ func (v *viewer) addLateReturns(ctx context.Context, verdicts verdictsByMinion, 
 		if err != nil {
 			return err
 		}
+		if v.answersProbe(ctx, event.Seq, value.Field(view.With, "fun")) {
+			continue
+		}
 		if hasNone || late["jid"] == known["jid"] {
 			verdicts[minion] = late
 		}
 	}
 	return nil
+}
+
+// answersProbe reports whether a return only tells if the minion is at work on the step's function.
+func (v *viewer) answersProbe(ctx context.Context, seq uint64, fun string) bool {
+	stored, err := v.events.Stored(ctx, seq)
+	if err != nil {
+		return false
+	}
+	judged, err := stored.Judged()
+	return err == nil && (judged.Search != nil || judged.Fun == verdict.FindJob && fun != verdict.FindJob)
 }
 
 // listMinions lists the worst first.

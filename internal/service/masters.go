@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/natron/natron/internal/retry"
@@ -12,6 +13,16 @@ import (
 
 // noteHeardEvery is how much too early a gap can be said to begin, beside one of several masters.
 const noteHeardEvery = 5 * time.Second
+
+// instanceName has the master's name too if there are several, as their hosts' names may be the same.
+func (p *Project) instanceName(adminPort int) string {
+	host, _ := os.Hostname() // a name is only for people
+	name := fmt.Sprintf("%s:%d", host, adminPort)
+	if len(p.config.Salt.Masters) > 0 {
+		return p.config.Salt.Name + "@" + name
+	}
+	return name
+}
 
 func (s *Service) hasSeveralMasters() bool {
 	return s.feed != nil && s.project.master.Name != "" && store.Of(s.bus).Shared
@@ -29,7 +40,7 @@ func (s *Service) joinMasters() ([]part, error) {
 		Logger:      s.log,
 	})
 	if err != nil {
-		return nil, fmt.Errorf("listen to the instances beside other masters: %w", err)
+		return nil, fmt.Errorf("%s: %w", s.project.config.At("salt.name"), err)
 	}
 	return []part{stayInTouch, s.noteHeard}, nil
 }

@@ -10,9 +10,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -160,8 +158,7 @@ func (s *Service) run(ctx context.Context, extra ...part) error {
 	if err != nil {
 		return err
 	}
-	host, _ := os.Hostname() // a name is only for people
-	s.name = fmt.Sprintf("%s:%d", host, adminListener.Port())
+	s.name = s.project.instanceName(adminListener.Port())
 	s.reactor = s.newReactor()
 
 	sources, err := s.openSources(ctx)

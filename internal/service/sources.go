@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -70,7 +69,7 @@ func (s *Service) lastHeardFromSalt(ctx context.Context) (time.Time, error) {
 		}
 		since = stored.Envelope.Time
 		looked++
-		if stored.Envelope.Source == event.SourceSalt && cmp.Or(stored.Envelope.Master, master) == master {
+		if showsMasterWasHeard(stored.Envelope, master) {
 			return since, nil
 		}
 		if looked == maxLookBack {
@@ -81,6 +80,14 @@ func (s *Service) lastHeardFromSalt(ctx context.Context) (time.Time, error) {
 		return s.project.dataDir().SaltHeard(), nil
 	}
 	return since, nil
+}
+
+// showsMasterWasHeard counts the end of an earlier gap too, if there are several masters.
+func showsMasterWasHeard(e event.Event, master string) bool {
+	if master != "" && e.Master == master {
+		return true
+	}
+	return e.Source == event.SourceSalt && (e.Master == "" || master == "")
 }
 
 func (s *Service) openWebhooks() (part, error) {

@@ -67,7 +67,10 @@ func (p placement) wrap(outcome sinks.Outcome) (sinks.Outcome, error) {
 func (m *Master) checkMaster(args sinks.Args) error {
 	name := args.String("master")
 	known := m.masters.Names()
+	_, isList := args["master"].([]any)
 	switch {
+	case isList:
+		return errors.New("master: give one name, or all")
 	case !isKnown(args, "master") || name == everyMaster || slices.Contains(known, name):
 		return nil
 	case len(known) == 0:

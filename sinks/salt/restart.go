@@ -65,11 +65,11 @@ func (r *rollout) awaitMinions(j *job, until time.Time) {
 // mayBeReconnecting reports whether a probe came too soon after a master's start or end
 // for a lack of answers to mean anything.
 func (r *rollout) mayBeReconnecting(p *probe) bool {
-	patience := r.master.reconnectTime
-	if isAfter(r.outlook.Disturbed, r.call.Trigger.Time) {
-		patience = stragglerTime
+	hasSeenOutage := isAfter(r.outlook.Serving, r.call.Trigger.Time)
+	if hasSeenOutage && p.Sent.Before(r.outlook.Serving.Add(stragglerTime)) {
+		return true
 	}
-	return p.Sent.Before(r.outlook.Disturbed.Add(patience))
+	return p.Sent.Before(r.outlook.Disturbed.Add(r.master.reconnectTime))
 }
 
 // mayHaveLostReturns reports whether a minion can have run j and left no trace of it.

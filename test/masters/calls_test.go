@@ -52,12 +52,17 @@ func (s *site) checkRunnersGoWhereTheyShould() {
 		}
 	}
 
-	all := s.resultOf(s.runByHand(0, "update", "master=all"))
+	everywhere := s.runByHand(0, "update", "master=all")
+	all := s.resultOf(everywhere)
 	for i, name := range names {
 		on := all.Masters[name]
 		if !all.OK || !on.OK || len(s.heardBy(i, tagged("salt/run/"+on.JID+"/ret"))) != 1 {
 			t.Errorf("on %s: %+v", name, all)
 		}
+	}
+	shown := n.MustRun("runs", "show", everywhere.ID)
+	if !regexp.MustCompile(`ok +ams1 .*\n +ok +ams2 `).MatchString(shown) {
+		t.Errorf("the run is shown as:\n%s", shown)
 	}
 	if got := string(all.Return); got != `{"ams1":true,"ams2":true}` {
 		t.Errorf("the returns are %s", got)

@@ -92,6 +92,7 @@ func (r record) event() (event.Event, error) {
 		source = event.SourceAPI
 	}
 	e, err := event.New(source, text("tag"), row["data"])
+	e.Master = text("master")
 	if err == nil && source == event.SourceNatron {
 		// An emit step sets these two, and neither follows from the tag or the data.
 		e.Minion = text("minion")

@@ -157,3 +157,13 @@ func TestAgreesWithJSON(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEventKeepsItsMaster(t *testing.T) {
+	var masters []string
+	for e, err := range eventfile.Read(strings.NewReader(`{"tag": "a", "source": "salt", "master": "ams2"}`), "f") {
+		masters = append(masters, fmt.Sprint(e.Master, " ", err))
+	}
+	if !slices.Equal(masters, []string{"ams2 <nil>"}) {
+		t.Errorf("got %q", masters)
+	}
+}

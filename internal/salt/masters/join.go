@@ -79,16 +79,23 @@ func (g *Group) Join(seat Seat) (run func(context.Context), err error) {
 	d.setTrouble("its instance is starting")
 	d.keys.Store(new(string))
 
+	releaseName, err := d.claimName()
+	if err != nil {
+		return nil, err
+	}
 	stopHearing, err := seat.Link.Serve(topicBeacon, d.hear)
 	if err != nil {
+		releaseName()
 		return nil, err
 	}
 	stopAnswering, err := seat.Link.Serve(callPrefix+g.id, d.answer)
 	if err != nil {
+		releaseName()
 		stopHearing()
 		return nil, err
 	}
 	return func(ctx context.Context) {
+		defer releaseName()
 		defer stopHearing()
 		d.run(ctx)
 		stopAnswering()

@@ -38,7 +38,10 @@ type wiring struct {
 }
 
 func (w *wiring) Ask(_ context.Context, topic string, request []byte) ([]byte, error) {
-	handle, _ := w.handlers.Load(topic)
+	handle, isServed := w.handlers.Load(topic)
+	if !isServed {
+		return nil, errors.New("no responders")
+	}
 	reply := handle.(func([]byte) []byte)(request)
 	w.largest = max(w.largest, len(reply))
 	return reply, nil
@@ -178,4 +181,23 @@ func TestAClockThatIsOffIsWarnedOf(t *testing.T) {
 	if states := groups[0].States(); states[0].Reason != "" || !states[1].Up || !strings.Contains(states[1].Reason, "off by 1h") {
 		t.Errorf("got %+v", states)
 	}
+}
+
+func TestANameIsForOneMaster(t *testing.T) {
+	groups, link := newPair(t)
+	for i, g := range groups {
+		write(t, g.config.KeyFile, nil)
+		started := time.Now().Add(time.Duration(-i) * time.Hour)
+		must(t, os.Chtimes(g.config.KeyFile, started, started))
+	}
+	joinAsFirst := func(beside *Group) error {
+		g := New(beside.config)
+		g.SetNames(names[0], names)
+		_, err := g.Join(Seat{Link: link})
+		return err
+	}
+	if err := joinAsFirst(groups[1]); !strings.Contains(fmt.Sprint(err), "has the salt.name ams1 too") {
+		t.Errorf("beside the other master: %v", err)
+	}
+	must(t, joinAsFirst(groups[0]))
 }

@@ -2,6 +2,9 @@ package verdict
 
 import "encoding/json"
 
+// FindJob is the function of the probe that asks a minion whether it is running a job.
+const FindJob = "saltutil.find_job"
+
 // SearchKey is the one key in the return of a search, which is the probe that looks
 // for a job wherever a minion may keep it.
 const SearchKey = "natron_search"

@@ -11,7 +11,7 @@ var searchTemplate string
 
 // FindJobCall asks a minion whether it is running a job. The return is empty unless it is.
 func FindJobCall(jid string) Call {
-	return Call{Fun: "saltutil.find_job", Arg: []any{jid}}
+	return Call{Fun: verdict.FindJob, Arg: []any{jid}}
 }
 
 // SearchCall asks a minion for a verdict.Search. It is needed since find_job looks for

@@ -32,12 +32,14 @@ func fetch(t *testing.T, method, url string) string {
 	return string(body)
 }
 
-// The master in this config is not running, which is enough to bring out every metric.
+// The masters and the Slack in this config are not running, which is enough to bring out every metric.
 func TestMetricsOfARunningService(t *testing.T) {
-	n := natrontest.New(t, `
-salt: {config: master}
+	n := natrontest.New(t, fmt.Sprintf(`
+bus: {url: "nats://%s"}
+salt: {config: master, name: ams1, masters: [ams1, ams2]}
+slack: {token: xoxb-1, app_token: xapp-1, api_url: "http://%s/api/"}
 webhooks: {listen: "127.0.0.1:0", endpoints: {open: {scheme: none}}}
-`)
+`, natrontest.StartNATS(t, 1, "")[0].Address, natrontest.FreeAddresses(t, 1)[0]))
 	n.Write("master", "root_dir: "+n.Dir)
 	n.Write("rules/a.yaml", `
 rules:
@@ -78,6 +80,7 @@ rules:
 		"natron_salt_connected 0", "natron_ready 0", "natron_reload_ok 0", "natron_rules 5", "natron_instances 1", "natron_instances_with_other_rules 0",
 	)
 
+	await(`natron_salt_master_up{master="ams1"} 0`, `natron_salt_master_up{master="ams2"} 0`, "natron_slack_connected 0", "natron_minions_drifted 0")
 	await(`natron_child_runs_total{rule="roll",status="failed"} 0`, "natron_held_runs 0", `natron_silences{effect="defer"} 0`)
 	n.MustRun("run", "roll")
 	n.MustRun("silence", "add", "--rule", "good", "--defer")
