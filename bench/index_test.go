@@ -265,10 +265,10 @@ func BenchmarkIndexCost(b *testing.B) {
 }
 
 // A follower is put beside a reactor. It returns what runs it, and what waits until it has caught up.
-type follower func(*testing.B, *reactor.Config) (run func(context.Context), await func())
+type follower func(*testing.B, *reactor.Config, *knownfleet.Inbox) (run func(context.Context), await func())
 
-func followWithFleet(b *testing.B, cfg *reactor.Config) (run func(context.Context), await func()) {
-	f, err := knownfleet.Open(b.Context(), knownfleet.Config{Bus: cfg.Bus, Dir: b.TempDir(), Logger: quiet})
+func followWithFleet(b *testing.B, cfg *reactor.Config, inbox *knownfleet.Inbox) (run func(context.Context), await func()) {
+	f, err := knownfleet.Open(b.Context(), knownfleet.Config{Bus: cfg.Bus, Inbox: inbox, Dir: b.TempDir(), Logger: quiet})
 	must(b, err)
 	hooks.Attach(cfg, f.Hooks())
 	return f.Run, func() {
@@ -287,7 +287,12 @@ func handlingRate(b *testing.B, events []event.Event, beside follower) float64 {
 	conn, err := server.Connect()
 	must(b, err)
 	defer conn.Close()
-	stored, err := bus.Open(b.Context(), conn, bus.Options{Logger: quiet})
+	opts := bus.Options{Logger: quiet}
+	var inbox knownfleet.Inbox
+	if beside != nil {
+		opts.Observe = inbox.Add
+	}
+	stored, err := bus.Open(b.Context(), conn, opts)
 	must(b, err)
 	defer stored.Close()
 	set, err := rules.Parse("r.yaml", []byte(indexRules), rules.Options{})
@@ -301,7 +306,7 @@ func handlingRate(b *testing.B, events []event.Event, beside follower) float64 {
 	awaitFollower := func() {}
 	if beside != nil {
 		var run func(context.Context)
-		run, awaitFollower = beside(b, &cfg)
+		run, awaitFollower = beside(b, &cfg, &inbox)
 		parts.Go(func() { run(ctx) })
 	}
 	r := reactor.New(cfg)

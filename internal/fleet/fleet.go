@@ -7,6 +7,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -23,6 +24,8 @@ import (
 // Config is what a Fleet works with. Bus, Dir and Logger are required.
 type Config struct {
 	Bus *bus.Bus
+	// Inbox, if set, is one that the bus adds to.
+	Inbox *Inbox
 	// Dir is the index's folder.
 	Dir string
 	// LostAfter, if set, has changes announced, and minions pinged that are silent for so long.
@@ -68,6 +71,7 @@ func Open(ctx context.Context, cfg Config) (*Fleet, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the fleet: %w", err)
 	}
+	cfg.Inbox = cmp.Or(cfg.Inbox, new(Inbox))
 	f := &Fleet{cfg: cfg, log: cfg.Logger, store: store.Of(cfg.Bus), lastAtStart: last, pace: newPace()}
 	f.indexer = newIndexer(f)
 	return f, nil

@@ -417,3 +417,21 @@ func TestARepairKeepsNoneOfDamagedCheckpoints(t *testing.T) {
 	r.publish(passes.From("web1"))
 	r.await("natron/minion/web1/recovered, natron/minion/web1/failing", sent)
 }
+
+func TestEventsThatTheInboxLacksAreReadFromTheLog(t *testing.T) {
+	r := newRig(t, bus.Options{})
+	r.config.Inbox = new(fleet.Inbox)
+	for i := range 9 {
+		r.publish(fails.From(fmt.Sprint("m", i)))
+		if i%3 != 0 && i != 8 {
+			r.config.Inbox.Add(must(r.bus.Get(t.Context(), uint64(i+1))))
+		}
+	}
+	r.start()
+	for i := range 9 {
+		r.await("state.apply failed", func() string { return r.timeline(fmt.Sprint("m", i), 0) })
+	}
+	if days := must(r.FleetDays(t.Context(), 2)).Items; days[0].Failed+days[1].Failed != 9 {
+		t.Errorf("the days are %+v", days)
+	}
+}

@@ -16,11 +16,13 @@ import (
 
 const (
 	// stretch is how many messages a follower reads before it sees to its other work.
-	// The bus still has about so many of its own events at hand, decoded.
 	stretch = 4096
 	// A follower that has reached the end pauses, so that events pile up and share the cost of a pass.
 	busyPause = 40 * time.Millisecond
 	idlePause = 500 * time.Millisecond
+
+	// acknowledgedWithin is how soon an event that is in the log is likely to reach the inbox.
+	acknowledgedWithin = 10 * time.Millisecond
 
 	// An answer waits up to maxWait for a follower that is at most maxAwaited messages behind.
 	maxWait    = 3 * time.Second
@@ -107,14 +109,23 @@ func (f *Fleet) readEvents(ctx context.Context, span eventSpan, visit func(event
 		}
 		return err
 	}
-	if span.isAtHand {
-		return f.readRecent(ctx, span, tolerant)
-	}
-	for m, err := range f.store.Events.Range(ctx, span.first, span.last) {
-		if err != nil {
-			return err
+	for seq := span.first; seq <= span.last; {
+		stored, next := span.atHand.take(seq)
+		if next == 0 && !f.store.Shared && retry.Sleep(ctx, acknowledgedWithin) {
+			stored, next = span.atHand.take(seq)
 		}
-		if err := tolerant(eventlog.Parse(m)); err != nil {
+		var err error
+		switch {
+		case next == seq:
+			err = tolerant(*stored, nil)
+			seq++
+		case next == 0 || f.store.Shared: // on a cluster, the gaps may be many and short
+			return f.readLog(ctx, seq, span.last, tolerant)
+		default:
+			err = f.readLog(ctx, seq, min(next-1, span.last), tolerant)
+			seq = next
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -124,30 +135,21 @@ func (f *Fleet) readEvents(ctx context.Context, span eventSpan, visit func(event
 // An eventSpan is the next events for a follower to read.
 type eventSpan struct {
 	first, last uint64
-	// isAtHand says that the bus is likely to have them in memory.
-	isAtHand bool
+	atHand      *queue
 }
 
-func (f *Fleet) nextEvents(cursor uint64, log store.State) eventSpan {
+func nextEvents(cursor uint64, log store.State, atHand *queue) eventSpan {
 	first, last := nextStretch(cursor, log)
-	isOwn := !f.store.Shared && first > f.lastAtStart
-	return eventSpan{first: first, last: last, isAtHand: isOwn && last == log.Last}
+	return eventSpan{first: first, last: last, atHand: atHand}
 }
 
-func (f *Fleet) readRecent(ctx context.Context, span eventSpan, visit func(event.Stored, error) error) error {
-	for next := span.first; next <= span.last; {
-		events, err := f.cfg.Bus.Next(ctx, next-1)
+func (f *Fleet) readLog(ctx context.Context, first, last uint64, visit func(event.Stored, error) error) error {
+	for m, err := range f.store.Events.Range(ctx, first, last) {
 		if err != nil {
 			return err
 		}
-		for _, e := range events {
-			next = e.Seq + 1
-			if e.Seq > span.last {
-				break
-			}
-			if err := visit(event.AsStored(e), nil); err != nil {
-				return err
-			}
+		if err := visit(eventlog.Parse(m)); err != nil {
+			return err
 		}
 	}
 	return nil

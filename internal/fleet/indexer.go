@@ -184,13 +184,14 @@ var errBatchFull = errors.New("the batch is full")
 
 // readEvents stops at a full batch, since one announcement can name every minion.
 func (x *indexer) readEvents(ctx context.Context, logs extent) error {
-	span := x.fleet.nextEvents(x.read.Events, logs.events)
+	span := nextEvents(x.read.Events, logs.events, &x.fleet.cfg.Inbox.forIndexer)
 	err := x.fleet.readEvents(ctx, span, func(stored event.Stored) error {
-		if x.batch.Len() >= batchSize {
-			span.last = stored.Envelope.Seq - 1
+		err := addEvent(&x.batch, stored)
+		if err == nil && x.batch.Len() >= batchSize {
+			span.last = stored.Envelope.Seq
 			return errBatchFull
 		}
-		return addEvent(&x.batch, stored)
+		return err
 	})
 	if err != nil && !errors.Is(err, errBatchFull) {
 		return err

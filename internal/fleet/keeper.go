@@ -113,7 +113,7 @@ func (k *keeper) follow(ctx context.Context) (isAtEnd bool, err error) {
 	if cursor > 0 && cursor+1 < events.First {
 		k.fleet.log.Warn("retention has dropped events before the fleet could read them", "events", events.First-cursor-1)
 	}
-	span := k.fleet.nextEvents(cursor, events)
+	span := nextEvents(cursor, events, &k.fleet.cfg.Inbox.forKeeper)
 	if err := k.fleet.readEvents(ctx, span, k.apply); err != nil {
 		return false, err
 	}

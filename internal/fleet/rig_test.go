@@ -89,6 +89,8 @@ func newRig(t *testing.T, opts bus.Options) *rig {
 	t.Cleanup(conn.Close)
 	r := &rig{T: t, config: fleet.Config{Dir: filepath.Join(dir, "index"), Logger: opts.Logger}, stop: func() {}}
 	r.openBus = func() {
+		r.config.Inbox = new(fleet.Inbox)
+		opts.Observe = r.config.Inbox.Add
 		r.bus = must(bus.Open(t.Context(), conn, opts))
 		r.config.Bus = r.bus
 	}

@@ -80,7 +80,7 @@ func (s *Service) openBus(ctx context.Context) (connectedBus, error) {
 		Clients:       c.isShared() || p.config.Bus.Listen != "",
 		Reserved:      p.reservedTags(),
 		Secrets:       p.creds.Scrub,
-		Observe:       s.metrics.EventStored,
+		Observe:       s.eventStored,
 		Fault:         c.fault,
 		WatermarkFile: c.watermarkFile,
 		Logger:        p.log,

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/fleet"
 	"github.com/natron/natron/sinks/salt"
 )
@@ -24,6 +25,7 @@ func (s *Service) openFleet(ctx context.Context) (*fleet.Fleet, error) {
 	}
 	cfg := fleet.Config{
 		Bus:       s.bus,
+		Inbox:     &s.inbox,
 		Dir:       p.dataDir().Path(folder),
 		LostAfter: p.config.Fleet.LostAfter,
 		Grains:    p.grains,
@@ -36,6 +38,12 @@ func (s *Service) openFleet(ctx context.Context) (*fleet.Fleet, error) {
 		cfg.Master = watchedMaster{Master: p.salt, service: s}
 	}
 	return fleet.Open(ctx, cfg)
+}
+
+// eventStored is told of each event that this instance stores.
+func (s *Service) eventStored(e event.Event) {
+	s.metrics.EventStored(e)
+	s.inbox.Add(e)
 }
 
 // A watchedMaster is the master as the fleet needs it.

@@ -47,6 +47,7 @@ type Service struct {
 
 	metrics  *metrics.Metrics
 	activity *console.Activity
+	inbox    fleet.Inbox
 	// rulesError, secretsError and peopleError point to the outcomes of the last reloads.
 	rulesError   atomic.Pointer[error]
 	secretsError atomic.Pointer[error]

@@ -46,18 +46,22 @@ const (
 )
 
 // AddSummary adds that of the next event.
-func (b *Batch) AddSummary(s Summary) { b.summaries = append(b.summaries, s) }
-
-func (t transaction) addSummaries(summaries []Summary) error {
-	var values []any
-	for chunk := range slices.Chunk(summaries, summariesAtOnce) {
-		packed, err := msgpack.Marshal(chunk)
-		if err != nil {
-			return err
-		}
-		values = append(values, int64(chunk[len(chunk)-1].Seq), compress.Encode(nil, packed))
+func (b *Batch) AddSummary(s Summary) {
+	b.unpacked = append(b.unpacked, s)
+	if len(b.unpacked) == summariesAtOnce {
+		b.packSummaries()
 	}
-	return t.insert("summaries", 2, values)
+}
+
+func (b *Batch) packSummaries() {
+	if len(b.unpacked) == 0 {
+		return
+	}
+	b.encoded.Reset()
+	_ = msgpack.NewEncoder(&b.encoded).Encode(b.unpacked) // text, numbers and times always encode
+	last := b.unpacked[len(b.unpacked)-1].Seq
+	b.summaries = append(b.summaries, int64(last), compress.Encode(nil, b.encoded.Bytes()))
+	b.unpacked = b.unpacked[:0]
 }
 
 // Summary returns that of an event to which a posting has led. It may not be

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"database/sql"
@@ -14,10 +15,12 @@ const segmentSize = 64 << 10
 // A Batch is what is to be added, in one transaction. Each log's positions must
 // be given in order, and follow those of earlier batches.
 type Batch struct {
-	postings  [2][]posting // by Log
-	summaries []Summary
+	postings [2][]posting // by Log
+	// unpacked are the summaries that have yet to fill a row, and encoded is room for packing them.
+	unpacked []Summary
+	encoded  bytes.Buffer
 	// These hold the values of one row after the other.
-	jobs, runJobs, revised []any
+	summaries, jobs, runJobs, revised []any
 }
 
 type posting struct {
@@ -51,11 +54,12 @@ func (b *Batch) Len() int {
 
 // Write adds a batch, which reaches as far as progress says.
 func (x *Index) Write(ctx context.Context, b *Batch, progress Progress) error {
+	b.packSummaries()
 	return x.transact(ctx, func(tx transaction) error {
 		return errors.Join(
 			tx.addPostings(Events, b.postings[Events]),
 			tx.addPostings(History, b.postings[History]),
-			tx.addSummaries(b.summaries),
+			tx.insert("summaries", 2, b.summaries),
 			tx.insert("jobs", 2, b.jobs),
 			tx.insert("run_jobs", 2, b.runJobs),
 			tx.insert("revised", 2, b.revised),
