@@ -879,6 +879,7 @@ components:
         highstate: {$ref: "#/components/schemas/Highstate"}
         drift: {$ref: "#/components/schemas/Drift"}
         failures: {type: array, items: {$ref: "#/components/schemas/Failure"}, description: Present while its highstate is failing.}
+        failed_test: {$ref: "#/components/schemas/FailedTest"}
         grains: {type: [object, "null"], description: "Masked, and not in lists."}
         grains_error: {type: string, description: Why the grains cannot be read.}
 
@@ -904,11 +905,23 @@ components:
         count: {type: integer}
         event: {type: integer, description: The seq of its return.}
 
+    FailedTest:
+      type: object
+      description: Present from a test run that fails until a whole test run or highstate passes.
+      required: [time, jid, state, cause, count, event]
+      properties:
+        time: {type: string, format: date-time}
+        jid: {type: string}
+        state: {type: string, description: "The first that failed, or empty if the run failed as a whole."}
+        cause: {type: string}
+        count: {type: integer, description: How many states failed.}
+        event: {type: integer, description: The seq of its return.}
+
     Failure:
       type: object
       required: [state, cause, since, group]
       properties:
-        state: {type: string, description: "Empty if no state was run, as after a render error."}
+        state: {type: string, description: "Empty if the run failed as a whole, as after a render error."}
         cause: {type: string}
         since: {type: string, format: date-time}
         group: {type: string, description: The same for failures that count as one cause.}

@@ -27,9 +27,9 @@ reload. It shows the newest 50 entries, or all of them with --json or --since.`,
 		PreRunE: c.completeQuery,
 		RunE:    g.withClient(c.run),
 	}
-	cmd.Flags().StringVar(&c.query.Since, "since", "", "only entries since a `time`, or a duration such as 15m ago")
-	cmd.Flags().StringVar(&c.query.User, "user", "", "only the entries of the user with this `name`")
-	cmd.Flags().StringVar(&c.query.Action, "action", "", "only the entries for this `action`, such as approve")
+	textFilterFlag(cmd, "since", &c.query.Since, "only entries since a `time`, or a duration such as 15m ago")
+	textFilterFlag(cmd, "user", &c.query.User, "only the entries of the user with this `name`")
+	textFilterFlag(cmd, "action", &c.query.Action, "only the entries for this `action`, such as approve")
 	cmd.Flags().IntVar(&c.query.Limit, "limit", 0, "only the newest so many; 0 for all")
 	jsonFlag(cmd, &c.asJSON)
 	return cmd

@@ -52,10 +52,7 @@ and asks first, and then acts on just those.`
 }
 
 func (b *bulkCommand) filterFlag(cmd *cobra.Command, name, usage string, complete cobra.CompletionFunc) {
-	cmd.Flags().Func(name, usage, func(text string) error {
-		if earlier, isRepeated := b.filter[name]; isRepeated && earlier != text {
-			return errors.New("a filter takes one value")
-		}
+	filterFlag(cmd, name, usage, func(text string) error {
 		b.filter[name] = text
 		return nil
 	})
@@ -187,6 +184,9 @@ func (b *bulkCommand) report(cmd *cobra.Command, change control.BulkChange) erro
 	default:
 		out.RunChanges(change.Runs)
 		out.Linef("%s: %s", b.heading(), display.Outcomes(change.Runs))
+	}
+	if len(change.Runs) == 0 && strings.ContainsAny(b.filter["key"], "*?[") {
+		cmd.PrintErrln("--key takes one exact key, and no glob")
 	}
 	warnIfIncomplete(cmd, change)
 	if change.Incomplete != "" || slices.ContainsFunc(change.Runs, control.RunChange.HasFailed) {

@@ -28,8 +28,8 @@ them with --json or --since. Credentials in them are masked.`,
 	}
 	cmd.Flags().StringVar(&c.query.Since, "since", "", "only events since a `time`, or a duration such as 15m ago")
 	timeFlag(cmd, "until", &c.query.Until, "only events before")
-	cmd.Flags().StringVar(&c.query.Minion, "minion", "", "only the events of the minion with this `id`, whatever their tags")
-	cmd.Flags().StringVar(&c.query.Where, "where", "", "only events for which an `expression` holds, as in a rule's if")
+	textFilterFlag(cmd, "minion", &c.query.Minion, "only the events of the minion with this `id`, whatever their tags")
+	textFilterFlag(cmd, "where", &c.query.Where, "only events for which an `expression` holds, as in a rule's if")
 	cursorFlag(cmd, &c.query.Cursor)
 	completeFlag(cmd, "minion", g.completeMinions)
 	completeFlag(cmd, "where", cobra.NoFileCompletions)

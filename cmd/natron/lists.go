@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"iter"
 	"time"
 
@@ -12,8 +14,30 @@ import (
 
 // This file has what the commands that search share.
 
+// filterFlag adds a flag that refuses what would filter less than was asked: no value, or a second one.
+func filterFlag(cmd *cobra.Command, name, usage string, set func(string) error) {
+	var earlier string
+	cmd.Flags().Func(name, usage, func(text string) error {
+		switch {
+		case text == "":
+			return fmt.Errorf("the filter %s is empty", name)
+		case earlier != "" && earlier != text:
+			return errors.New("a filter takes one value")
+		}
+		earlier = text
+		return set(text)
+	})
+}
+
+func textFilterFlag[T ~string](cmd *cobra.Command, name string, given *T, usage string) {
+	filterFlag(cmd, name, usage, func(text string) error {
+		*given = T(text)
+		return nil
+	})
+}
+
 func timeFlag(cmd *cobra.Command, name string, t *time.Time, usage string) {
-	cmd.Flags().Func(name, usage+" a `time`, or a duration such as 15m ago", func(text string) (err error) {
+	filterFlag(cmd, name, usage+" a `time`, or a duration such as 15m ago", func(text string) (err error) {
 		*t, err = api.ParseSince(text)
 		return err
 	})

@@ -47,10 +47,7 @@ highstate went, whoever started that.`,
 }
 
 func choiceFlag[T ~string](cmd *cobra.Command, name string, chosen *T, choices []T, usage string) {
-	cmd.Flags().Func(name, usage, func(given string) error {
-		*chosen = T(given)
-		return nil
-	})
+	textFilterFlag(cmd, name, chosen, usage)
 	completeFlag(cmd, name, cobra.FixedCompletions(control.Names(choices), cobra.ShellCompDirectiveNoFileComp))
 }
 

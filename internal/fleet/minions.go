@@ -65,6 +65,9 @@ func (f *Fleet) look(read func(View)) (reasons []string) {
 	if k.nobodyAnswers {
 		reasons = append(reasons, "no minion at all answers the master, so none is found lost")
 	}
+	if k.roster.HasMetLongID() {
+		reasons = append(reasons, fmt.Sprintf("a minion whose id is longer than %d bytes has returned, and is not listed", roster.MaxID))
+	}
 	if k.roster.IsFull() {
 		const format = "past %d keys that are not accepted, or %d minions without a key, no more are listed"
 		reasons = append(reasons, fmt.Sprintf(format, roster.MaxUnaccepted, roster.MaxUnvouched))

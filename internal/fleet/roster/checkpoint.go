@@ -19,9 +19,10 @@ type Checkpoint struct {
 	Days      []Day             `json:"days,omitempty"`
 
 	// These are always whole.
-	Gaps    []gap    `json:"gaps,omitempty"`
-	Watch   *Watch   `json:"watch,omitempty"`
-	Notices []Notice `json:"notices,omitempty"`
+	Gaps     []gap     `json:"gaps,omitempty"`
+	Watch    *Watch    `json:"watch,omitempty"`
+	Notices  []Notice  `json:"notices,omitempty"`
+	LongIDAt time.Time `json:"long_id_at,omitzero"`
 }
 
 // changes are what the next checkpoint must have.
@@ -91,12 +92,13 @@ func (r *Roster) TakeWhole() Checkpoint {
 
 func (r *Roster) beginCheckpoint() Checkpoint {
 	return Checkpoint{
-		Cursor:  r.cursor,
-		Heard:   map[string]time.Time{},
-		HeardBy: map[string]string{},
-		Gaps:    r.gaps,
-		Watch:   r.watch,
-		Notices: r.Notices(),
+		Cursor:   r.cursor,
+		Heard:    map[string]time.Time{},
+		HeardBy:  map[string]string{},
+		Gaps:     r.gaps,
+		Watch:    r.watch,
+		Notices:  r.Notices(),
+		LongIDAt: r.longIDAt,
 	}
 }
 
@@ -108,6 +110,7 @@ func (r *Roster) Restore(c Checkpoint) {
 	r.cursor = c.Cursor
 	r.gaps = c.Gaps
 	r.watch = c.Watch
+	r.longIDAt = c.LongIDAt
 	for _, m := range c.Records {
 		r.put(&m)
 	}

@@ -12,8 +12,9 @@ import (
 
 // Bounds on what a record keeps of a highstate.
 const (
-	MaxStates = 20
-	maxJID    = 64 // bytes
+	MaxStates   = 20
+	maxFailures = 10
+	maxJID      = 64 // bytes
 )
 
 func (r *Roster) applyHighstate(m *record, e event.Event, judged event.Judged) error {
@@ -32,19 +33,21 @@ func (r *Roster) applyHighstate(m *record, e event.Event, judged event.Judged) e
 		FailedCount:  judged.FailedCount,
 		Event:        e.Seq,
 	}
-	if judged.Highstate.IsTest {
-		r.applyTestRun(m, e, h)
+	found := judged.Highstate
+	if found.IsTest {
+		m.noteTestResult(e, h, found)
+		r.noteDrift(m, e, h, found.IsPartial)
 		return nil
 	}
 	r.count(e.Time, func(d *Day) { d.add(h.Status) })
-	isRefused := judged.Highstate.Status == verdict.Busy
-	if !isRefused || !m.isFailing() { // a refusal must not hide the failure before it
+	mayHideFailure := found.Status == verdict.Busy || found.IsPartial && h.Status != Failed
+	if !mayHideFailure || !m.isFailing() {
 		m.Highstate = h
 	}
-	switch h.Status {
-	case Failed:
-		r.fail(m, e, judged.Highstate.Failures)
-	case OK, Changed:
+	switch {
+	case h.Status == Failed:
+		r.fail(m, e, found)
+	case found.Status.Good() && !found.IsPartial:
 		r.pass(m, e)
 	}
 	return nil
@@ -72,8 +75,24 @@ func firstStates(ids []string, of event.Event) []string {
 	return shown
 }
 
-// applyTestRun clears the drift only if every state is seen to be as it should.
-func (r *Roster) applyTestRun(m *record, e event.Event, run *Highstate) {
+func (m *record) noteTestResult(e event.Event, run *Highstate, found *verdict.Highstate) {
+	switch {
+	case run.Status == Failed:
+		m.FailedTest = &FailedTest{Time: run.Time, JID: run.JID, Count: run.FailedCount, Event: run.Event}
+		if failures := nextFailures(nil, found, e); len(failures) > 0 {
+			m.FailedTest.State = failures[0].State
+			m.FailedTest.Cause = failures[0].Cause
+		}
+	case found.Status.Good() && !found.IsPartial:
+		m.FailedTest = nil
+	}
+}
+
+// noteDrift clears the drift only if every state is seen to be as it should.
+func (r *Roster) noteDrift(m *record, e event.Event, run *Highstate, isPartial bool) {
+	if isPartial && m.Drift != nil {
+		return
+	}
 	if run.Status == OK {
 		m.Drift = nil
 	}
@@ -88,8 +107,8 @@ func (r *Roster) applyTestRun(m *record, e event.Event, run *Highstate) {
 	}
 }
 
-func (r *Roster) fail(m *record, e event.Event, failures []verdict.Failure) {
-	m.Failures = m.nextFailures(failures, e)
+func (r *Roster) fail(m *record, e event.Event, found *verdict.Highstate) {
+	m.Failures = nextFailures(m.Failures, found, e)
 	if m.isFailing() {
 		return
 	}
@@ -104,22 +123,30 @@ func (r *Roster) pass(m *record, e event.Event) {
 	}
 	m.FailingSince = time.Time{}
 	m.Failures = nil
+	m.FailedTest = nil
 	m.Drift = nil
 }
 
 // nextFailures keeps the time at which each failure began, for those that go on.
-func (m *record) nextFailures(current []verdict.Failure, e event.Event) []Failure {
+// A partial run ends none, since it may have left their states out.
+func nextFailures(earlier []Failure, run *verdict.Highstate, e event.Event) []Failure {
 	copies := event.CopiesOf(e)
 	var failures []Failure
-	for _, found := range current {
+	for _, found := range run.Failures {
 		failure := Failure{State: copies.Text(found.State), Cause: copies.Text(found.Cause), Since: e.Time}
-		failure.Group = groupOf(failure, m.ID)
+		failure.Group = groupOf(failure, e.Minion)
 		isSame := func(other Failure) bool { return other.Group == failure.Group }
-		if i := slices.IndexFunc(m.Failures, isSame); i >= 0 {
-			failure.Since = m.Failures[i].Since
+		if i := slices.IndexFunc(earlier, isSame); i >= 0 {
+			failure.Since = earlier[i].Since
 		}
 		if !slices.ContainsFunc(failures, isSame) {
 			failures = append(failures, failure)
+		}
+	}
+	for _, old := range earlier {
+		isOfState := func(other Failure) bool { return other.State == old.State }
+		if run.IsPartial && len(failures) < maxFailures && !slices.ContainsFunc(failures, isOfState) {
+			failures = append(failures, old)
 		}
 	}
 	return failures

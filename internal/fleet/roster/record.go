@@ -19,9 +19,10 @@ type record struct {
 	Highstate *Highstate `json:"highstate,omitempty"`
 	// FailingSince is set from a highstate that fails until one passes. One whose
 	// outcome is unknown changes neither it nor Failures.
-	FailingSince time.Time `json:"failing_since,omitzero"`
-	Failures     []Failure `json:"failures,omitempty"`
-	Drift        *Drift    `json:"drift,omitempty"`
+	FailingSince time.Time   `json:"failing_since,omitzero"`
+	Failures     []Failure   `json:"failures,omitempty"`
+	Drift        *Drift      `json:"drift,omitempty"`
+	FailedTest   *FailedTest `json:"failed_test,omitempty"`
 }
 
 // A State says whether a minion is there.
@@ -79,9 +80,20 @@ type Drift struct {
 	Event  uint64   `json:"event"`
 }
 
+// A FailedTest is a test run that failed. It stands until a whole test run or highstate passes.
+type FailedTest struct {
+	Time time.Time `json:"time"`
+	JID  string    `json:"jid"`
+	// State and Cause are those of its first failure, and Count counts the failed states.
+	State string `json:"state"`
+	Cause string `json:"cause"`
+	Count int    `json:"count"`
+	Event uint64 `json:"event"`
+}
+
 // A Failure is one reason for which a minion's highstate fails.
 type Failure struct {
-	// State is empty if none was run, as after a render error.
+	// State is empty if the run failed as a whole, as after a render error.
 	State string    `json:"state"`
 	Cause string    `json:"cause"`
 	Since time.Time `json:"since"`
@@ -101,7 +113,8 @@ type Minion struct {
 	Highstate *Highstate `json:"highstate"`
 	Drift     *Drift     `json:"drift"`
 	// Failures is empty unless its highstate is failing.
-	Failures []Failure `json:"failures,omitempty"`
+	Failures   []Failure   `json:"failures,omitempty"`
+	FailedTest *FailedTest `json:"failed_test,omitempty"`
 }
 
 // Outcome returns how the minion's last highstate went.
@@ -115,14 +128,15 @@ func (m Minion) Outcome() Outcome {
 // show takes a minion for up if it has been heard after upSince.
 func (m *record) show(upSince time.Time) Minion {
 	return Minion{
-		ID:        m.ID,
-		State:     m.state(upSince),
-		LastHeard: timeOrNil(m.Heard),
-		Master:    m.Master,
-		Key:       m.Key,
-		Highstate: m.Highstate,
-		Drift:     m.Drift,
-		Failures:  m.Failures,
+		ID:         m.ID,
+		State:      m.state(upSince),
+		LastHeard:  timeOrNil(m.Heard),
+		Master:     m.Master,
+		Key:        m.Key,
+		Highstate:  m.Highstate,
+		Drift:      m.Drift,
+		Failures:   m.Failures,
+		FailedTest: m.FailedTest,
 	}
 }
 

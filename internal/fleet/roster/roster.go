@@ -37,6 +37,8 @@ type Roster struct {
 	gaps    []gap          // oldest first
 	watch   *Watch
 	notices map[string]Notice // by the id of the event that is to be sent
+	// longIDAt is when a minion last returned whose id is longer than MaxID.
+	longIDAt time.Time
 
 	// The rest is not stored.
 	byKey    map[Key]int // counts the records
@@ -65,6 +67,9 @@ func (r *Roster) MoveTo(seq uint64) { r.cursor = seq }
 // IsFull reports whether a bound keeps further minions out.
 func (r *Roster) IsFull() bool { return !r.hasRoomFor(KeyPending) || !r.hasRoomFor(KeyUnknown) }
 
+// HasMetLongID reports whether a minion has been left out of late, for an id longer than MaxID.
+func (r *Roster) HasMetLongID() bool { return !r.longIDAt.IsZero() }
+
 // Apply takes in the next event. It fails only if that is damaged, and has then passed over it.
 func (r *Roster) Apply(stored event.Stored) error {
 	e := stored.Envelope
@@ -76,6 +81,8 @@ func (r *Roster) Apply(stored event.Stored) error {
 		return r.applyGap(stored)
 	case e.Source == event.SourceNatron:
 		return r.applyNotice(stored)
+	case len(e.Minion) > MaxID:
+		return r.applyLongID(stored)
 	case !isTrusted(e) || !isID(e.Minion):
 		return nil
 	case isReturnTag(e):
@@ -85,6 +92,15 @@ func (r *Roster) Apply(stored event.Stored) error {
 	default:
 		return r.applySignOfLife(stored)
 	}
+}
+
+func (r *Roster) applyLongID(stored event.Stored) error {
+	_, isReturn, err := ReturnIn(stored)
+	if isReturn {
+		r.longIDAt = stored.Envelope.Time
+		r.changes.isUrgent = true
+	}
+	return err
 }
 
 func isID(id string) bool { return id != "" && len(id) <= MaxID }
@@ -139,6 +155,9 @@ func (r *Roster) Expire(now time.Time) {
 		if hasNoKey && now.Sub(duration.Later(m.Heard, m.KeySince)) > Remembered {
 			r.forget(m.ID)
 		}
+	}
+	if now.Sub(r.longIDAt) > Remembered {
+		r.longIDAt = time.Time{}
 	}
 	oldest := dateOf(now.Add(-Remembered))
 	maps.DeleteFunc(r.days, func(date string, _ Day) bool { return date < oldest })

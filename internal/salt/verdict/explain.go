@@ -73,6 +73,8 @@ func (v Verdict) explainStates(states []state) Explanation {
 		return Explanation{Head: fmt.Sprintf("%d of %s", len(v.Failed), total), Causes: causesOf(states)}
 	case len(v.Failed) > 0:
 		return Explanation{Head: Names(v.Failed, maxLine)}
+	case v.Retcode != 0 && len(states) > 0 && !hasTrimmedValue(v.Return):
+		return Explanation{Causes: []string{fmt.Sprintf("the return code was %d, though every state passed", v.Retcode)}}
 	case v.Retcode != 0:
 		return Explanation{Head: fmt.Sprintf("retcode %d", v.Retcode), Causes: errorsOf(v.Return)}
 	}

@@ -16,12 +16,14 @@ type Highstate struct {
 	Status Status `json:"status"`
 	// IsTest says that nothing was applied.
 	IsTest bool `json:"test,omitempty"`
+	// IsPartial says that states were left out, so it cannot show that all is well.
+	IsPartial bool `json:"partial,omitempty"`
 	// Failures leaves out the states that only failed because another did.
 	Failures []Failure `json:"failures,omitempty"`
 }
 
-// A Failure is a failed state and its cause, both masked. It has no State if none
-// was run, as after a render error.
+// A Failure is a failed state and its cause, both masked. It has no State if the run
+// failed as a whole, as after a render error.
 type Failure struct {
 	State string `json:"state,omitempty"`
 	Cause string `json:"cause"`
@@ -30,7 +32,7 @@ type Failure struct {
 // highstateIn returns nil unless data, whose return has these states, is that of a highstate.
 func highstateIn(data map[string]any, v Verdict, states []state) *Highstate {
 	fun, _ := data["fun"].(string)
-	if !slices.Contains([]string{"state.highstate", "state.apply", "state.test"}, fun) {
+	if !isHighstateFunction(fun) {
 		return nil
 	}
 	args := argumentsOf(data["fun_args"])
@@ -40,8 +42,9 @@ func highstateIn(data map[string]any, v Verdict, states []state) *Highstate {
 	}
 	isTestByPosition := len(args.positional) > 0 && isSet(args.positional[0])
 	h := &Highstate{
-		Status: v.Status,
-		IsTest: fun == "state.test" || isTestByPosition || isSet(args.keywords["test"]),
+		Status:    v.Status,
+		IsTest:    fun == "state.test" || isTestByPosition || isSet(args.keywords["test"]),
+		IsPartial: isSet(args.keywords["exclude"]) || isSet(args.keywords["whitelist"]),
 	}
 	switch {
 	case v.Status == Busy || v.Status == Running:
@@ -56,8 +59,14 @@ func highstateIn(data map[string]any, v Verdict, states []state) *Highstate {
 	return h
 }
 
-// highstateAmong is highstateIn for a job of several functions.
+func isHighstateFunction(fun string) bool {
+	return fun == "state.highstate" || fun == "state.apply" || fun == "state.test"
+}
+
+// highstateAmong is highstateIn for a job of several functions. Of several highstates
+// it takes a real one before a test run, and then the worst.
 func highstateAmong(data map[string]any, isTrimmed bool) *Highstate {
+	var chosen *Highstate
 	names, _ := data["fun"].([]any)
 	for _, function := range functionsOf(data) {
 		name, _ := function["fun"].(string)
@@ -66,14 +75,24 @@ func highstateAmong(data map[string]any, isTrimmed bool) *Highstate {
 			continue
 		}
 		function["fun_args"] = itemAt(data["fun_args"], position)
-		states := statesOf(function["return"])
+		states := statesOfJob(name, function["return"])
 		v := fromStates(function, states)
 		v.Trimmed = isTrimmed
-		if h := highstateIn(function, v, states); h != nil {
-			return h
+		if h := highstateIn(function, v, states); h != nil && h.outweighs(chosen) {
+			chosen = h
 		}
 	}
-	return nil
+	return chosen
+}
+
+func (h *Highstate) outweighs(other *Highstate) bool {
+	switch {
+	case other == nil:
+		return true
+	case h.IsTest != other.IsTest:
+		return other.IsTest
+	}
+	return worse(other.Status, h.Status) != other.Status
 }
 
 func failuresOf(v Verdict, states []state) []Failure {

@@ -107,7 +107,7 @@ func judgeText(data map[string]any, returned []byte) (Verdict, Judgement) {
 		return v, judgement
 	}
 	var states []state
-	data["return"], states = scanReturn(returned)
+	data["return"], states = scanReturn(data["fun"], returned)
 	v := fromStates(data, states)
 	if !v.Status.Good() && len(v.Failed) == 0 {
 		v.Return = value.Part(returned) // no state explains it, so the whole must
@@ -119,7 +119,7 @@ func judgeText(data map[string]any, returned []byte) (Verdict, Judgement) {
 }
 
 // scanReturn returns the states in a return, and as much else of it as decides a status.
-func scanReturn(text []byte) (ret any, states []state) {
+func scanReturn(fun any, text []byte) (ret any, states []state) {
 	if !value.HasMembers(text) {
 		return value.Part(text), nil
 	}
@@ -138,8 +138,7 @@ func scanReturn(text []byte) (ret any, states []state) {
 			states = append(states, s)
 		}
 	}
-	slices.SortFunc(states, inRunOrder)
-	return fields, states
+	return fields, settle(states, fun)
 }
 
 func (v Verdict) judgement(explanation Explanation) Judgement {

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/natron/natron/internal/value"
@@ -25,16 +26,18 @@ func ListStates(text []byte) []ListedState {
 	var list []ListedState
 	for _, s := range statesOf(ret) {
 		fields, _ := entries[s.key].(map[string]any)
-		parts := strings.Split(s.key, keySeparator)
-		last := len(parts) - 1
 		listed := ListedState{
 			ID:          s.id,
-			Name:        strings.Join(parts[2:last], keySeparator),
-			Function:    parts[0] + "." + parts[last],
 			Status:      s.status(),
 			WouldChange: s.pending,
-			Comment:     commentOf(fields["comment"]),
+			Comment:     cmp.Or(s.comment, commentOf(fields["comment"])),
 			Millis:      s.millis,
+		}
+		if !s.isStray {
+			parts := strings.Split(s.key, keySeparator)
+			last := len(parts) - 1
+			listed.Name = strings.Join(parts[2:last], keySeparator)
+			listed.Function = parts[0] + "." + parts[last]
 		}
 		listed.SLS, _ = fields["__sls__"].(string)
 		listed.Changes, _ = fields["changes"].(map[string]any)

@@ -9,13 +9,15 @@ import (
 
 // hasSeveralFunctions reports whether data is from a job such as `salt '*' a.b,c.d`.
 // Its success, retcode and return are each a map by function or, from a minion with
-// multifunc_ordered, a list. Only success is sure to name every function.
+// multifunc_ordered, a list. Only success is sure to name every function, and
+// without it, fun does.
 func hasSeveralFunctions(data map[string]any) bool {
 	switch data["success"].(type) {
 	case map[string]any, []any:
 		return true
 	}
-	return false
+	names, _ := data["fun"].([]any)
+	return len(names) > 0
 }
 
 // functionsOf takes a job of several functions apart, as if each had been a job.
@@ -34,7 +36,10 @@ func functionsOf(data map[string]any) []map[string]any {
 		}
 		return functions
 	}
-	inOrder, _ := data["success"].([]any)
+	inOrder, isList := data["success"].([]any)
+	if !isList {
+		return functionsByName(data)
+	}
 	for i, success := range inOrder {
 		fun := itemAt(data["fun"], i)
 		if fun == nil { // the job cache does not keep the names
@@ -46,6 +51,28 @@ func functionsOf(data map[string]any) []map[string]any {
 			"return":  itemAt(data["return"], i),
 			"retcode": itemAt(data["retcode"], i),
 		})
+	}
+	return functions
+}
+
+// functionsByName is functionsOf for a job whose success does not list them.
+func functionsByName(data map[string]any) []map[string]any {
+	var functions []map[string]any
+	names, _ := data["fun"].([]any)
+	for i, fun := range names {
+		name, _ := fun.(string)
+		function := map[string]any{"fun": fun}
+		for _, field := range []string{"success", "return", "retcode"} {
+			switch whole := data[field].(type) {
+			case map[string]any:
+				function[field] = whole[name]
+			case []any:
+				function[field] = itemAt(whole, i)
+			default:
+				function[field] = whole
+			}
+		}
+		functions = append(functions, function)
 	}
 	return functions
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/value"
 )
 
@@ -17,6 +18,7 @@ type state struct {
 	order           int
 	failed, changed bool
 	pending         bool // it would change, and was only tested
+	isStray         bool // its key is not that of a state
 	millis          float64
 	// comment and changes are set only if the state failed.
 	comment string
@@ -26,22 +28,30 @@ type state struct {
 // A stateEntry is what decides a state, from a return that is decoded or from one that is text.
 type stateEntry struct {
 	hasResult, hasChanges       bool
+	isTrimmed                   bool // known only if it has no result
 	result, id, order, duration any
 }
 
 func (e stateEntry) state(key string) (s state, isState bool) {
-	if !e.hasResult || strings.Count(key, keySeparator) < 3 {
+	isStray := strings.Count(key, keySeparator) < 3
+	failed := e.result == false || e.flaw() != ""
+	if e.isTrimmed || isStray && (!e.hasResult || !failed) {
 		return state{}, false
 	}
 	s = state{
 		key:     key,
-		failed:  e.result == false,
+		failed:  failed,
 		changed: e.hasChanges || e.result == nil,
-		pending: e.result == nil,
+		pending: e.hasResult && e.result == nil,
+		isStray: isStray,
 	}
 	s.order, _ = e.order.(int)
 	s.id, _ = e.id.(string)
-	if s.id == "" {
+	switch {
+	case s.id != "":
+	case isStray:
+		s.id = key
+	default:
 		s.id = strings.Split(key, keySeparator)[1]
 	}
 	switch d := e.duration.(type) {
@@ -53,33 +63,72 @@ func (e stateEntry) state(key string) (s state, isState bool) {
 	return s, true
 }
 
+// flaw says what is wrong with the result, if it is none that Salt gives a state.
+// Salt's check_result lets these pass, but what is in doubt is not ok.
+func (e stateEntry) flaw() string {
+	switch {
+	case !e.hasResult:
+		return "it has no result"
+	case e.result == nil, e.result == true, e.result == false, e.result == TrimmedBySalt:
+		return ""
+	}
+	text, _ := value.Encode(mask.Value(e.result)) // it came from JSON
+	return "its result is " + line(string(text), maxStateID) + ", and not true or false"
+}
+
+// explain returns the comment of a state that failed, after any flaw.
+func (e stateEntry) explain(comment any) string {
+	flaw := e.flaw()
+	text := commentOf(comment)
+	if flaw != "" && text != "" {
+		return flaw + ": " + text
+	}
+	return flaw + text
+}
+
+// settle puts entries in run order. Stray ones count only in a state run, which
+// either the function or another entry shows: other data may have a false result.
+func settle(entries []state, fun any) []state {
+	name, _ := fun.(string)
+	isStateRun := isHighstateFunction(name) || name == "state.sls" || name == "state.single"
+	if !isStateRun && !slices.ContainsFunc(entries, func(s state) bool { return !s.isStray }) {
+		return nil
+	}
+	slices.SortFunc(entries, inRunOrder)
+	return entries
+}
+
 // statesOf returns the states in a return, in run order; none if it is not a state run's.
-func statesOf(ret any) []state {
+func statesOf(ret any) []state { return statesOfJob(nil, ret) }
+
+// statesOfJob is statesOf for a return whose function is known.
+func statesOfJob(fun, ret any) []state {
 	entries, _ := unwrap(ret).(map[string]any)
 	var states []state
 	for key, entry := range entries {
 		fields, _ := entry.(map[string]any)
 		result, hasResult := fields["result"]
 		changes, _ := fields["changes"].(map[string]any)
-		s, isState := stateEntry{
+		read := stateEntry{
+			isTrimmed:  !hasResult && strings.Contains(key, keySeparator) && hasTrimmedValue(entry),
 			hasResult:  hasResult,
 			hasChanges: len(changes) > 0,
 			result:     result,
 			id:         fields["__id__"],
 			order:      fields["__run_num__"],
 			duration:   fields["duration"],
-		}.state(key)
+		}
+		s, isState := read.state(key)
 		if !isState {
 			continue
 		}
 		if s.failed {
-			s.comment = commentOf(fields["comment"])
+			s.comment = read.explain(fields["comment"])
 			s.changes = func() map[string]any { return changes }
 		}
 		states = append(states, s)
 	}
-	slices.SortFunc(states, inRunOrder)
-	return states
+	return settle(states, fun)
 }
 
 // scanState reads one entry of a return that is text.
@@ -104,9 +153,10 @@ func scanState(key, text []byte) (s state, isState bool) {
 		}
 	}
 	entry.hasChanges = value.HasMembers(changes)
+	entry.isTrimmed = !entry.hasResult && isTrimmed(text)
 	s, isState = entry.state(string(key))
 	if s.failed {
-		s.comment = commentOf(value.Part(comment))
+		s.comment = entry.explain(value.Part(comment))
 		s.changes = decodeLater(changes)
 	}
 	return s, isState

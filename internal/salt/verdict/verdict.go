@@ -83,7 +83,7 @@ func judgeDecoded(data map[string]any) (Verdict, Explanation) {
 	if hasSeveralFunctions(data) {
 		return judgeFunctions(data)
 	}
-	states := statesOf(data["return"])
+	states := statesOfJob(data["fun"], data["return"])
 	v := fromStates(data, states)
 	return v, v.explainStates(states)
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/event"
@@ -79,7 +80,7 @@ func runsPath(q reactor.Query, limit int) string {
 	return "/runs?" + params.Encode()
 }
 
-func runPath(id string) string { return "/runs/" + url.PathEscape(id) }
+func runPath(id string) string { return "/runs/" + pathSegment(id) }
 
 // asSummary asks for a run as a person reads it.
 const asSummary = "?summary=true"
@@ -125,7 +126,7 @@ func (c *Client) AddSilence(ctx context.Context, s reactor.Silence) (AddedSilenc
 
 // RemoveSilence lifts a silence.
 func (c *Client) RemoveSilence(ctx context.Context, id string) error {
-	resp, err := c.do(ctx, http.MethodDelete, "/silences/"+url.PathEscape(id), nil)
+	resp, err := c.do(ctx, http.MethodDelete, "/silences/"+pathSegment(id), nil)
 	if err != nil {
 		return err
 	}
@@ -156,4 +157,12 @@ func (c *Client) Backup(ctx context.Context, w io.Writer) error {
 		return errors.New(broke)
 	}
 	return nil
+}
+
+// pathSegment escapes a name, even one that a path would take for a folder.
+func pathSegment(name string) string {
+	if name == "." || name == ".." {
+		return strings.ReplaceAll(name, ".", "%2E")
+	}
+	return url.PathEscape(name)
 }

@@ -111,5 +111,5 @@ func (c *Client) History(ctx context.Context, q control.TimelineQuery) iter.Seq2
 		"until":  timeParam(q.Until),
 		"cursor": q.Cursor,
 	})
-	return list[control.Entry](ctx, c, http.MethodGet, "/minions/"+url.PathEscape(q.Minion)+"/history?"+params.Encode(), nil)
+	return list[control.Entry](ctx, c, http.MethodGet, "/minions/"+pathSegment(q.Minion)+"/history?"+params.Encode(), nil)
 }

@@ -8,7 +8,6 @@ import (
 	"iter"
 	"net"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/natron/natron/internal/control"
@@ -17,7 +16,7 @@ import (
 	"github.com/natron/natron/reactor"
 )
 
-func rulePath(name string) string { return "/rules/" + url.PathEscape(name) }
+func rulePath(name string) string { return "/rules/" + pathSegment(name) }
 
 // PlanRule says what StartRule would lead to.
 func (c *Client) PlanRule(ctx context.Context, rule string, start Start) (plan.Plan, error) {

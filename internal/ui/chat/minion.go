@@ -70,6 +70,9 @@ func describeMinion(m control.MinionDetail) []string {
 	for _, f := range m.Failures[:min(len(m.Failures), maxFailures)] {
 		lines = append(lines, sentence("Failing", f.State, firstLine(f.Cause)))
 	}
+	if test := m.FailedTest; test != nil {
+		lines = append(lines, sentence("Test run failed", ago(test.Time), test.State, firstLine(test.Cause)))
+	}
 	if d := m.Drift; d != nil {
 		lines = append(lines, sentence("Drift: "+display.Count(d.Count, "state"), ago(d.Time), strings.Join(d.States, ", ")))
 	}

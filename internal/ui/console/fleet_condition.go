@@ -43,7 +43,7 @@ func conditionOf(m roster.Minion) condition {
 		return conditionKeyless
 	case m.State == roster.Lost:
 		return conditionLost
-	case outcome == roster.Failed || len(m.Failures) > 0:
+	case outcome == roster.Failed || len(m.Failures) > 0 || m.FailedTest != nil:
 		return conditionFailed
 	case m.Drift != nil:
 		return conditionDrifted
@@ -81,8 +81,11 @@ func describe(m roster.Minion) string {
 		words = append(words, "failed")
 	case outcome == roster.OutcomeUnknown:
 		words = append(words, "highstate unknown")
-	case len(words) == 0 && m.Drift == nil:
+	case len(words) == 0 && m.Drift == nil && m.FailedTest == nil:
 		words = append(words, string(outcome))
+	}
+	if m.FailedTest != nil {
+		words = append(words, "test run failed")
 	}
 	if m.Drift != nil {
 		words = append(words, "drifted")

@@ -15,6 +15,9 @@ const nameWidth = 32
 // A shortName is a name, such as a host's, as a list shows it.
 type shortName struct{ Full, Short string }
 
+// Labels cuts the short name after each dot, which is where a line may break.
+func (n shortName) Labels() []string { return strings.SplitAfter(n.Short, ".") }
+
 // shortNames has the short forms of names that are shown together. Those keep the
 // parts in which the names differ, so no two look alike.
 type shortNames map[string]string

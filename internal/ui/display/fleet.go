@@ -37,8 +37,11 @@ func (p *Printer) Minions(minions []roster.Minion) {
 	p.Table([]string{"MINION", "STATE", "LAST HEARD", "KEY", "HIGHSTATE", "AT", "DRIFT", "NOTE"}, rows)
 }
 
-// NoteOn says why a minion's highstate fails, if it does.
+// NoteOn says why a minion's highstate fails or, failing that, its test run.
 func NoteOn(m roster.Minion) string {
+	if len(m.Failures) == 0 && m.FailedTest != nil {
+		return "test run failed: " + failure(roster.Failure{State: m.FailedTest.State, Cause: m.FailedTest.Cause})
+	}
 	switch len(m.Failures) {
 	case 0:
 		return ""
@@ -66,7 +69,7 @@ func (p *Printer) Causes(causes []roster.Cause) {
 		if more := len(c.Minions) - maxMinionsOfCause; more > 0 {
 			named += fmt.Sprintf(" and %d more", more)
 		}
-		state := cmp.Or(c.State, "(no state was run)")
+		state := cmp.Or(c.State, "(the run as a whole)")
 		p.Linef("%s  %s since %s", p.Bold(Safe(state)), Count(len(c.Minions), "minion"), Time(c.Since))
 		p.Block("  ", c.Cause)
 		p.Linef("  %s", p.Dim(Safe(named)))
