@@ -14,7 +14,7 @@ import (
 func TestExample(t *testing.T) {
 	t.Parallel()
 	const script = `
-		natron run update-files --wait
+		natron runs show "$(natron run update-files --wait | sed -n 1p)"
 		natron runs --rule greet
 		cat "$WORK/web1/greetings"`
 	run := exec.CommandContext(t.Context(), "../../examples/two-masters/run", "sh", "-ec", script)
@@ -23,7 +23,7 @@ func TestExample(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	for want, count := range map[string]int{"ok on ams1": 1, "ok on ams2": 1, "first heard by ams": 1, " greet ": 2} {
+	for want, count := range map[string]int{"ok  ams1": 1, "ok  ams2": 1, "first heard by ams": 1, " greet ": 2} {
 		if strings.Count(string(out), want) != count {
 			t.Errorf("%q is not %d times in:\n%s", want, count, out)
 		}
