@@ -50,6 +50,9 @@ func (f *Feed) sightingOf(in wire.Event, e bus.Event, arrived time.Time) *copies
 	sighting.Receiver = f.master.ReceiverOf(in)
 	sighting.Master = e.Master
 	sighting.Heard = arrived.UTC()
+	if !sighting.Started.IsZero() {
+		sighting.MasterStart = f.master.StartTime()
+	}
 	if !mayHaveCopies || sighting.Receiver == "" {
 		return nil
 	}

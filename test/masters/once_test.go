@@ -12,7 +12,7 @@ import (
 )
 
 func TestHotHot(t *testing.T) {
-	eachLine(t, []string{"3006", "3007", "3008"}, func(t *testing.T, line salttest.Line) {
+	eachLine(t, []string{"3008", "3006", "3007"}, func(t *testing.T, line salttest.Line) {
 		s := newSite(t, salttest.StartPair(t, line, masterSettings+"auto_accept: false"))
 		stored := s.watchNATS()
 		s.addMinion("web1", salttest.HotHot)
@@ -28,7 +28,7 @@ func TestHotHot(t *testing.T) {
 }
 
 func TestFailover(t *testing.T) {
-	eachLine(t, []string{"3008", "3006", "3007"}, func(t *testing.T, line salttest.Line) {
+	eachLine(t, []string{"3006", "3007", "3008"}, func(t *testing.T, line salttest.Line) {
 		s := newSite(t, salttest.StartPair(t, line, masterSettings))
 		s.addMinion("web1", salttest.Failover)
 		s.addMinion("web2", strings.Replace(salttest.Failover, "127.0.0.1, 127.0.0.2", "127.0.0.2, 127.0.0.1", 1))

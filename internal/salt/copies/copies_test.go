@@ -220,3 +220,14 @@ func TestEachEventIsStoredOnceHoweverTheMastersInterleave(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatAMinionDeliversToAMasterThatIsBackAreCopies(t *testing.T) {
+	s := newSite("a", "b")
+	s.record(s.sighting("b", "x", 0), s.sighting("b", "y", time.Minute+5*time.Second))
+	start := s.sighting("a", "start", time.Minute+20*time.Second)
+	start.MasterStart = noon.Add(time.Minute)
+	s.record(start, s.sighting("a", "x", 81*time.Second), s.sighting("a", "y", 81*time.Second))
+	if len(s.stored) != 3 {
+		t.Errorf("%d events are stored", len(s.stored))
+	}
+}

@@ -75,6 +75,7 @@ func (l *Ledger) Match(sightings []Sighting) []Sighting {
 		if isRecorded || isDrafted {
 			continue
 		}
+		s.FollowsOutage = len(l.order) > 0 && l.order[0].Heard.Before(s.MasterStart)
 		s.Of = draft.originalOf(s)
 		draft.Record(s)
 		matched = append(matched, s)
@@ -111,6 +112,9 @@ func (l *Ledger) init() {
 //  1. A failover minion sends A to the first master, which then dies.
 //  2. It moves to the second master, and sends it an equal event.
 //  3. That would be taken for the copy of A which the second master never got.
+//
+// That does not hold for a master that has just come back, to which a minion of Salt 3008
+// sends a start event, and then all that it could not deliver.
 func (l *Ledger) originalOf(s Sighting) *Identity {
 	awaited := l.byLikeness[s.Likeness].awaitedBy(s.Receiver)
 	if len(awaited) == 0 {
@@ -133,7 +137,7 @@ func (l *Ledger) Record(s Sighting) {
 	}
 	l.order = append(l.order, s)
 	l.byFrame[s.Frame] = s.identity()
-	if s.isStart() {
+	if s.isStart() && !s.FollowsOutage {
 		l.linked[s.link()] = s.Heard
 	}
 	if s.Of != nil {

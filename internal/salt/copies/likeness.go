@@ -28,7 +28,11 @@ type Sighting struct {
 	Minion   string    `json:"minion,omitempty"`
 	// Started is set if the minion's link to the receiver has just come up. It is by the minion's clock.
 	Started time.Time `json:"started,omitzero"`
+	// MasterStart goes with Started. It is when Master last started.
+	MasterStart time.Time `json:"-"`
 
+	// FollowsOutage is set for a link that has come up because its master is back.
+	FollowsOutage bool `json:"back,omitempty"`
 	// Of is set for a copy.
 	Of *Identity `json:"of,omitempty"`
 }
