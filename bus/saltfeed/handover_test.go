@@ -24,7 +24,7 @@ type site struct {
 	bus *bus.Bus
 }
 
-func newSite(t *testing.T) *site {
+func newSite(t testing.TB) *site {
 	s := &site{rig: &rig{TB: t, stored: make(chan bus.Event, 1024)}}
 	quiet := slog.New(slog.DiscardHandler)
 	server, err := embedded.Start(embedded.Config{Dir: t.TempDir(), Logger: quiet})

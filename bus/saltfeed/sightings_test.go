@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"net"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -88,5 +90,43 @@ func TestACopyThatComesLongAfterIsNotLeftToTheBus(t *testing.T) {
 	second.stop()
 	if stats := second.feed.Stats(); stats.Stored != 2 { // its gap, and its end
 		t.Errorf("the second feed has %+v", stats)
+	}
+}
+
+// BenchmarkCopies has two masters hear the same events: equal ones from one minion, or
+// a large scheduled return from each minion.
+func BenchmarkCopies(b *testing.B) {
+	large := strings.Repeat("x", 200<<10)
+	for name, frameOf := range map[string]func(n int) []byte{
+		"equal": func(int) []byte { return minionFrame(0) },
+		"returns": func(n int) []byte {
+			return stampedFrame(fmt.Sprint("salt/job/1/ret/web", n), fmt.Sprintf(`{"id": "web%d", "jid": "1", "schedule": "s", "return": %q}`, n, large))
+		},
+	} {
+		for _, events := range []int{200, 2000} {
+			b.Run(fmt.Sprint(name, "/", events), func(b *testing.B) {
+				s := newSite(b)
+				feeds := []net.Conn{s.listenBeside("ams1"), s.listenBeside("ams2")}
+				round := 0
+				for b.Loop() {
+					round++
+					var sending sync.WaitGroup
+					sending.Go(func() {
+						for n := range events {
+							for _, feed := range feeds {
+								s.send(feed, frameOf(round*events+n))
+							}
+						}
+					})
+					for range events {
+						<-s.stored
+					}
+					sending.Wait()
+					if extra := s.storedUntilEnds(feeds...); len(extra) > 0 {
+						b.Fatalf("%d events too many are stored", len(extra))
+					}
+				}
+			})
+		}
 	}
 }
