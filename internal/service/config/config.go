@@ -81,7 +81,11 @@ type Salt struct {
 	// Name is that of this instance's master, and Masters those of all, if there are several.
 	Name    string
 	Masters []string
-	Reactor []string // files, folders and globs
+	// Worker has runners and renders go to a warm process, and not through the request port.
+	Worker bool
+	// MergeJobs has waiting jobs that differ only in their one minion go out as one.
+	MergeJobs bool
+	Reactor   []string // files, folders and globs
 	// ReactorOptions are read with the rules, since most of their keys are a rule's.
 	ReactorOptions []yamlfile.Node
 }
@@ -145,6 +149,7 @@ func Load(path string) (*Config, error) {
 	c := &Config{
 		Path:      path,
 		Dir:       filepath.Dir(path),
+		Salt:      Salt{Worker: true},
 		positions: map[string]diagnostic.Pos{},
 	}
 	var problems diagnostic.List
