@@ -89,7 +89,7 @@ func (f *Feed) saltEvent(in wire.Event, body []byte, arrived time.Time) (bus.Eve
 		e.ID = f.master.EventID(body)
 	}
 	e.Master = f.master.Name
-	from := f.lineage.originOf(in)
+	from := f.lineage.originOf(in, e.Minion)
 	e.Jobs = from.jobs
 	e.Cause = from.cause
 	return e, nil

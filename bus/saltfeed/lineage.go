@@ -44,12 +44,12 @@ type origin struct {
 }
 
 // originOf must see each event once, and in order.
-func (l *lineage) originOf(e wire.Event) origin {
+func (l *lineage) originOf(e wire.Event, minion string) origin {
 	if job, ok := sendingJob(e); ok {
-		return origin{jobs: l.withParent(job.JID), cause: wire.CauseIn(job.Metadata)}
+		return l.originInJob(job.JID, minion, job.Metadata)
 	}
 	if isJID(e.Tag) { // older masters announce each job this way too
-		return origin{jobs: l.withParent(e.Tag)}
+		return l.originWithoutMetadata(e.Tag, minion)
 	}
 	tag, ok := parseJobTag(e.Tag)
 	if !ok {
@@ -60,7 +60,11 @@ func (l *lineage) originOf(e wire.Event) origin {
 		if tag.rest == "new" {
 			l.matchAnnouncement(tag.jid, e)
 		}
-		return origin{jobs: l.withParent(tag.jid), cause: causeOf(e)}
+		isOfOtherUser := tag.rest == "new" && !l.mayBeNatron(e.Text("user"))
+		if metadata := e.Field("metadata"); metadata != nil || verdict.IsReturnTag(e.Tag) || isOfOtherUser {
+			return l.originInJob(tag.jid, minion, metadata)
+		}
+		return l.originWithoutMetadata(tag.jid, minion)
 	case "run", "wheel":
 		if tag.rest == "args" {
 			l.noteAnnouncement(tag.jid, e)
@@ -70,12 +74,21 @@ func (l *lineage) originOf(e wire.Event) origin {
 	return origin{}
 }
 
-func causeOf(e wire.Event) *bus.Cause {
-	metadata := e.Field("metadata")
-	if metadata == nil {
-		return nil
+// originInJob is for an event that repeats its job's metadata, if there is any.
+func (l *lineage) originInJob(jid, minion string, metadata json.RawMessage) origin {
+	switch {
+	case metadata == nil:
+		return origin{jobs: l.withParent(jid)}
+	case wire.IsMerged(metadata):
+		return origin{jobs: []string{wire.ShareName(jid, minion)}, cause: wire.CauseIn(metadata)}
 	}
-	return wire.CauseIn(metadata)
+	return origin{jobs: l.withParent(jid), cause: wire.CauseIn(metadata)}
+}
+
+// originWithoutMetadata is for a job's announcement, and its news of single states.
+// Those do not tell whether the job is a merged one, so they get a name for either case.
+func (l *lineage) originWithoutMetadata(jid, minion string) origin {
+	return origin{jobs: append(l.withParent(jid), wire.ShareName(jid, minion))}
 }
 
 // A minionJob is what a minion adds to an event that it sends from within a job.

@@ -179,12 +179,17 @@ func TestAnAttachedMasterConfigIsNotReadAgain(t *testing.T) {
 func TestLineage(t *testing.T) {
 	const a, b, c = "20260101000000000001", "20260101000000000002", "20260101000000000003"
 	const metadata = `{"natron": {"run": "r", "rule": "x", "depth": 2}}`
+	const merged = `{"natron": {"run": "", "rule": "x", "depth": 2, "merged": true}}`
 	r := start(t, Config{}, nil)
 	conn := r.accept()
 	for _, row := range [][3]string{
 		{"salt/job/" + a + "/ret/web1", `{"metadata": ` + metadata + `}`, "[" + a + "] &{r x 2}"},
 		{"salt/job/" + a + "/ret/web1", `{"metadata": {"natron": "x"}}`, "[" + a + "] <nil>"},
 		{"hello", `{"cmd": "_minion_event", "data": {"__pub_jid": "` + a + `", "__pub_metadata": ` + metadata + `}}`, "[" + a + "] &{r x 2}"},
+		{"salt/job/" + a + "/ret/a:b", `{"id": "a:b", "metadata": ` + merged + `}`, "[" + a + "/a%3Ab] <nil>"},
+		{"hello", `{"cmd": "_minion_event", "id": "web1", "data": {"__pub_jid": "` + a + `", "__pub_metadata": ` + merged + `}}`, "[" + a + "/web1] <nil>"},
+		{"salt/job/" + a + "/sub/web1/error/state.apply", `{"id": "web1"}`, "[" + a + " " + a + "/web1] <nil>"},
+		{"salt/job/" + a + "/new", `{"user": "` + wire.User + `"}`, "[" + a + " " + a + "/] <nil>"},
 		{"hello", `{"cmd": "_minion_event", "data": "text"}`, "[] <nil>"},
 		{"salt/wheel/" + a + "/new", `{"fun": "wheel.key.accept", "user": "salt"}`, "[" + a + " wheel:key.accept] <nil>"},
 		{"salt/run/" + a + "/new", `{"fun": "runner.test.arg", "user": "sudo_ann"}`, "[" + a + "] <nil>"},

@@ -24,6 +24,9 @@ func (p *Project) openSinks() {
 	p.master = wire.ConfigOf(master)
 	p.masters = masters.Of(master)
 	p.masters.SetNames(p.config.Salt.Name, p.config.Salt.Masters)
+	if err := p.masters.SetMergeJobs(p.config.Salt.MergeJobs); err != nil {
+		p.warnings.Warnf(p.config.At("salt.merge_jobs"), "salt.merge_jobs has no effect: %v", err)
+	}
 	if p.master != nil {
 		p.grains = fleet.NewGrains(p.master, p.masters.GrainsElsewhere)
 	}

@@ -2,6 +2,7 @@ package salt
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/natron/natron/internal/salt/masters"
 	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/salt/wire"
+	"github.com/natron/natron/sinks"
 )
 
 // resendAfter is the pause before a later job of a step is offered to an absent master again.
@@ -38,6 +40,8 @@ type job struct {
 	Stale bool `json:"stale,omitempty"`
 	// HadGap says that it has been Stale, at any time.
 	HadGap bool `json:"had_gap,omitempty"`
+	// Share is set if the jobs of other steps may have the same jid.
+	Share *share `json:"share,omitempty"`
 	// Syndics is set if syndics may add to Minions.
 	Syndics *syndicWatch `json:"syndics,omitempty"`
 
@@ -60,6 +64,11 @@ func (j *job) hasWholeTarget() bool { return j.Minions == nil }
 func (j *job) isRetry() bool { return j.Tries > 0 }
 
 func (j *job) isFinished() bool { return j.Sent && len(j.Minions) == 0 && !j.Syndics.isOpen() }
+
+// mayHaveBeenSent is for a job that is saved as unsent.
+func (j *job) mayHaveBeenSent(call sinks.Call) bool {
+	return call.Repeat || j.SendError != "" || j.Share != nil && j.Share.InDoubt
+}
 
 // markStale notes that the bus may not have brought some of the job's events.
 func (j *job) markStale() {
@@ -108,9 +117,11 @@ func (r *rollout) isFirst(j *job) bool { return j.JID == r.JID }
 //
 // So a job that is in the job cache counts as sent.
 func (r *rollout) reconcile(ctx context.Context, j *job) error {
-	mayHaveBeenSent := r.call.Repeat || j.SendError != ""
-	if j.Sent || !mayHaveBeenSent {
+	if j.Sent || !j.mayHaveBeenSent(r.call) {
 		return nil
+	}
+	if j.Share != nil {
+		j.Share.InDoubt = true
 	}
 	cached, err := r.findJob(ctx, j)
 	switch {
@@ -133,6 +144,8 @@ func (r *rollout) reconcile(ctx context.Context, j *job) error {
 func (r *rollout) findJob(ctx context.Context, j *job) (masters.FoundJob, error) {
 	cached, err := r.master.masters.FindJob(ctx, j.JID)
 	switch {
+	case err == nil && j.Share != nil:
+		return r.findShare(ctx, j, cached)
 	case err != nil || !cached.Published || cached.Minions != nil:
 	case j.hasWholeTarget():
 		cached.Minions, err = r.resolve(ctx)
@@ -143,7 +156,8 @@ func (r *rollout) findJob(ctx context.Context, j *job) (masters.FoundJob, error)
 }
 
 func (r *rollout) sendIfDue(ctx context.Context, j *job) error {
-	if r.now.Before(j.Due) {
+	isOnRecord := !slices.Contains(r.planned, j.name())
+	if r.now.Before(j.Due) || !isOnRecord {
 		return nil
 	}
 	if until, isPostponed := r.postponedUntil(); isPostponed {
@@ -151,10 +165,12 @@ func (r *rollout) sendIfDue(ctx context.Context, j *job) error {
 		return nil
 	}
 	sentAt := r.now
-	published, err := r.send(ctx, j, r.targetOf(j))
+	published, err := r.sendFirst(ctx, j)
 	switch {
 	case err == nil:
 		r.markSent(j, published.Minions, sentAt)
+	case errors.Is(err, errLeftBehind):
+		r.planAnew(j)
 	case r.isFirst(j):
 		return err
 	case isUnreachable(err):
@@ -166,20 +182,30 @@ func (r *rollout) sendIfDue(ctx context.Context, j *job) error {
 	return nil
 }
 
+func (r *rollout) sendFirst(ctx context.Context, j *job) (verdict.Listing, error) {
+	if j.Share != nil {
+		return r.sendShare(ctx, j)
+	}
+	return r.send(ctx, j, r.targetOf(j))
+}
+
 // send publishes the step's function under j's jid.
 func (r *rollout) send(ctx context.Context, j *job, target wire.Target) (verdict.Listing, error) {
 	target = r.withoutHeld(target)
 	if target.Type == "list" && len(target.Named()) == 0 {
 		return verdict.Listing{}, nil
 	}
-	matched, err := r.publish(ctx, wire.Job{
-		Call:   r.args.function,
-		Target: target,
-		JID:    j.JID,
-		Ret:    r.args.returners,
-	})
+	matched, err := r.publish(ctx, r.wireJob(j, target))
 	r.noteAway(matched.Away)
 	return matched, err
+}
+
+func (r *rollout) wireJob(j *job, target wire.Target) wire.Job {
+	job := wire.Job{Call: r.args.function, Target: target, JID: j.JID, Ret: r.args.returners}
+	if j.Share != nil {
+		job.Metadata = wire.MergedMetadata(r.cause())
+	}
+	return job
 }
 
 func (r *rollout) targetOf(j *job) wire.Target {

@@ -58,6 +58,7 @@ func TestZeroMQ(t *testing.T) {
 		t.Run("held minions", l.heldMinions)
 		t.Run("retries", l.retries)
 		t.Run("once across a crash", l.onceAcrossACrash)
+		t.Run("merged jobs", l.mergedJobs)
 		t.Run("an outage past the timeout", l.outagePastTheTimeout)
 		t.Run("master calls", l.masterCalls)
 		t.Run("keys", l.keys)

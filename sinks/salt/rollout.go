@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/salt/masters"
 	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/salt/wire"
@@ -157,7 +158,7 @@ func (r *rollout) planJob(j *job) {
 		r.JID = j.JID
 	}
 	r.Jobs = append(r.Jobs, j)
-	r.planned = append(r.planned, j.JID)
+	r.planned = append(r.planned, j.name())
 }
 
 // park asks to be woken when a whole job or probe has been answered, not by each minion.
@@ -167,7 +168,7 @@ func (r *rollout) park() (sinks.Outcome, error) {
 		Deadline: r.deadline,
 	}
 	for i, j := range r.Jobs {
-		p.Await = append(p.Await, awaitJobReturns(j.JID, j.countExpected()))
+		p.Await = append(p.Await, j.awaitReturns())
 		if j.Syndics != nil {
 			p.Await = append(p.Await, awaitAnnouncements(j.JID, 1)...)
 		}
@@ -200,10 +201,16 @@ func (r *rollout) wakeTime(j *job) time.Time {
 //  2. Its probe is timed from the start of the call, so is overdue when it is sent.
 //  3. The minions are found silent, having had no time to answer.
 func (r *rollout) publish(ctx context.Context, j wire.Job) (verdict.Listing, error) {
+	if j.Metadata == nil {
+		j.Metadata = wire.Metadata(r.cause())
+	}
+	defer r.passTimeSince(time.Now())
+	return r.master.masters.Publish(ctx, j)
+}
+
+func (r *rollout) passTimeSince(began time.Time) { r.now = r.now.Add(time.Since(began)) }
+
+func (r *rollout) cause() event.Cause {
 	run := r.call.Run
-	j.Metadata = wire.Metadata(run.ID, run.Rule, run.Depth)
-	began := time.Now()
-	published, err := r.master.masters.Publish(ctx, j)
-	r.now = r.now.Add(time.Since(began))
-	return published, err
+	return event.Cause{Run: run.ID, Rule: run.Rule, Depth: run.Depth}
 }

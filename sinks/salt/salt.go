@@ -40,6 +40,7 @@ type Master struct {
 	probes        *rate.Limiter
 	turns         turns
 	activity      activity
+	merger        merger
 }
 
 type configHandle = wire.Handle //nolint:unused // package wire calls its methods
@@ -88,7 +89,7 @@ func (m *Master) Close() { m.masters.Close() }
 // Sinks returns the steps salt, follow, runner, wheel and caller, and what lists the minions of an each.
 func (m *Master) Sinks() []sinks.Sink {
 	return []sinks.Sink{
-		m.sink(saltKind(), m.doSalt),
+		m.mergingSink(saltKind(), m.doSalt),
 		m.sink(followKind(), m.doFollow),
 		m.placedSink(runnerKind(), m.doRunner),
 		m.placedSink(wheelKind(), m.doWheel),

@@ -33,7 +33,7 @@ func (m *Master) doSalt(ctx context.Context, call sinks.Call) (sinks.Outcome, er
 
 // startWhole plans the one job of a step that goes to its target as it is.
 func (r *rollout) startWhole() (sinks.Outcome, error) {
-	r.planJob(&job{})
+	r.planWhole(&job{})
 	if r.mustAskForHeld() {
 		r.planned = append(r.planned, r.master.client.ResolveName(r.args.target))
 	}

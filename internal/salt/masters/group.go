@@ -24,6 +24,8 @@ type Group struct {
 	renderer *wire.Client
 	self     string
 	names    []string // all, if there are several
+	// mergesJobs is salt.merge_jobs.
+	mergesJobs bool
 
 	id      string // of this instance, until it stops
 	born    time.Time

@@ -99,6 +99,19 @@ func (g *Group) Publish(ctx context.Context, job wire.Job) (verdict.Listing, err
 	return g.matched(g.askAll(ctx, r), job.Target)
 }
 
+// SetMergeJobs must come before the first job. Its error says why jobs cannot be merged.
+func (g *Group) SetMergeJobs(isWanted bool) error {
+	if !isWanted || g.config == nil {
+		return nil
+	}
+	err := g.config.CheckListsMinions()
+	g.mergesJobs = err == nil
+	return err
+}
+
+// MergesJobs reports whether jobs that differ only in their one minion are to go out as one.
+func (g *Group) MergesJobs() bool { return g.mergesJobs }
+
 // Resolve says whom a target matches, without publishing anything.
 func (g *Group) Resolve(ctx context.Context, target wire.Target) (verdict.Listing, error) {
 	return g.matched(g.askAll(ctx, request{Op: opResolve, job: wire.Job{Target: target}}), target)

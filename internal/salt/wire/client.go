@@ -3,6 +3,7 @@ package wire
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -145,6 +146,15 @@ type Job struct {
 	JID      string         // from NewJID; if empty, the master picks one
 	Ret      string         // returners
 	Metadata map[string]any // comes back on each return
+}
+
+// A Digest is equal for jobs that differ only in their target and jid.
+type Digest [sha256.Size]byte
+
+// Digest goes by what is sent, so it tells 1 from 1.0, and heeds the order of keys.
+func (j Job) Digest() (Digest, error) {
+	packed, err := pack([]any{j.Fun, j.Arg, Ordered(j.Kwarg), j.Ret, j.Metadata})
+	return sha256.Sum256(packed), err
 }
 
 // Published says whom a job was sent to, online or not.

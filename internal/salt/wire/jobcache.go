@@ -43,6 +43,17 @@ func (c *Config) KeepsReturns() bool {
 	return c.Options["job_cache"] != false && c.hasDefaultCache() && c.extJobCache() == ""
 }
 
+// CheckListsMinions fails unless the job cache can tell whom a job has been sent to.
+func (c *Config) CheckListsMinions() error {
+	switch {
+	case c.HasSyndics():
+		return errors.New("the job cache does not say which minions behind a syndic a job was sent to")
+	case !c.hasDefaultCache():
+		return errors.New("only the default master_job_cache says which minions a job was sent to")
+	}
+	return nil
+}
+
 func (c *Config) hasDefaultCache() bool {
 	return c.option("master_job_cache", defaultJobCache) == defaultJobCache
 }

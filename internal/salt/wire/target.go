@@ -45,6 +45,18 @@ func (t Target) Named() []string {
 	return t.Words()
 }
 
+// OnlyMinion returns the one id that t stands for, if a list with that id would mean
+// the same. Parts of Salt split an id at a comma, so one that has any does not count.
+func (t Target) OnlyMinion() (id string, ok bool) {
+	if pattern, isText := t.Expr.(string); isText && t.Type == "glob" && glob.Quote(pattern) == pattern {
+		id = pattern
+	}
+	if named := t.Named(); len(named) == 1 {
+		id = named[0]
+	}
+	return id, id != "" && !strings.Contains(id, ",")
+}
+
 func (t Target) byID() bool { return t.Type == "glob" || t.Type == "list" }
 
 // Within narrows t to some of the minions that Resolve gave. Where the master
