@@ -24,14 +24,14 @@ import (
 	"github.com/natron/natron/sinks/slack"
 )
 
-// pages returns the text of every Markdown file in the project, by path.
-func pages(t *testing.T) map[string]string {
+// pages returns the text of every Markdown file below root, by path.
+func pages(t *testing.T, root string) map[string]string {
 	texts := map[string]string{}
-	err := filepath.WalkDir("..", func(path string, entry fs.DirEntry, err error) error {
+	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && slices.Contains([]string{".git", "testdata", "dist"}, entry.Name()) {
 			return fs.SkipDir
 		}
-		if err == nil && filepath.Ext(path) == ".md" {
+		if err == nil && entry.Type().IsRegular() && filepath.Ext(path) == ".md" {
 			var text []byte
 			text, err = os.ReadFile(path)
 			texts[path] = string(text)
@@ -53,7 +53,7 @@ var (
 )
 
 func TestYAMLExamplesLoad(t *testing.T) {
-	for path, text := range pages(t) {
+	for path, text := range pages(t, "..") {
 		var shown *rules.Set // the last rules on the page, which its tests are for
 		for _, at := range yamlBlock.FindAllStringSubmatchIndex(text, -1) {
 			block := text[at[2]:at[3]]
@@ -134,7 +134,12 @@ var (
 )
 
 func TestLinksLeadSomewhere(t *testing.T) {
-	texts := pages(t)
+	checkLinks(t, "..")
+}
+
+// checkLinks reports each link of the pages below root that leads to no file or heading.
+func checkLinks(t *testing.T, root string) {
+	texts := pages(t, root)
 	for path, text := range texts {
 		for _, m := range link.FindAllStringSubmatch(codeBlock.ReplaceAllString(text, ""), -1) {
 			target := path
@@ -146,6 +151,19 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			}
 			if _, err := os.Stat(target); err != nil || m[2] != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(texts[target], -1), isAnchor) {
 				t.Errorf("%s: %s leads nowhere", path, m[0][1:])
+			}
+		}
+	}
+}
+
+var sourcePath = regexp.MustCompile("`((?:\\.ci|cmd|internal|test)/[\\w./-]+|[\\w-]+/[\\w/-]+\\.go)`")
+
+// The package has no source, so pages name source files and do not link to them.
+func TestSourcePathsExist(t *testing.T) {
+	for path, text := range pages(t, ".") {
+		for _, m := range sourcePath.FindAllStringSubmatch(text, -1) {
+			if _, err := os.Stat(filepath.Join("..", m[1])); err != nil {
+				t.Errorf("%s names %s: %v", path, m[0], err)
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-# Every key is described in /usr/share/doc/natron/configuration.md.
+# Every key is described in /usr/share/doc/natron/docs/configuration.md.
 data_dir: /var/lib/natron
 rules: [rules]
 

@@ -17,7 +17,10 @@ contents:
   - {src: dist/stage/natron.fish, dst: /usr/share/fish/vendor_completions.d/natron.fish}
   - {src: dist/stage/natron.zsh, dst: /usr/share/zsh/vendor-completions/_natron, packager: deb}
   - {src: dist/stage/natron.zsh, dst: /usr/share/zsh/site-functions/_natron, packager: rpm}
-  - {src: docs/*.md, dst: /usr/share/doc/natron/}
+  - {src: dist/stage/manual, dst: /usr/share/doc/natron, type: tree}
+  # Units and configs that are already installed name these two paths.
+  - {src: docs/getting-started.md, dst: /usr/share/doc/natron/getting-started.md, type: symlink}
+  - {src: docs/configuration.md, dst: /usr/share/doc/natron/configuration.md, type: symlink}
   - {src: schemas/*.json, dst: /usr/share/natron/schemas/}
 scripts:
   postinstall: packaging/postinstall
