@@ -2,7 +2,6 @@ package engine
 
 import (
 	"iter"
-	"slices"
 )
 
 const chunkSize = 1024
@@ -51,22 +50,4 @@ func (q *fifo[T]) all() iter.Seq[T] {
 			}
 		}
 	}
-}
-
-// take removes the first item that wanted picks.
-func (q *fifo[T]) take(wanted func(T) bool) (v T, found bool) {
-	for c, chunk := range q.chunks {
-		i := slices.IndexFunc(chunk, wanted)
-		if i < 0 {
-			continue
-		}
-		v = chunk[i]
-		q.chunks[c] = slices.Delete(chunk, i, i+1)
-		if len(q.chunks[c]) == 0 {
-			q.chunks = slices.Delete(q.chunks, c, c+1)
-		}
-		q.length--
-		return v, true
-	}
-	return v, false
 }

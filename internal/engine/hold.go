@@ -96,7 +96,7 @@ func (e *Engine) releaseQueued(q *queue) {
 		q.held.push(q.ready.pop())
 	}
 	q.ready = q.held
-	q.held = fifo[pending]{}
+	q.held = line{}
 	e.markQueueDirty(q)
 }
 

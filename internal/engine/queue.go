@@ -84,16 +84,16 @@ func isOrdered(v *version, key string) bool {
 // from backlog to ready if its key is free, and otherwise to that key's lane. That
 // happens only as room frees up, so a million keys do not make a million lanes.
 type queue struct {
-	backlog fifo[pending]
-	ready   fifo[pending]
+	backlog line
+	ready   line
 	// held has the runs that were ready, and that a hold keeps back until timer.
-	held  fifo[pending]
+	held  line
 	timer timer
 	// parents has the runs whose children are due. They go before all that is queued.
 	parents fifo[*openRun]
 	// lanes has an entry for each key that a ready, held or active run holds. It is nil
 	// until a second run waits behind that one.
-	lanes map[string]*fifo[pending]
+	lanes map[string]*line
 
 	queued int
 	active int // running or waiting
@@ -108,7 +108,7 @@ type queue struct {
 func (e *Engine) queue(rule string) *queue {
 	q := e.queues[rule]
 	if q == nil {
-		q = &queue{lanes: map[string]*fifo[pending]{}}
+		q = &queue{lanes: map[string]*line{}}
 		e.queues[rule] = q
 	}
 	return q
@@ -152,7 +152,7 @@ func (q *queue) claimNext() {
 		return
 	}
 	if lane == nil {
-		lane = new(fifo[pending])
+		lane = new(line)
 		q.lanes[p.key] = lane
 	}
 	lane.push(p)
@@ -162,18 +162,18 @@ func (q *queue) claimNext() {
 }
 
 // overtake puts the runs of a key that ignore the window before those that wait for it.
-func (q *queue) overtake(key string, lane *fifo[pending]) {
-	holder, isQueued := q.held.take(holds(key))
+func (q *queue) overtake(key string, lane *line) {
+	holder, isQueued := q.held.takeHolder(key)
 	if !isQueued {
-		holder, isQueued = q.ready.take(holds(key))
+		holder, isQueued = q.ready.takeHolder(key)
 	}
-	line := slices.Collect(lane.all())
+	waiting := slices.Collect(lane.all())
 	if isQueued {
-		line = slices.Insert(line, 0, holder)
+		waiting = slices.Insert(waiting, 0, holder)
 	}
-	*lane = fifo[pending]{}
+	*lane = line{}
 	for _, goesFirst := range []bool{true, false} {
-		for _, p := range line {
+		for _, p := range waiting {
 			if p.ignoresWindow() == goesFirst {
 				lane.push(p)
 			}
@@ -182,11 +182,6 @@ func (q *queue) overtake(key string, lane *fifo[pending]) {
 	if isQueued {
 		q.ready.push(lane.pop())
 	}
-}
-
-// holds picks the run that holds key, among those that are ready or held.
-func holds(key string) func(pending) bool {
-	return func(p pending) bool { return p.key == key && isOrdered(p.version, key) }
 }
 
 func (q *queue) claimAll() {
@@ -223,7 +218,7 @@ func (q *queue) takeLane(key string) []pending {
 		return nil
 	}
 	var taken []pending
-	if holder, isHeld := q.held.take(holds(key)); isHeld {
+	if holder, isHeld := q.held.takeHolder(key); isHeld {
 		taken = append(taken, holder)
 		delete(q.lanes, key)
 	}
@@ -237,7 +232,7 @@ func (q *queue) takeLane(key string) []pending {
 // take removes one queued run.
 func (q *queue) take(id RunID) (pending, bool) {
 	for list := range q.lists {
-		p, found := list.take(func(p pending) bool { return p.id() == id })
+		p, found := list.takeRun(id)
 		if !found {
 			continue
 		}
@@ -251,7 +246,7 @@ func (q *queue) take(id RunID) (pending, bool) {
 }
 
 // lists yields all that holds runs, in an order that keeps that of each key.
-func (q *queue) lists(yield func(*fifo[pending]) bool) {
+func (q *queue) lists(yield func(*line) bool) {
 	if !yield(&q.held) || !yield(&q.ready) {
 		return
 	}

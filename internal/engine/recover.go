@@ -22,7 +22,7 @@ type Recovery struct {
 
 type replay struct {
 	*Engine
-	queued fifo[pending]
+	queued line
 	// begun has, for a run that left the queue, how long queued was by then. An
 	// entry for it past that is a retry.
 	begun  map[RunID]int
