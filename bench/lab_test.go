@@ -91,6 +91,20 @@ func (l *lab) countOnBus(prefix, suffix string) (stop func()) {
 	})
 }
 
+// countTargets has each minion that a job goes to count as a reaction.
+func (l *lab) countTargets() (stop func()) {
+	return l.watch(func(body []byte) {
+		tag, _, _ := bytes.Cut(body, []byte("\n\n"))
+		if !bytes.HasPrefix(tag, []byte("salt/job/")) || !bytes.HasSuffix(tag, []byte("/new")) {
+			return
+		}
+		e, _ := wire.DecodeEvent(body) // the master made it
+		for id := range value.Strings(e.Field("minions")) {
+			l.note(string(id))
+		}
+	})
+}
+
 // fire puts event i on the master's bus, shaped as event.send on a minion makes it.
 func (l *lab) fire(tag string, i int) {
 	l.fireData(tag, value.Map{

@@ -208,11 +208,7 @@ func measureManyRuns(b *testing.B, title string, answer func() string) {
 
 func BenchmarkLargeResultsOnACluster(b *testing.B) {
 	atTwoSizes(b, "100 such runs on a cluster", 100, func(b *testing.B, runs int) []figure {
-		var urls []string
-		for _, s := range natrontest.StartNATS(b, 3, "") {
-			urls = append(urls, "nats://"+s.Address)
-		}
-		config := fmt.Sprintf("bus: {url: [%s]}", strings.Join(urls, ", "))
+		config := startCluster(b)
 		server := newLargeServer(b, textAnswer)
 		first := startWithRules(b, config, server.rules(3))
 		second := startWithRules(b, config, server.rules(3))

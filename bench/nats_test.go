@@ -56,13 +56,12 @@ func overNATS(b *testing.B, rules int) func() float64 {
 			must(b, conn.PublishRequest(bus.SendSubject, inbox, natsEvent(i)))
 		}
 		n.Eventually(func() error {
-			answered := len(room) == 0
-			s, err := n.Client().Status(b.Context())
-			if err == nil && (!answered || int(s.Lag)+s.Queued+s.Active+s.Failed > 0) {
-				err = fmt.Errorf("still busy: %+v", s)
+			if unanswered := len(room); unanswered > 0 {
+				return fmt.Errorf("%d events have no answer", unanswered)
 			}
-			return err
+			return nil
 		})
+		awaitIdle(b, n)
 		return events / time.Since(began).Seconds()
 	}
 }

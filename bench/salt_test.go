@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +21,7 @@ func startReactor(b *testing.B, line salttest.Line) *lab {
 		"post":   "post:\n  runner.http.query:\n    - url: " + l.url + "/{{ data.data.n }}\n    - method: POST\n    - data: {{ data.id }}\n",
 		"inline": "{% do salt['http.query']('" + l.url + "/' ~ data.data.n, method='POST', data=data.id) %}\n",
 		"job":    "ping:\n  local.test.ping:\n    - tgt: {{ data.id }}\n",
+		"py":     "#!py\ndef run():\n    return {'ping': {'local.test.ping': [{'tgt': data['id']}]}}\n",
 		"runner": "echo:\n  runner.test.arg:\n    - n: {{ data.data.n }}\n",
 	}
 	reactorMap := "reactor:\n"
@@ -55,57 +55,116 @@ func (l *lab) fastestPost() (tag string, rate float64) {
 	return tag, rate
 }
 
-func fastestLine(b *testing.B) (fastest salttest.Line, way string) {
+// fastest is the Salt line that posts at the highest rate, once that is known, and its tag for posts.
+var fastest struct {
+	line salttest.Line
+	post string
+}
+
+func findFastest(b *testing.B) {
 	best := 0.0
 	for _, line := range salttest.Lines(b) {
 		l := startReactor(b, line)
 		tag, rate := l.fastestPost()
 		b.Logf("Salt %s posts %.0f/s on %s", line.Name, rate, tag)
-		if l.Kill(); rate > best {
-			fastest, way, best = line, tag, rate
+		l.Kill()
+		if rate > best {
+			fastest.line = line
+			fastest.post = tag
+			best = rate
 		}
 	}
-	return fastest, way
 }
 
-func BenchmarkAgainstSalt(b *testing.B) {
-	line, theirPost := fastestLine(b)
-	l, them := startReactor(b, line), "Salt "+line.Name
-	n := natrontest.New(b, fmt.Sprintf("salt: {config: %s, reactor: reactor.conf}", l.Config))
-	n.Write("reactor.conf", fmt.Sprintf("- ours/job: [%s/job.sls]\n- ours/runner: [%[1]s/runner.sls]\n", l.Dir))
+// startFastest starts the fastest Salt line with its reactor, and says what to call that.
+func startFastest(b *testing.B) (l *lab, them string) {
+	if fastest.post == "" {
+		findFastest(b)
+	}
+	return startReactor(b, fastest.line), "Salt " + fastest.line.Name
+}
+
+// startNatron starts Natron beside the master, to answer ours/<name> as the master's reactor does theirs/<name>.
+func (l *lab) startNatron(saltKeys string) *natrontest.Natron {
+	n := natrontest.New(l.b, fmt.Sprintf("salt: {config: %s, reactor: reactor.conf, %s}", l.Config, saltKeys))
+	n.Write("reactor.conf", fmt.Sprintf("- ours/job: [%s/job.sls]\n- ours/py: [%[1]s/py.sls]\n- ours/runner: [%[1]s/runner.sls]\n", l.Dir))
 	n.Write("rules/post.yaml", "rules:\n- name: post\n  on: ours/post\n  steps:\n  - http:\n      url: "+l.url+"/${{ payload.n }}\n      body: ${{ minion }}\n")
 	n.Start()
 	l.burst("ours/post", 1)
+	return n
+}
+
+const (
+	bareListener = "a listener that does nothing"
+	bareRelay    = "one that stores each event, and posts"
+)
+
+func BenchmarkAgainstSaltPosts(b *testing.B) {
+	l, them := startFastest(b)
+	n := l.startNatron("")
 	row("Idle memory", residentMB(b, n.PID()), them+"'s reactor process", residentMB(b, l.reactorPID()), "MB")
 
-	const bareListener = "the master's bus, to a bare listener"
-	stop := l.noteUnanswered()
-	took := l.latencies("ours/post", theirPost, unanswered)
+	stop := l.listenBare()
+	took := l.latencies("ours/post", fastest.post, noted, relayed)
 	for _, p := range []int{50, 99} {
 		row(fmt.Sprintf("Event to HTTP POST, p%d", p), percentile(took[0], p), them, percentile(took[1], p), "ms")
 		row("", percentile(took[0], p), bareListener, percentile(took[2], p), "ms")
+		row("", percentile(took[0], p), bareRelay, percentile(took[3], p), "ms")
 	}
-	busRate := l.burst(unanswered, 10_000)
 	stop()
 
-	posts := median(3, func() float64 { return l.burst("ours/post", 10_000) })
-	l.burst(theirPost, 1) // the reactor reads Natron's events too, and must be done with them
-	row("Burst to HTTP POST", posts, them, median(3, func() float64 { return l.burst(theirPost, 200) }), "/s")
-	row("", posts, bareListener, busRate, "/s")
+	burst := func(tag string, size int) float64 {
+		return median(3, func() float64 {
+			l.burst(fastest.post, 1) // Salt's reactor reads every event, and must be done with the last burst
+			return l.burst(tag, size)
+		})
+	}
+	posts := burst("ours/post", 10_000)
+	row("Burst to HTTP POST", posts, them, burst(fastest.post, 200), "/s")
+	n.Stop() // so that each has the master to itself
+	defer l.listenBare()()
+	row("", posts, bareListener, burst(noted, 10_000), "/s")
+	row("", posts, bareRelay, burst(relayed, 10_000), "/s")
+}
 
-	l.burst(theirPost, 1)
-	stop = l.countOnBus("salt/job/", "/new")
-	jobs := median(3, func() float64 { return l.burst("ours/job", 500) })
-	row("Burst to Salt job", jobs, them, median(3, func() float64 { return l.burst("theirs/job", 150) }), "/s")
+func BenchmarkAgainstSaltJobs(b *testing.B) {
+	l, them := startFastest(b)
+	burst := func(tag string, size int) float64 {
+		return median(3, func() float64 { return l.burst(tag, size) })
+	}
+	n := l.startNatron("")
+	stop := l.countTargets()
+	l.burst("ours/py", 5) // which starts the worker
+	theirJobs := burst("theirs/job", 150)
+	theirPython := burst("theirs/py", 150)
+	jobs := burst("ours/job", 500)
+	row("Burst to Salt job", jobs, them, theirJobs, "/s")
 	row("", jobs, "a bare client", median(3, func() float64 { return l.bareJobs(500) }), "/s")
+	row("The same from a #!py file", burst("ours/py", 300), them, theirPython, "/s")
 	stop()
+	n.Stop()
 
-	defer l.countOnBus("salt/run/", "/ret")()
-	runners := l.burst("ours/runner", 24)
-	row("Burst to runner", runners, them, l.burst("theirs/runner", 50), "/s")
-	for _, atOnce := range []int{1, 2, 4, 8} {
-		row("", runners, fmt.Sprintf("a bare client, %d at once", atOnce), l.bareRunners(16, atOnce), "/s")
+	l.startNatron("merge_jobs: true")
+	defer l.countTargets()()
+	l.burst("ours/py", 5)
+	row("Burst to jobs for 1,000 minions, merged", burst("ours/job", fleet), them, theirJobs, "/s")
+	row("The same from a #!py file", burst("ours/py", fleet), them, theirPython, "/s")
+}
+
+func BenchmarkAgainstSaltRunners(b *testing.B) {
+	l, them := startFastest(b)
+	burst := func(tag string, size int) float64 {
+		defer l.countOnBus("salt/run/", "/ret")()
+		l.burst(tag, 4)
+		return median(3, func() float64 { return l.burst(tag, size) })
 	}
+	n := l.startNatron("")
+	theirs := burst("theirs/runner", 50)
+	row("Burst to runner", burst("ours/runner", 150), them, theirs, "/s")
+	n.Stop()
+
+	l.startNatron("worker: false")
+	row("The same with worker: false", burst("ours/runner", 12), them, theirs, "/s")
 }
 
 // latencies sends events at a low rate, and returns for each tag the milliseconds
@@ -129,18 +188,6 @@ func (l *lab) latencies(tags ...string) [][]float64 {
 	}
 	return took
 }
-
-// noteUnanswered has the events that no reactor answers count once they have passed the master.
-func (l *lab) noteUnanswered() (stop func()) {
-	return l.watch(func(body []byte) {
-		if bytes.HasPrefix(body, []byte(unanswered)) {
-			e, _ := wire.DecodeEvent(body) // we made it
-			l.note(fmt.Sprint(wire.Fields(e.Field("data"))["n"]))
-		}
-	})
-}
-
-const unanswered = "nobodys/post"
 
 // inParallel times n calls, made by so many goroutines that each have a client of their own.
 func (l *lab) inParallel(n, workers int, call func(context.Context, *wire.Client, int) error) float64 {
@@ -166,13 +213,6 @@ func (l *lab) bareJobs(n int) float64 {
 	return l.inParallel(n, 16, func(ctx context.Context, client *wire.Client, i int) error {
 		job := wire.Job{Call: wire.Call{Fun: "test.ping"}, Target: wire.Target{Expr: minion(i % fleet)}, JID: wire.NewJID()}
 		_, err := client.Publish(ctx, job)
-		return err
-	})
-}
-
-func (l *lab) bareRunners(n, atOnce int) float64 {
-	return l.inParallel(n, atOnce, func(ctx context.Context, client *wire.Client, i int) error {
-		_, err := client.Run(ctx, "test.arg", nil, map[string]any{"n": i})
 		return err
 	})
 }

@@ -1,0 +1,119 @@
+package bench
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+
+	"testing"
+
+	"github.com/natron/natron/embedded"
+	"github.com/natron/natron/internal/salt/wire"
+	"github.com/natron/natron/internal/store"
+)
+
+// This file has what shows a bound: the least work that still does the job.
+
+// A bareLog stores messages in the embedded server, synced, and does nothing else.
+// Those that pile up during one write share the next.
+type bareLog chan bareEntry
+
+type bareEntry struct {
+	data   []byte
+	stored func()
+}
+
+func startBareLog(b *testing.B) bareLog {
+	server, err := embedded.Start(embedded.Config{Dir: b.TempDir(), Logger: quiet})
+	must(b, err)
+	b.Cleanup(server.Close)
+	conn, err := server.Connect()
+	must(b, err)
+	b.Cleanup(conn.Close)
+	logs, err := store.Open(b.Context(), conn, store.Options{})
+	must(b, err)
+
+	entries := make(bareLog, 1<<16)
+	go func() {
+		for {
+			select {
+			case first := <-entries:
+				entries.write(b, logs.Events, first)
+			case <-b.Context().Done():
+				return
+			}
+		}
+	}()
+	return entries
+}
+
+func (entries bareLog) write(b *testing.B, log *store.Log, first bareEntry) {
+	batch := []bareEntry{first}
+	for len(entries) > 0 && len(batch) < inFlight {
+		batch = append(batch, <-entries)
+	}
+	messages := make([]store.Message, len(batch))
+	for i, entry := range batch {
+		messages[i] = store.Message{Topic: store.TopicEvent, Data: entry.data}
+	}
+	if err := log.Append(b.Context(), messages); err != nil && b.Context().Err() == nil {
+		b.Error(err)
+	}
+	for _, entry := range batch {
+		entry.stored()
+	}
+}
+
+// The tags that only the bare listener answers.
+const (
+	noted   = "bare/note" // counts once it has passed the master
+	relayed = "bare/post" // is stored, and then posted
+)
+
+// listenBare answers the tags noted and relayed, until stop is called.
+func (l *lab) listenBare() (stop func()) {
+	const connections = 16
+	log := startBareLog(l.b)
+	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: connections}}
+	due := make(chan string, 1<<16)
+	done := make(chan struct{})
+	var posters sync.WaitGroup
+	for range connections {
+		posters.Go(func() { l.postAll(client, due, done) })
+	}
+	stopWatching := l.watch(func(body []byte) {
+		if !bytes.HasPrefix(body, []byte("bare/")) {
+			return
+		}
+		e, _ := wire.DecodeEvent(body) // we made it
+		number := fmt.Sprint(wire.Fields(e.Field("data"))["n"])
+		if e.Tag == noted {
+			l.note(number)
+			return
+		}
+		log <- bareEntry{data: bytes.Clone(body), stored: func() { due <- number }}
+	})
+	return func() {
+		stopWatching()
+		close(done)
+		posters.Wait()
+	}
+}
+
+func (l *lab) postAll(client *http.Client, due <-chan string, done <-chan struct{}) {
+	for {
+		select {
+		case number := <-due:
+			resp, err := client.Post(l.url+"/"+number, "text/plain", strings.NewReader(minion(0)))
+			if err != nil {
+				l.b.Error(err)
+				return
+			}
+			resp.Body.Close()
+		case <-done:
+			return
+		}
+	}
+}
