@@ -24,7 +24,19 @@ const (
 
 // Senders add credentials beside the one that is checked: Gitea signs in four
 // headers, and a proxy may add its own.
-var credentialHeader = regexp.MustCompile(`(?i)authorization|cookie|signature|hmac|token|secret|password|credential|jwt|(api|auth|access)[-_]?key|\bauth$`)
+var credentialWords = []string{
+	"authorization", "cookie", "signature", "hmac", "token", "secret", "password", "credential", "jwt",
+	"apikey", "api-key", "api_key", "authkey", "auth-key", "auth_key", "accesskey", "access-key", "access_key",
+}
+
+var endsInAuth = regexp.MustCompile(`\bauth$`)
+
+// namesCredential is not one regular expression, as that would cost more than all the rest of reading a delivery.
+func namesCredential(header string) bool {
+	name := strings.ToLower(header)
+	isInName := func(word string) bool { return strings.Contains(name, word) }
+	return slices.ContainsFunc(credentialWords, isInName) || isInName("auth") && endsInAuth.MatchString(name)
+}
 
 // keptHeaders returns the event's headers.
 func (rt *route) keptHeaders(r *http.Request) (json.RawMessage, error) {
@@ -55,7 +67,7 @@ func (rt *route) headersLessCredentials(r *http.Request) map[string]any {
 }
 
 func (rt *route) isCredential(header, text string) bool {
-	return credentialHeader.MatchString(header) || strings.EqualFold(header, rt.header) || rt.holdsSecret(text)
+	return namesCredential(header) || strings.EqualFold(header, rt.header) || rt.holdsSecret(text)
 }
 
 func (rt *route) holdsSecret(text string) bool {

@@ -12,9 +12,9 @@ import (
 
 const (
 	// softMemory is what Go's runtime aims to stay within. The program's own code
-	// adds some 30 MB to what is resident.
+	// adds some 40 MB to what is resident.
 	softMemory = 200 << 20
-	headroom   = 40 << 20
+	headroom   = 32 << 20
 )
 
 // limitMemory keeps a backlog from costing twice its size, as it would by Go's
