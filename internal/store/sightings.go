@@ -13,17 +13,7 @@ const sightingsLife = time.Hour
 // events are copies. It is no part of Logs: nothing refers to it, so it is in no backup,
 // and damage to it halts nothing.
 func (s *Store) OpenSightings(ctx context.Context) (*Log, error) {
-	const name = "sightings"
-	prefix := subjectPrefix(name)
-	log := &Log{
-		Name:      name,
-		nc:        s.Conn,
-		js:        s.Events.js,
-		prefix:    prefix,
-		cfg:       streamConfig(name, prefix, Options{Replicas: s.Events.cfg.Replicas}),
-		halt:      func(error) {},
-		watermark: &watermark{},
-	}
+	log := newLog(s.Events.js, "sightings", Options{Replicas: s.Events.cfg.Replicas}, func(error) {})
 	log.cfg.MaxAge = sightingsLife
 	if err := log.open(ctx); err != nil {
 		return nil, fmt.Errorf("open stream %s: %w", log.cfg.Name, explainLimit(err))

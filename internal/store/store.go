@@ -93,27 +93,16 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
 		return nil, err
 	}
 	halted, halt := context.WithCancelCause(context.Background())
-	newLog := func(name string) *Log {
-		prefix := subjectPrefix(name)
-		return &Log{
-			Name:   name,
-			nc:     nc,
-			js:     js,
-			prefix: prefix,
-			cfg:    streamConfig(name, prefix, opts),
-			fault:  opts.Fault,
-			halt:   halt,
-		}
-	}
+	named := func(name string) *Log { return newLog(js, name, opts, halt) }
 	s := &Store{
-		Events:     newLog("events"),
-		Deliveries: newLog(deliveriesName),
-		Journal:    newLog(journalName),
-		History:    newLog("history"),
-		Values:     newLog("values"),
-		Kept:       newLog("kept"),
-		Audit:      newLog("audit"),
-		Fleet:      newLog("fleet"),
+		Events:     named("events"),
+		Deliveries: named(deliveriesName),
+		Journal:    named(journalName),
+		History:    named("history"),
+		Values:     named("values"),
+		Kept:       named("kept"),
+		Audit:      named("audit"),
+		Fleet:      named("fleet"),
 		Conn:       nc,
 		Shared:     opts.Shared,
 		Retain:     opts.Retain,
@@ -130,7 +119,7 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
 	s.Audit.keepsNumbers = true
 	s.Kept.isSparse = true
 	for slot, log := range s.Logs() {
-		log.watermark = &watermark{path: opts.WatermarkFile, slot: int64(slot)}
+		log.watermark.slot = int64(slot)
 		// A replay tells what the journal lacks, and a later snapshot may make up for it.
 		log.notesDrops = opts.WatermarkFile != "" && !opts.Shared && log != s.Journal
 		if err := log.open(ctx); err != nil {
@@ -150,6 +139,20 @@ func Open(ctx context.Context, nc *nats.Conn, opts Options) (*Store, error) {
 // Logs lists the logs, each but Fleet before those that it refers to. The order is stored.
 func (s *Store) Logs() []*Log {
 	return []*Log{s.Journal, s.Deliveries, s.Events, s.History, s.Values, s.Kept, s.Audit, s.Fleet}
+}
+
+func newLog(js jetstream.JetStream, name string, opts Options, halt context.CancelCauseFunc) *Log {
+	prefix := subjectPrefix(name)
+	return &Log{
+		Name:      name,
+		nc:        js.Conn(),
+		js:        js,
+		prefix:    prefix,
+		cfg:       streamConfig(name, prefix, opts),
+		fault:     opts.Fault,
+		halt:      halt,
+		watermark: &watermark{path: opts.WatermarkFile},
+	}
 }
 
 func streamName(log string) string { return "NATRON_" + strings.ToUpper(log) }
