@@ -18,7 +18,7 @@ const (
 	// stretch is how many messages a follower reads before it sees to its other work.
 	stretch = 4096
 	// A follower that has reached the end pauses, so that events pile up and share the cost of a pass.
-	busyPause = 40 * time.Millisecond
+	busyPause = 200 * time.Millisecond
 	idlePause = 500 * time.Millisecond
 
 	// acknowledgedWithin is how soon an event that is in the log is likely to reach the inbox.
