@@ -85,6 +85,8 @@ func (d driver) do(ctx context.Context, cmd engine.Command) error {
 // auditPatience is short, since the record must be readable while nobody is in charge.
 const auditPatience = 3 * time.Second
 
+var untilAudited = retry.Policy{Pause: 2 * time.Millisecond, MaxPause: 100 * time.Millisecond}
+
 var errAuditLags = errors.New("the audit log lags")
 
 func (d driver) AwaitAudit(ctx context.Context) {
@@ -95,7 +97,7 @@ func (d driver) AwaitAudit(ctx context.Context) {
 		return
 	}
 	lags := func(err error) bool { return errors.Is(err, errAuditLags) }
-	_ = retry.Policy{Pause: 2 * time.Millisecond, MaxPause: 100 * time.Millisecond}.Do(ctx, lags, func() error { // what is there is shown anyway
+	_ = untilAudited.Do(ctx, lags, func() error { // what is there is shown anyway
 		a, err := d.reactor.ask(ctx, question{Op: opFlushAudit})
 		if err == nil && (a.Stats.Cursor < last || a.Stats.Unaudited > 0) {
 			return errAuditLags

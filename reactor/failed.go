@@ -101,8 +101,8 @@ func failedWarning(s *store.Store, bytes int64) string {
 
 // measure counts an event or a value once, however many runs need it.
 func (f *failedRuns) measure(ctx context.Context, failed map[engine.RunID]engine.Refs) (int64, error) {
-	eventSizes := sizer{log: f.store.Events, kept: f.store.Kept, keptTopic: store.KeptEvent, known: f.eventSizes, sizes: map[uint64]int64{}}
-	valueSizes := sizer{log: f.store.Values, kept: f.store.Kept, keptTopic: values.KeptTopic, known: f.valueSizes, sizes: map[uint64]int64{}}
+	eventSizes := f.newSizer(f.store.Events, store.KeptEvent, f.eventSizes)
+	valueSizes := f.newSizer(f.store.Values, values.KeptTopic, f.valueSizes)
 	for _, refs := range failed {
 		if err := eventSizes.add(ctx, refs.Events); err != nil {
 			return 0, err
@@ -210,6 +210,10 @@ type sizer struct {
 
 	sizes map[uint64]int64
 	total int64
+}
+
+func (f *failedRuns) newSizer(log *store.Log, keptTopic func(seq uint64) string, known map[uint64]int64) *sizer {
+	return &sizer{log: log, kept: f.store.Kept, keptTopic: keptTopic, known: known, sizes: map[uint64]int64{}}
 }
 
 func (s *sizer) add(ctx context.Context, seqs []uint64) error {

@@ -27,6 +27,7 @@ func (l *listing) useIndex(ctx context.Context) (err error) {
 	return err
 }
 
+// hasTerm reports whether the query names something that the index can look up.
 func (l *listing) hasTerm() bool { return l.filter.Minion != "" || l.query.Key != "" }
 
 func (l *listing) listFiled(ctx context.Context) error {

@@ -199,7 +199,9 @@ func (l *listing) offer(ctx context.Context, run *engine.Run) error {
 		return nil
 	}
 	l.seen[run.ID] = true
-	if l.status != "" && l.status != run.Status || l.query.Key != "" && l.query.Key != run.ShownKey() {
+	hasOtherStatus := l.status != "" && l.status != run.Status
+	hasOtherKey := l.query.Key != "" && l.query.Key != run.ShownKey()
+	if hasOtherStatus || hasOtherKey {
 		return nil
 	}
 	if run.Created.IsZero() && l.query.goesByEvent() {

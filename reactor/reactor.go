@@ -21,7 +21,6 @@ import (
 	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/fleet/hooks"
-	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/retry"
 	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/internal/store/history"
@@ -192,7 +191,7 @@ const maxErrorSize = 4 << 10
 
 // clean readies a message for storing and for logs.
 func (r *Reactor) clean(message string) string {
-	message = mask.Text(r.store.Scrubber.Text(message))
+	message = r.store.Scrubber.Clean(message)
 	if len(message) <= maxErrorSize {
 		return message
 	}

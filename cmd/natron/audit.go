@@ -52,23 +52,8 @@ func (c *auditCommand) run(cmd *cobra.Command, client *api.Client, _ []string) e
 	out.Writer = buffered
 
 	entries := client.Audit(cmd.Context(), c.query)
-	if !c.asJSON {
-		all, err := collect(entries)
-		switch {
-		case len(all) > 0:
-			out.Audit(all)
-		case err == nil:
-			out.Linef("no entries")
-		}
-		return err
+	if c.asJSON {
+		return printAll(out, entries)
 	}
-	for entry, err := range entries {
-		if err != nil {
-			return err
-		}
-		if err := printJSON(out, entry); err != nil {
-			return err
-		}
-	}
-	return nil
+	return printTable(out, entries, out.Audit, "no entries")
 }

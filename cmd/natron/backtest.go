@@ -7,7 +7,6 @@ import (
 	"io"
 	"iter"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -182,7 +181,7 @@ func withProgress(w io.Writer, events iter.Seq2[event.Event, error]) iter.Seq2[e
 		clearLine   = "\r\x1b[K"
 		updateEvery = 1000
 	)
-	if !display.IsTerminal(w) || os.Getenv("TERM") == "dumb" {
+	if !display.CanRedraw(w) {
 		return events
 	}
 	return func(yield func(event.Event, error) bool) {

@@ -84,6 +84,5 @@ func completeInputs(inputs []control.Input, given []string, typed string) ([]cob
 }
 
 func described(choice, description string) cobra.Completion {
-	firstLine, _, _ := strings.Cut(description, "\n")
-	return cobra.CompletionWithDesc(choice, display.Safe(firstLine))
+	return cobra.CompletionWithDesc(choice, display.Safe(display.FirstLine(description)))
 }

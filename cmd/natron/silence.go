@@ -58,14 +58,8 @@ func (c *silenceCommand) list(cmd *cobra.Command, client *api.Client, _ []string
 		return printAll(out, found)
 	}
 
-	silences, err := collect(found)
-	switch {
-	case len(silences) > 0:
-		printSilences(out, silences)
-	case err == nil:
-		out.Linef("no silences")
-	}
-	return err
+	table := func(silences []reactor.Silence) { printSilences(out, silences) }
+	return printTable(out, found, table, "no silences")
 }
 
 // printSilences has columns for an effect and a start only if a silence needs them.
@@ -78,7 +72,8 @@ func printSilences(out *display.Printer, silences []reactor.Silence) {
 	}
 	if !hasSpecial {
 		for i, row := range rows {
-			rows[i] = slices.Delete(row, 3, 5)
+			const effectColumn, untilColumn = 3, 5
+			rows[i] = slices.Delete(row, effectColumn, untilColumn)
 		}
 	}
 	out.Table(rows[0], rows[1:])

@@ -3,8 +3,9 @@
 package audit
 
 import (
-	"strings"
 	"time"
+
+	"github.com/natron/natron/internal/value"
 )
 
 // DefaultRetain is how long entries are kept, unless the config says otherwise.
@@ -91,18 +92,11 @@ const (
 
 // Cleaned returns the entry as it may be stored: clean has seen its text, and that is within the limits.
 func (e Entry) Cleaned(clean func(string) string) Entry {
-	e.User = shorten(e.User, MaxName)
-	e.Target = shorten(clean(e.Target), MaxText)
-	e.Reason = shorten(clean(e.Reason), MaxText)
-	e.Detail = shorten(clean(e.Detail), MaxText)
+	e.User = value.Shorten(e.User, MaxName)
+	e.Target = value.Shorten(clean(e.Target), MaxText)
+	e.Reason = value.Shorten(clean(e.Reason), MaxText)
+	e.Detail = value.Shorten(clean(e.Detail), MaxText)
 	return e
-}
-
-func shorten(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }
 
 // A Record is an Entry with an id, by which it is stored only once. It is stored.

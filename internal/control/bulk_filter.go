@@ -57,7 +57,14 @@ func (c *Caller) pickedRuns(ctx context.Context, f RunFilter, action Action) (it
 	if f.Rule == "" && f.Minion == "" && f.Key == "" && f.Since.IsZero() && f.Until.IsZero() {
 		return nil, "", Mark(Invalid, errors.New("name the runs, or give a filter: rule, minion, key, since or until"))
 	}
-	selection := engine.Selection{Rule: f.Rule, Minion: f.Minion, Key: f.Key, Since: f.Since, Until: f.Until, Open: action.name == audit.Cancel}
+	selection := engine.Selection{
+		Rule:   f.Rule,
+		Minion: f.Minion,
+		Key:    f.Key,
+		Since:  f.Since,
+		Until:  f.Until,
+		Open:   action.name == audit.Cancel,
+	}
 	whyMayLack := func() string { return c.whyRunsMayLack(ctx, reactor.Query{Minion: f.Minion}) }
 
 	lackBefore := whyMayLack()

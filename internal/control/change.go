@@ -67,6 +67,13 @@ func (a Action) Because(reason string) Action {
 	return a
 }
 
+// AsOf returns an action that is refused if its run has been retried or dismissed
+// since t, when it was offered. The zero time sets no such condition.
+func (a Action) AsOf(t time.Time) Action {
+	a.asOf = t
+	return a
+}
+
 // For returns an answer that is only for the question with an id, or for that of a
 // step. One that names neither fits only the first question that its run asks.
 func (a Action) For(question, step string) (Action, error) {
@@ -105,7 +112,7 @@ func (c *Caller) ChangeRun(ctx context.Context, id string, action Action) error 
 
 func (c *Caller) command(action Action) engine.Command {
 	by := c.actor()
-	if action.name == audit.Approve || action.name == audit.Deny {
+	if action.IsAnswer() {
 		by.Fingerprints = c.fingerprints()
 	}
 	return engine.Command{

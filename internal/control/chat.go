@@ -14,10 +14,3 @@ type SlackStatus struct {
 
 // RequireRole refuses a stranger, and records that. It is for a door that answers by itself, as with help.
 func (c *Caller) RequireRole(target string) error { return c.require(PermRead, target) }
-
-// AsOf returns an action that is refused if its run has been retried or dismissed
-// since t, when it was offered. The zero time sets no such condition.
-func (a Action) AsOf(t time.Time) Action {
-	a.asOf = t
-	return a
-}

@@ -49,7 +49,7 @@ func (c *Caller) Minions(ctx context.Context, filter roster.Filter, paging Pagin
 		list.Items, list.Counts = v.Minions(filter, v.UpSince)
 	})
 	list.Items = slices.DeleteFunc(list.Items, func(m roster.Minion) bool { return m.ID <= paging.Cursor })
-	if paging.isFull(len(list.Items) - 1) {
+	if paging.Limit > 0 && len(list.Items) > paging.Limit {
 		list.Items = list.Items[:paging.Limit]
 		list.Next = list.Items[paging.Limit-1].ID
 	}

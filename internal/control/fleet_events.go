@@ -162,7 +162,7 @@ func (c *Caller) fillPage(ctx context.Context, search EventSearch) (FoundEvents,
 			page.Items = append(page.Items, e)
 		}
 	}
-	page.WhereError = c.withoutSecrets(p.whereError())
+	page.WhereError = c.scrubber().Clean(p.whereError())
 	return page, nil
 }
 

@@ -72,7 +72,7 @@ func (c *Caller) Explain(ctx context.Context, seq uint64, maxItems int) (Explana
 				entry.Why = append(entry.Why, c.scrubber().Text(line))
 			}
 			if match.Err != nil {
-				entry.Error = c.withoutSecrets(match.Err.Error())
+				entry.Error = c.scrubber().Clean(match.Err.Error())
 			}
 			explanation.Rules = append(explanation.Rules, entry)
 		}

@@ -39,7 +39,7 @@ func (c *Caller) brokenRules() []BrokenRule {
 	var broken []BrokenRule
 	for _, rule := range c.ruleSet().Rules() {
 		if found := mistakes[rule.ScriptRef()]; len(found) > 0 && !rule.Disabled {
-			broken = append(broken, BrokenRule{Rule: rule.Name, Error: c.withoutSecrets(found[0].Text())})
+			broken = append(broken, BrokenRule{Rule: rule.Name, Error: c.scrubber().Clean(found[0].Text())})
 		}
 	}
 	return broken
@@ -62,7 +62,8 @@ func (c *Caller) ReactorFiles() (map[string][]ReactorFile, error) {
 		}
 		sources := files.Sources(rule.ScriptRef())
 		for _, name := range slices.Sorted(maps.Keys(sources)) {
-			byRule[rule.Name] = append(byRule[rule.Name], ReactorFile{Name: name, Text: c.scrubber().Text(ruleset.MaskReactorFile(sources[name]))})
+			shown := c.scrubber().Text(ruleset.MaskReactorFile(sources[name]))
+			byRule[rule.Name] = append(byRule[rule.Name], ReactorFile{Name: name, Text: shown})
 		}
 	}
 	return byRule, nil

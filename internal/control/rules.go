@@ -119,7 +119,7 @@ func (c *Caller) Flows() ([]Flow, error) {
 			Name:        flow.Name,
 			File:        flow.File,
 			Line:        flow.Line,
-			Description: c.withoutSecrets(flow.Description),
+			Description: c.scrubber().Clean(flow.Description),
 			Inputs:      c.describeInputs(flow.Inputs),
 			Source:      c.maskedSource(flow.Source()),
 		})
@@ -134,12 +134,10 @@ func (c *Caller) RuleDetails(now time.Time) ([]RuleDetail, error) {
 	}
 	var list []RuleDetail
 	for _, rule := range c.ruleSet().Rules() {
-		var saved struct{ YAML string }
-		_ = json.Unmarshal(rule.Save(), &saved) // it was just encoded
 		list = append(list, RuleDetail{
 			Rule:   c.describe(rule, now),
 			Due:    rule.Next(now),
-			Source: c.maskedSource(saved.YAML),
+			Source: c.maskedSource(rule.Source()),
 		})
 	}
 	return list, nil
@@ -154,7 +152,7 @@ func (c *Caller) describe(rule *ruleset.Rule, now time.Time) Rule {
 		Hash:     c.shownDigest(rule.Hash),
 		Disabled: rule.Disabled,
 
-		Description: c.withoutSecrets(rule.Description),
+		Description: c.scrubber().Clean(rule.Description),
 		Inputs:      c.describeInputs(rule.Inputs),
 		Window:      describeWindow(rule, now),
 		RunBy:       rule.RunBy,
@@ -203,6 +201,3 @@ func (c *Caller) ruleSet() *ruleset.Set { return ruleset.Of(c.service.Reactor.Ru
 func (c *Caller) scrubber() *mask.Scrubber { return store.Of(c.service.Bus).Scrubber }
 
 func (c *Caller) maskedSource(yaml string) string { return c.scrubber().Text(ruleset.MaskSource(yaml)) }
-
-// withoutSecrets removes the config's secrets from text, and masks what looks like any other.
-func (c *Caller) withoutSecrets(text string) string { return mask.Text(c.scrubber().Text(text)) }

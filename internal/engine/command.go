@@ -8,6 +8,7 @@ import (
 
 	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/value"
 )
 
 // A Command is a change that someone asks for. One that takes effect is in the
@@ -40,8 +41,8 @@ var ErrNotOpen = errors.New("no such open run")
 
 // Do carries out a command. After an error nothing has changed.
 func (e *Engine) Do(cmd Command, found Lookups) error {
-	cmd.Reason = shorten(e.cfg.Clean(cmd.Reason), audit.MaxText)
-	cmd.By.Name = shorten(cmd.By.Name, audit.MaxName)
+	cmd.Reason = value.Shorten(e.cfg.Clean(cmd.Reason), audit.MaxText)
+	cmd.By.Name = value.Shorten(cmd.By.Name, audit.MaxName)
 	if err := e.checkAsOf(cmd, found.Filed); err != nil {
 		return err
 	}

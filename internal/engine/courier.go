@@ -104,13 +104,11 @@ func (e *Engine) recordUndelivered(sender *openRun, stepIndex int) {
 	s.Question = nil
 	e.runs[run.ID] = run
 
-	senderID := run.ID
-	senderID.Part = 0
 	what := "was not delivered"
 	if !e.couriers[s.Kind] {
 		what = "failed after the run had gone on"
 	}
-	e.end(run, Failed, fmt.Sprintf("step %s of run %s %s: %s", s.ID, senderID, what, s.Error))
+	e.end(run, Failed, fmt.Sprintf("step %s of run %s %s: %s", s.ID, run.ID.sender(), what, s.Error))
 }
 
 // revisionsPerRedelivery is how many retries of a lost message leave the next one above it.

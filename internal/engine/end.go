@@ -39,7 +39,8 @@ func (e *Engine) end(run *openRun, status Status, reason string) {
 		e.topEnded(run)
 	}
 	usedCourier := slices.ContainsFunc(run.Steps, func(s Step) bool { return e.couriers[s.Kind] })
-	run.Closing = usedCourier && !run.ID.IsRedelivery() || e.isFollowed(run) || e.hasFollowedQuestions(run)
+	hasFollowers := e.isFollowed(run) || e.hasFollowedQuestions(run)
+	run.Closing = usedCourier && !run.ID.IsRedelivery() || hasFollowers
 	if run.Closing {
 		e.issue(run)
 	}

@@ -40,7 +40,13 @@ func (e *Engine) Supply(ev event.Event) {
 	if e.headers.bySeq == nil {
 		e.headers.bySeq = map[uint64]header{}
 	}
-	h := header{id: ev.ID, tag: event.ShownTag(ev), minion: ev.Minion, sender: event.SenderOf(ev), isManual: ev.Source == event.SourceManual}
+	h := header{
+		id:       ev.ID,
+		tag:      event.ShownTag(ev),
+		minion:   ev.Minion,
+		sender:   event.SenderOf(ev),
+		isManual: ev.Source == event.SourceManual,
+	}
 	if !ev.Time.IsZero() {
 		h.time = e.corrections.TimeOf(ev)
 	}

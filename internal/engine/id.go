@@ -36,6 +36,12 @@ func (id RunID) IsZero() bool { return id == RunID{} }
 // IsRedelivery reports whether the run stands for a message that was not delivered.
 func (id RunID) IsRedelivery() bool { return id.Part > 0 }
 
+// sender returns the id of the run that lost a redelivery's message, or else id itself.
+func (id RunID) sender() RunID {
+	id.Part = 0
+	return id
+}
+
 // IsChild reports whether the run does a part of another run's step.
 func (id RunID) IsChild() bool { return id.Path != "" && !id.IsRedelivery() }
 

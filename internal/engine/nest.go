@@ -87,9 +87,9 @@ func (p *Part) Label() string {
 		return p.Title
 	}
 	if text, isText := p.text(); isText {
-		return shorten(mask.Text(text), maxLabel)
+		return value.Shorten(mask.Text(text), maxLabel)
 	}
-	return shorten(string(mask.JSON(p.Value)), maxLabel)
+	return value.Shorten(string(mask.JSON(p.Value)), maxLabel)
 }
 
 // text returns an item that is text.
@@ -212,14 +212,4 @@ func resultsOf(steps []Step) []Step {
 		results[i] = s.result()
 	}
 	return results
-}
-
-// shorten cuts text visibly, between two characters.
-func shorten(text string, limit int) string {
-	for end := range text {
-		if end >= limit {
-			return text[:end] + "…"
-		}
-	}
-	return text
 }

@@ -57,7 +57,7 @@ func (e *Engine) recordCommand(run *openRun, cmd Command, deed Deed) {
 	}
 	record := e.auditRecord(cmd, run.ID.String(), detail+cmd.Retry.describe())
 	if s := run.current(); deed.Step != "" && s.Question.Text != "" {
-		record.Detail = shorten(record.Detail+": "+s.Question.Text, audit.MaxText) // as it was asked
+		record.Detail = value.Shorten(record.Detail+": "+s.Question.Text, audit.MaxText) // as it was asked
 	}
 	e.addRecord(record)
 }
@@ -87,7 +87,7 @@ func (r *Run) keepTries(steps ...Step) {
 func (s Step) asTry() Step {
 	try := s.result()
 	try.Linked = nil
-	try.Error = shorten(s.Error, maxTryError)
+	try.Error = value.Shorten(s.Error, maxTryError)
 	try.Question = s.Question
 	try.Started = s.Started
 	try.Ended = s.Ended

@@ -71,7 +71,11 @@ func (run *openRun) progress() waves.Progress {
 func itemAround(rule *ruleset.Rule, id RunID) RunID {
 	for ; rule != nil && id.IsChild(); id = id.Parent() {
 		stepID, _ := id.Place()
-		if body := bodyOf(rule, id.Parent()); body != nil && body.Step(stepID) != nil && body.Step(stepID).Each != nil {
+		body := bodyOf(rule, id.Parent())
+		if body == nil {
+			continue
+		}
+		if def := body.Step(stepID); def != nil && def.Each != nil {
 			return id
 		}
 	}
@@ -119,10 +123,11 @@ func (r *rollout) mark(part *Part, status Status) {
 
 // OwnerOf returns the run whose step the task's own means by stepID: its own run, or one around that.
 func (t *Task) OwnerOf(stepID string) RunID {
-	id := t.Run.ID
-	id.Part = 0
-	for from := t.Step().ID; id.IsChild() && !bodyOf(t.Rule, id).HasBefore(stepID, from); id = id.Parent() {
+	id := t.Run.ID.sender()
+	from := t.Step().ID
+	for id.IsChild() && !bodyOf(t.Rule, id).HasBefore(stepID, from) {
 		from, _ = id.Place()
+		id = id.Parent()
 	}
 	return id
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/value"
 )
 
 // A MissingEventError says which event a retry must be given.
@@ -71,7 +72,7 @@ func (e *Engine) retry(cmd Command, found Lookups) error {
 	rewound.Children = 0
 	rewound.Rounds++
 	rewound.FirstQuestion = ""
-	failure := shorten(run.Reason, maxTryError)
+	failure := value.Shorten(run.Reason, maxTryError)
 
 	e.timers.stop(&run.timer)
 	run.Run = rewound
@@ -115,9 +116,8 @@ func (e *Engine) rematch(run *Run, rule *ruleset.Rule, trigger *ruleset.Event) e
 func rewindDelivery(run *Run, rule *ruleset.Rule) error {
 	last := run.lastStep()
 	if last.Kind == ruleset.KindApprove {
-		asker := run.ID
-		asker.Part = 0
-		return fmt.Errorf("a question is not posted again: answer run %s in the console or by command, and dismiss %s", asker, run.ID)
+		const format = "a question is not posted again: answer run %s in the console or by command, and dismiss %s"
+		return fmt.Errorf(format, run.ID.sender(), run.ID)
 	}
 	run.keepTries(*last)
 	last.reset()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/internal/waves"
 )
 
@@ -216,13 +217,13 @@ func (e *Engine) endPart(run *openRun, index int, status Status, reason string) 
 	part := e.changePart(run, index)
 	r.mark(part, status)
 	r.open--
-	part.Error = shorten(reason, maxLongError)
+	part.Error = value.Shorten(reason, maxLongError)
 	if !part.HasFailed() {
 		return
 	}
 	r.failures++
 	if r.failures > maxLongErrors {
-		part.Error = shorten(reason, maxShortError)
+		part.Error = value.Shorten(reason, maxShortError)
 	}
 	switch {
 	case part.IsGate:

@@ -99,6 +99,9 @@ func (s *Scrubber) Text(text string) string {
 	return known.scrub(text)
 }
 
+// Clean removes the known secrets from text, and masks what looks like any other.
+func (s *Scrubber) Clean(text string) string { return Text(s.Text(text)) }
+
 // scrub looks before it replaces, since the replacer is slow and always makes a copy.
 func (d *dictionary) scrub(text string) string {
 	holds := func(form string) bool { return strings.Contains(text, form) }

@@ -156,7 +156,8 @@ func valueEnd(s string, word bool) int {
 			case '{', '[':
 				depth++
 			case '}', ']':
-				if depth--; depth == 0 {
+				depth--
+				if depth == 0 {
 					return i + 1
 				}
 			}
@@ -174,6 +175,12 @@ const hunkStart = "@@ -"
 // yamlEntry splits an indented line of a diff into its mark, indent, key or dash, and value.
 var yamlEntry = regexp.MustCompile(`^([ +-])( *)((?:- )?[^\s:]+:(?: +|$)|- )(.*)$`)
 
+// startsAtTop reports whether the heading of a hunk names the first line of its file.
+func startsAtTop(heading string) bool {
+	startsAt := func(line string) bool { return strings.HasPrefix(heading, hunkStart+line) }
+	return startsAt("0,") || startsAt("1,") || startsAt("1 ")
+}
+
 // maskOrphans hides the YAML values of a diff whose outer keys lie above its
 // hunk. One of those may be a sensitive key, and nothing here can tell.
 func maskOrphans(diff string) string {
@@ -183,7 +190,7 @@ func maskOrphans(diff string) string {
 		m := yamlEntry.FindStringSubmatch(line)
 		switch {
 		case strings.HasPrefix(line, hunkStart):
-			orphaned = !strings.HasPrefix(line, hunkStart+"0,") && !strings.HasPrefix(line, hunkStart+"1,") && !strings.HasPrefix(line, hunkStart+"1 ")
+			orphaned = !startsAtTop(line)
 		case !orphaned || m == nil:
 		case m[2] == "" && m[3][0] != '-': // a top-level key, so all that follows is known
 			orphaned = false

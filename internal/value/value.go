@@ -154,7 +154,8 @@ func nextOrdered(dec *json.Decoder) (any, error) {
 }
 
 func nextMap(dec *json.Decoder) (Map, error) {
-	m, place := Map{}, map[string]int{}
+	m := Map{}
+	place := map[string]int{}
 	for dec.More() {
 		tok, err := dec.Token()
 		if err != nil {

@@ -77,7 +77,8 @@ func (s *sink) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
 	name := cmd.Args[0]
 
 	var stdout, stderr output
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	// In a process group of its own, so that its children can be ended with it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.WaitDelay = s.grace
@@ -100,7 +101,8 @@ func (s *sink) Do(ctx context.Context, call sinks.Call) (sinks.Outcome, error) {
 	code := cmd.ProcessState.ExitCode()
 	how := fmt.Sprintf("exited with code %d", code)
 	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		code, how = 128+int(status.Signal()), fmt.Sprintf("was ended by signal %d (%s)", status.Signal(), status.Signal())
+		code = 128 + int(status.Signal()) // as a shell has it
+		how = fmt.Sprintf("was ended by signal %d (%s)", status.Signal(), status.Signal())
 	}
 	out := sinks.Outcome{Result: map[string]any{"code": code, "stdout": stdout.String(), "stderr": stderr.String()}}
 	switch {
@@ -131,7 +133,8 @@ func (s *sink) command(ctx context.Context, call sinks.Call) (*exec.Cmd, error) 
 	if stdin := call.Args.String("stdin"); stdin != "" {
 		cmd.Stdin = strings.NewReader(stdin)
 	}
-	if cmd.Dir = call.Args.String("dir"); !filepath.IsAbs(cmd.Dir) {
+	cmd.Dir = call.Args.String("dir")
+	if !filepath.IsAbs(cmd.Dir) {
 		cmd.Dir = filepath.Join(s.dir, cmd.Dir)
 	}
 	// Start would blame the program for a missing folder.

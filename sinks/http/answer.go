@@ -50,9 +50,7 @@ func outcome(call sinks.Call, req *http.Request, resp *http.Response, body []byt
 
 	// Hide first: a credential that has been cut in two is no longer recognised.
 	text := hide(req, string(body[:min(len(body), 16<<10)]))
-	if text = strings.Join(strings.Fields(text), " "); len(text) > maxExcerpt {
-		text = text[:maxExcerpt] + "…"
-	}
+	text = value.Shorten(strings.Join(strings.Fields(text), " "), maxExcerpt)
 	if text != "" {
 		status += ": " + strings.ToValidUTF8(text, "")
 	}

@@ -114,20 +114,36 @@ func answerWithin(ctx context.Context, limit time.Duration) (_ context.Context, 
 	timer := time.AfterFunc(time.Hour, func() { cancel(fmt.Errorf("no answer within %s (request_timeout)", limit)) })
 	timer.Stop()
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { timer.Reset(limit) }}
-	return httptrace.WithClientTrace(ctx, trace), func() { timer.Stop(); cancel(nil) }
+	stop = func() {
+		timer.Stop()
+		cancel(nil)
+	}
+	return httptrace.WithClientTrace(ctx, trace), stop
+}
+
+// bodyOf returns a nil body if the step has neither json nor body.
+func bodyOf(args sinks.Args) (body io.Reader, contentType string, err error) {
+	if data, isGiven := args["json"]; isGiven {
+		text, err := value.Encode(data)
+		if err != nil {
+			return nil, "", fmt.Errorf("json: %w", err)
+		}
+		return bytes.NewReader(text), "application/json", nil
+	}
+	if _, isGiven := args["body"]; isGiven {
+		return strings.NewReader(args.String("body")), "text/plain; charset=utf-8", nil
+	}
+	return nil, "", nil
 }
 
 func newRequest(ctx context.Context, call sinks.Call) (*http.Request, error) {
-	var body io.Reader
-	method, contentType := http.MethodGet, ""
-	if data, ok := call.Args["json"]; ok {
-		text, err := value.Encode(data)
-		if err != nil {
-			return nil, fmt.Errorf("json: %w", err)
-		}
-		method, contentType, body = http.MethodPost, "application/json", bytes.NewReader(text)
-	} else if _, ok := call.Args["body"]; ok {
-		method, contentType, body = http.MethodPost, "text/plain; charset=utf-8", strings.NewReader(call.Args.String("body"))
+	body, contentType, err := bodyOf(call.Args)
+	if err != nil {
+		return nil, err
+	}
+	method := http.MethodGet
+	if body != nil {
+		method = http.MethodPost
 	}
 	req, err := http.NewRequestWithContext(ctx, cmp.Or(call.Args.String("method"), method), call.Args.String("url"), body)
 	if err != nil {

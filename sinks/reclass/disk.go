@@ -53,7 +53,7 @@ func withSlot(ctx context.Context, slots chan struct{}, do func() error) error {
 	}
 }
 
-// withLock polls, since a blocked flock cannot be cancelled.
+// withLock calls do while it holds a lock on dir. how is LOCK_SH or LOCK_EX.
 func withLock(ctx context.Context, dir string, how int, do func() error) error {
 	f, err := os.Open(dir)
 	if err != nil {
@@ -123,7 +123,8 @@ func (d *disk) makeDir(dir string) error {
 
 // replace writes a file, which keeps its owner and mode or takes its folder's.
 func (d *disk) replace(path string, data []byte) error {
-	dir, mask := filepath.Dir(path), fs.ModePerm
+	dir := filepath.Dir(path)
+	mask := fs.ModePerm
 	model, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		model, err = os.Stat(dir)
@@ -138,7 +139,8 @@ func (d *disk) replace(path string, data []byte) error {
 	}
 	defer func() { _ = f.Cleanup() }()
 	_, err = f.Write(data)
-	if err = errors.Join(err, d.takeAfter(f.File, model, model.Mode()&mask)); err == nil {
+	err = errors.Join(err, d.takeAfter(f.File, model, model.Mode()&mask))
+	if err == nil {
 		err = f.CloseAtomicallyReplace()
 	}
 	if err != nil {

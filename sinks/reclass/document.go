@@ -55,10 +55,12 @@ func parse(file string, source []byte) (*document, error) {
 var yamlErrorPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
 func (d *document) syntaxError(err error) error {
-	at, message := topOf(d.file), err.Error()
+	at := topOf(d.file)
+	message := err.Error()
 	if m := yamlErrorPrefix.FindStringSubmatch(message); m != nil {
 		line, _ := strconv.Atoi(m[1])
-		at.Line, message = max(line, 1), message[len(m[0]):]
+		at.Line = max(line, 1)
+		message = message[len(m[0]):]
 	}
 	switch {
 	case bytes.Contains(d.source, []byte("{%")):
@@ -81,7 +83,8 @@ func (d *document) position(n *yaml.Node) diagnostic.Pos {
 
 func (d *document) expand(n *yaml.Node, depth int) (*tree, error) {
 	t := &tree{at: d.position(n), kind: n.Kind}
-	if d.nodes++; d.nodes > maxNodes || depth > value.MaxDepth {
+	d.nodes++
+	if d.nodes > maxNodes || depth > value.MaxDepth {
 		return nil, diagnostic.Errorf(t.at, "the file expands past the limit of %d levels or %d values; look for an alias that holds itself", value.MaxDepth, maxNodes)
 	}
 	switch n.Kind {

@@ -162,7 +162,8 @@ func child(doc, m, key *yaml.Node) *yaml.Node {
 	}
 	m.Style = 0
 	if m.LineComment != "" { // a block map has no line of its own
-		m.HeadComment, m.LineComment = strings.TrimSpace(m.HeadComment+"\n"+m.LineComment), ""
+		m.HeadComment = strings.TrimSpace(m.HeadComment + "\n" + m.LineComment)
+		m.LineComment = ""
 	}
 	_, val := field(m, key.Value)
 	switch {
@@ -179,7 +180,9 @@ func child(doc, m, key *yaml.Node) *yaml.Node {
 
 // overwrite gives n another value, and leaves its comments.
 func overwrite(n *yaml.Node, with yaml.Node) {
-	with.HeadComment, with.LineComment, with.FootComment = n.HeadComment, n.LineComment, n.FootComment
+	with.HeadComment = n.HeadComment
+	with.LineComment = n.LineComment
+	with.FootComment = n.FootComment
 	*n = with
 }
 

@@ -37,7 +37,8 @@ func (o *overrides) load() (*document, error) {
 	defer o.mu.Unlock()
 	if o.file.refresh() {
 		if err := o.file.err; err != nil && !errors.Is(err, fs.ErrNotExist) {
-			o.doc, o.err = nil, diagnostic.Errorf(topOf(o.file.path), "cannot read the cluster's parameters: %v", cause(err))
+			o.doc = nil
+			o.err = diagnostic.Errorf(topOf(o.file.path), "cannot read the cluster's parameters: %v", cause(err))
 		} else {
 			o.doc, o.err = parseOverrides(o.file.path, o.file.data)
 		}
@@ -100,7 +101,8 @@ func (o *overrides) exclusively(ctx context.Context, do func(target string) erro
 		if err != nil {
 			return err
 		}
-		dir, locked := filepath.Dir(target), func() error { return do(target) }
+		dir := filepath.Dir(target)
+		locked := func() error { return do(target) }
 		if sameDir(dir, o.disk.root) { // a second lock on it would wait for the first
 			return withLock(ctx, dir, syscall.LOCK_EX, locked)
 		}
@@ -136,7 +138,10 @@ func (o *overrides) rewrite(target string, params []pair) (doc *document, change
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.file.stamp, o.file.data, o.file.err = stamp{}, doc.source, nil
-	o.doc, o.err = doc, nil
+	o.file.stamp = stamp{}
+	o.file.data = doc.source
+	o.file.err = nil
+	o.doc = doc
+	o.err = nil
 	return doc, true, nil
 }

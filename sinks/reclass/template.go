@@ -28,12 +28,14 @@ type template struct {
 type span struct{ key, text string }
 
 func newTemplate(at diagnostic.Pos, text string) template {
-	t, end := template{at: at}, 0
+	t := template{at: at}
+	end := 0
 	for _, m := range placeSyntax.FindAllStringSubmatchIndex(text, -1) {
 		if m[0] > end {
 			t.spans = append(t.spans, span{text: text[end:m[0]]})
 		}
-		t.spans, end = append(t.spans, span{key: text[m[2]:m[3]]}), m[1]
+		t.spans = append(t.spans, span{key: text[m[2]:m[3]]})
+		end = m[1]
 	}
 	if end < len(text) {
 		t.spans = append(t.spans, span{text: text[end:]})

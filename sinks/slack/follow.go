@@ -79,7 +79,8 @@ func (o *outbox) show(p waves.Progress, now time.Time) {
 
 	lines := o.linesByRun[p.Run]
 	reason := lineReason(p.Reason)
-	if len(lines) == 0 || lines[0].has(p.Status, reason) && lines[len(lines)-1].has(p.Status, reason) {
+	isShown := func(l *line) bool { return l.has(p.Status, reason) }
+	if len(lines) == 0 || isShown(lines[0]) && isShown(lines[len(lines)-1]) {
 		return
 	}
 	counts := lines[0].Counts

@@ -89,7 +89,7 @@ func (s *Sim) engineConfig() engine.Config {
 	return engine.Config{
 		Rules: s.cfg.Rules,
 		Now:   s.Now,
-		Clean: func(text string) string { return mask.Text(s.cfg.Scrubber.Text(text)) },
+		Clean: s.cfg.Scrubber.Clean,
 	}
 }
 

@@ -3,11 +3,11 @@ package step
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/natron/natron/internal/approval"
 	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/value"
 	"github.com/natron/natron/sinks"
 )
 
@@ -58,12 +58,9 @@ func (x *execution) question(filled sinks.Args) *approval.Question {
 	scrubbed, _ := x.env.Scrubber.Value(map[string]any(filled)).(map[string]any)
 	args := sinks.Args(scrubbed)
 	text := x.copies().Text(args.String("text"))
-	if len(text) > maxQuestion {
-		text = strings.ToValidUTF8(text[:maxQuestion], "") + "…"
-	}
 	channel := args.String("slack")
 	return &approval.Question{
-		Text:    text,
+		Text:    value.Shorten(text, maxQuestion),
 		Terms:   ruleset.TermsIn(args),
 		Slack:   args.Bool("slack") || channel != "",
 		Channel: channel,

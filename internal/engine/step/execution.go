@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/natron/natron/internal/duration"
@@ -15,12 +14,8 @@ import (
 	"github.com/natron/natron/sinks"
 )
 
-const (
-	// grace is how long the last call at a deadline may take.
-	grace = time.Minute
-	// maxWith bounds the copy of a step's keys that is kept for display.
-	maxWith = 8 << 10
-)
+// maxWith bounds the copy of a step's keys that is kept for display.
+const maxWith = 8 << 10
 
 // An execution is one call of one step, under way.
 type execution struct {
@@ -199,168 +194,4 @@ func (x *execution) call(ctx context.Context, awaited []*ruleset.Event) (sinks.O
 		return sleep(call, x.step.Attempt.Began), nil
 	}
 	return x.callSink(ctx, x.env.Sinks[x.step.Kind], call, awaited)
-}
-
-func (x *execution) callSink(ctx context.Context, sink sinks.Sink, call sinks.Call, awaited []*ruleset.Event) (sinks.Outcome, error) {
-	if sink == nil {
-		return sinks.Outcome{}, fmt.Errorf("nothing here carries out %s steps", x.step.Kind)
-	}
-	kind := sink.Kind()
-	if kind.Unavailable != "" {
-		x.report.Final = true
-		return sinks.Outcome{}, errors.New(kind.Unavailable)
-	}
-	if kind.Shown {
-		call.Args, _ = x.env.Scrubber.Value(map[string]any(call.Args)).(map[string]any)
-		call.Run.Key = x.run.ShownKey()
-	}
-	call.Owners = x.owners(kind, call.Args)
-	if err := x.loadEarlier(ctx, &call); err != nil {
-		return sinks.Outcome{}, err
-	}
-	for _, ev := range awaited {
-		handed := x.sinkEvent(ev.Event)
-		handed.Verdict = x.verdicts[ev.Seq]
-		call.Events = append(call.Events, handed)
-		x.report.Handed = append(x.report.Handed, ev.Seq)
-	}
-	if limited, isLimited := sink.(sinks.Limited); isLimited {
-		if err := x.awaitTurn(ctx, limited, &call); err != nil {
-			return sinks.Outcome{}, err
-		}
-	}
-	ctx, cancel := context.WithTimeout(ctx, timeAllowed(call))
-	defer cancel()
-	outcome, err := sink.Do(ctx, call)
-	x.report.TimedOut = err != nil && ctx.Err() != nil
-	return outcome, err
-}
-
-func (x *execution) owners(kind sinks.Kind, args sinks.Args) (owners map[string]string) {
-	for _, key := range kind.Keys {
-		stepID := args.String(key.Name)
-		if key.Type != sinks.StepID || stepID == "" {
-			continue
-		}
-		if owners == nil {
-			owners = map[string]string{}
-		}
-		owners[stepID] = x.task.OwnerOf(stepID).String()
-	}
-	return owners
-}
-
-// loadEarlier gives a step that is being retried the result that it had failed with.
-func (x *execution) loadEarlier(ctx context.Context, call *sinks.Call) error {
-	earlier := x.run.EarlierTry(x.step)
-	if earlier == nil || earlier.Nest != nil {
-		return nil
-	}
-	loaded, err := LoadResult(ctx, x.env.Values, earlier)
-	if err != nil {
-		return err
-	}
-	call.Earlier = &sinks.Earlier{With: earlier.With, Result: loaded.Result, Links: loaded.Links}
-	return nil
-}
-
-// awaitTurn waits until the sink has room, and moves the call's deadline by as long as that took.
-func (x *execution) awaitTurn(ctx context.Context, sink sinks.Limited, call *sinks.Call) error {
-	release, err := sink.Acquire(ctx, *call)
-	if err != nil {
-		return err
-	}
-	x.release = release
-	if x.env.MayAct != nil && !x.env.MayAct(ctx) {
-		return ctx.Err()
-	}
-	x.report.Began = x.now()
-	x.report.Waited = x.report.Began.Sub(call.Now)
-	call.Now = x.report.Began
-	call.Deadline = call.Deadline.Add(x.report.Waited)
-	return nil
-}
-
-func (x *execution) releaseTurn() {
-	if x.release != nil {
-		x.release()
-	}
-}
-
-// timeAllowed is what is left until the deadline. A step that resumes gets at
-// least grace, and the last try at a sink that never answered gets up to that.
-func timeAllowed(call sinks.Call) time.Duration {
-	left := call.Deadline.Sub(call.Now)
-	switch {
-	case call.State != nil:
-		return max(left, grace)
-	case left <= 0:
-		return min(call.Timeout, grace)
-	}
-	return left
-}
-
-// record puts an outcome in the report.
-func (x *execution) record(outcome sinks.Outcome) error {
-	r := x.report
-	r.Links = outcome.Links
-	r.Park = outcome.Park
-	r.Held = outcome.Held
-	if r.Park != nil && r.Park.FromTrigger {
-		r.Seen = x.run.Events[0].Seq
-	}
-	x.noteJobs(outcome.Jobs)
-	if err := x.recordResult(outcome.Result); err != nil {
-		return fmt.Errorf("store the result: %w", err)
-	}
-	for _, next := range outcome.Then {
-		args, err := value.Encode(map[string]any(next.Args))
-		if err != nil {
-			return fmt.Errorf("store step %s: %w", next.ID, err)
-		}
-		r.Then = append(r.Then, engine.Step{ID: next.ID, Kind: next.Kind, Status: engine.Queued, Args: args, Order: next.Order})
-	}
-	return nil
-}
-
-func (x *execution) noteJobs(names []string) {
-	for _, name := range names {
-		x.report.Jobs = append(x.report.Jobs, engine.ParseJobName(name))
-		x.env.JobCopies.Note(name, x.copies())
-	}
-}
-
-func (x *execution) recordResult(result any) error {
-	switch result.(type) {
-	case nil:
-		return nil
-	case engine.UnknownResult:
-		x.report.Unresolved = true
-		return nil
-	}
-	text, err := value.Encode(result)
-	if err != nil {
-		return err
-	}
-	x.report.Result = x.env.Scrubber.JSON(text)
-	return nil
-}
-
-// testResult evaluates the step's expect, if there is a result yet.
-func (x *execution) testResult(ctx context.Context) error {
-	r := x.report
-	if r.Park != nil || r.Nest != nil || r.Unresolved || r.Held != "" {
-		return nil
-	}
-	err := x.def.Expect(x.scope, func() (any, error) {
-		return Result(ctx, x.env.Events, &engine.Step{Result: r.Result, Links: r.Links})
-	})
-	if errors.Is(err, ruleset.ErrUnresolved) {
-		return nil
-	}
-	return err
-}
-
-func (x *execution) sinkEvent(e event.Event) sinks.Event {
-	return sinks.Event{Seq: e.Seq, Tag: e.Tag, Data: e.Data, Time: x.timeOf(e), Source: string(e.Source), Minion: e.Minion, Master: e.Master}
 }

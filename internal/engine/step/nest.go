@@ -101,12 +101,13 @@ func (x *execution) atOnce(parts []engine.Part) *engine.Nest {
 	for i := range parts {
 		isSame := func(p engine.Part) bool { return p.Name == parts[i].Name && p.Title == parts[i].Title }
 		if j := slices.IndexFunc(earlier.Parts, isSame); j >= 0 {
-			parts[i].Status = earlier.Parts[j].Status
-			parts[i].Error = earlier.Parts[j].Error
-			parts[i].EarlierError = earlier.Parts[j].EarlierError
-			parts[i].HasBegun = earlier.Parts[j].HasBegun
-			parts[i].Results = earlier.Parts[j].Results
-			parts[i].Kept = earlier.Parts[j].Kept
+			was := &earlier.Parts[j]
+			parts[i].Status = was.Status
+			parts[i].Error = was.Error
+			parts[i].EarlierError = was.EarlierError
+			parts[i].HasBegun = was.HasBegun
+			parts[i].Results = was.Results
+			parts[i].Kept = was.Kept
 		}
 	}
 	return nest

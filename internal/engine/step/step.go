@@ -131,11 +131,7 @@ func (env *Env) tellCouriers(ctx context.Context, task *engine.Task) error {
 	var errs []error
 	for kind, sink := range env.Sinks {
 		courier, isCourier := sink.(sinks.Courier)
-		_, isFollower := sink.(waves.Follower)
-		wasUsed := slices.ContainsFunc(run.Steps, func(s engine.Step) bool { return s.Kind == kind })
-		_, followsQuestions := sink.(approval.Follower)
-		follows := isFollower && task.Progress != nil || followsQuestions && len(run.QuestionsInSlack()) > 0
-		if !isCourier || !wasUsed && !follows {
+		if !isCourier || !hearsOfEnd(kind, courier, task) {
 			continue
 		}
 		if err := courier.End(ctx, end); err != nil {
@@ -143,6 +139,19 @@ func (env *Env) tellCouriers(ctx context.Context, task *engine.Task) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// hearsOfEnd reports whether the task's run has used a courier, or is followed by it.
+func hearsOfEnd(kind string, courier sinks.Courier, task *engine.Task) bool {
+	_, followsRollouts := courier.(waves.Follower)
+	_, followsQuestions := courier.(approval.Follower)
+	switch {
+	case followsRollouts && task.Progress != nil:
+		return true
+	case followsQuestions && len(task.Run.QuestionsInSlack()) > 0:
+		return true
+	}
+	return slices.ContainsFunc(task.Run.Steps, func(s engine.Step) bool { return s.Kind == kind })
 }
 
 func (env *Env) identify(run *engine.Run) sinks.Run {

@@ -80,7 +80,8 @@ func Compile(source string, names Names) (*Expr, error) {
 	}
 	env := types.Map{nameTick: types.TypeOf(func(any) any { return nil }), nameNow: types.TypeOf(time.Time{})}
 	for name := range uses {
-		if env[name] = types.Any; name == "tag" || name == "minion" {
+		env[name] = types.Any
+		if name == "tag" || name == "minion" {
 			env[name] = types.String
 		}
 	}
@@ -90,7 +91,13 @@ func Compile(source string, names Names) (*Expr, error) {
 		return nil, compileError(err)
 	}
 	shown := MaskSource(source)
-	e := &Expr{Source: strings.TrimSpace(shown), tree: tree.Node, program: program, uses: uses, holdsSecret: shown != source}
+	e := &Expr{
+		Source:      strings.TrimSpace(shown),
+		tree:        tree.Node,
+		program:     program,
+		uses:        uses,
+		holdsSecret: shown != source,
+	}
 	e.explainer = sync.OnceValue(e.takeApart)
 	if !mayMeetLazy(uses) {
 		return e, nil
@@ -126,24 +133,32 @@ func compileError(err error) error {
 	return &Error{Message: err.Error()}
 }
 
-func (e *Expr) eval(scope Scope) (any, error) {
+// newTick returns the function that one evaluation passes each turn of a loop through.
+// It panics past a limit, which the VM turns into an error.
+func newTick() func(any) any {
 	steps := 0
-	env := map[string]any{nameNow: scope.Now(), nameTick: func(v any) any {
-		if steps++; steps > maxSteps {
-			panic(fmt.Sprintf("it takes more than the limit of %d steps", maxSteps)) // the VM turns this into an error
+	return func(v any) any {
+		steps++
+		if steps > maxSteps {
+			panic(fmt.Sprintf("it takes more than the limit of %d steps", maxSteps))
 		}
-		if s, ok := v.(string); ok && len(s) > maxOutput {
+		if text, isText := v.(string); isText && len(text) > maxOutput {
 			panic(errTooLong)
 		}
 		return v
-	}}
+	}
+}
+
+func (e *Expr) eval(scope Scope) (any, error) {
+	env := map[string]any{nameNow: scope.Now(), nameTick: newTick()}
 	for name, members := range e.uses {
-		v, ok := constants[name]
-		if !ok {
-			var err error
-			if v, err = scope.Lookup(name, members); err != nil {
-				return nil, err
-			}
+		if constant, isConstant := constants[name]; isConstant {
+			env[name] = constant
+			continue
+		}
+		v, err := scope.Lookup(name, members)
+		if err != nil {
+			return nil, err
 		}
 		env[name] = v
 	}

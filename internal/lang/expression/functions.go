@@ -57,7 +57,7 @@ func get(from, key any) any {
 		}
 		return nil
 	}
-	if kind := reflect.TypeOf(from).Kind(); kind == reflect.Slice || kind == reflect.Array || kind == reflect.Map {
+	if isCollection(from) {
 		return get(plain(from), key)
 	}
 	return nil
@@ -135,9 +135,10 @@ func sortedBy(name string, pick func(string, any) any) expr.Option {
 	return expr.Function(name, func(args ...any) (any, error) {
 		m, ok := args[0].(map[string]any)
 		if !ok {
-			if m, ok = plain(args[0]).(map[string]any); !ok && args[0] != nil {
-				return nil, fmt.Errorf("%s takes a mapping, not %s", name, Describe(args[0]))
-			}
+			m, ok = plain(args[0]).(map[string]any)
+		}
+		if !ok && args[0] != nil {
+			return nil, fmt.Errorf("%s takes a mapping, not %s", name, Describe(args[0]))
 		}
 		list := make([]any, 0, len(m))
 		for _, k := range slices.Sorted(maps.Keys(m)) {

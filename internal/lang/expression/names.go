@@ -15,9 +15,15 @@ import (
 // checkNames refuses unknown names, and returns those in use. Each has the
 // members that are taken of it, or nil if it is also used as a whole.
 func checkNames(root ast.Node, names Names) (map[string][]string, error) {
-	c := &nameChecker{names: names, bound: map[string]bool{}, member: map[ast.Node]*ast.StringNode{}, called: map[ast.Node]bool{}}
+	c := &nameChecker{
+		names:  names,
+		bound:  map[string]bool{},
+		member: map[ast.Node]*ast.StringNode{},
+		called: map[ast.Node]bool{},
+	}
 	ast.Walk(&root, c)
-	uses, whole := map[string][]string{}, map[string]bool{}
+	uses := map[string][]string{}
+	whole := map[string]bool{}
 	for _, id := range c.identifiers {
 		if c.bound[id.Value] {
 			continue
@@ -28,7 +34,8 @@ func checkNames(root ast.Node, names Names) (map[string][]string, error) {
 		if member := c.member[id]; member != nil && !whole[id.Value] {
 			uses[id.Value] = append(uses[id.Value], member.Value)
 		} else if !c.called[id] {
-			uses[id.Value], whole[id.Value] = nil, true
+			uses[id.Value] = nil
+			whole[id.Value] = true
 		}
 	}
 	return uses, c.err
@@ -76,15 +83,21 @@ func (c *nameChecker) check(id *ast.IdentifierNode) error {
 	case !known:
 		return mistake(id, "unknown name %q: %s", name, suggest.Instead(name, slices.Collect(maps.Keys(c.names))))
 	case member != nil && members != nil && !slices.Contains(members, member.Value):
-		what := map[string]string{"steps": "no earlier step has the id", "vars": "the config has no var"}[name]
-		if what == "" {
-			what = name + " has no member"
-		}
-		err := mistake(member, "%s %q: %s", what, member.Value, suggest.Instead(member.Value, members))
+		err := mistake(member, "%s %q: %s", noSuchMember(name), member.Value, suggest.Instead(member.Value, members))
 		err.BlamesConfig = name == "vars"
 		return err
 	}
 	return nil
+}
+
+func noSuchMember(name string) string {
+	switch name {
+	case "steps":
+		return "no earlier step has the id"
+	case "vars":
+		return "the config has no var"
+	}
+	return name + " has no member"
 }
 
 func mistake(at ast.Node, format string, args ...any) *Error {

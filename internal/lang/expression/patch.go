@@ -42,23 +42,28 @@ func (patcher) Visit(node *ast.Node) {
 			n.Node = call(nameCondition, n.Node)
 		}
 	case *ast.BinaryNode:
-		if slices.Contains(connectives, n.Operator) {
-			n.Left, n.Right = call(nameCondition, n.Left), call(nameCondition, n.Right)
-		}
-		for _, side := range []*ast.Node{&n.Left, &n.Right} {
-			if slices.Contains(comparisons, n.Operator) {
-				*side = asNumber(*side)
-			}
-			if id, ok := (*side).(*ast.IdentifierNode); ok && id.Value == "null" && (n.Operator == "==" || n.Operator == "!=") {
-				ast.Patch(side, &ast.NilNode{}) // in a comparison, null can only mean nil
-			}
-		}
+		patchOperand(&n.Left, n.Operator)
+		patchOperand(&n.Right, n.Operator)
 	case *ast.ConditionalNode:
 		n.Cond = call(nameCondition, n.Cond)
 	case *ast.VariableDeclaratorNode:
 		n.Value = call(nameTick, n.Value)
 	case *ast.BuiltinNode:
 		patchBuiltin(node, n)
+	}
+}
+
+func patchOperand(side *ast.Node, operator string) {
+	switch {
+	case slices.Contains(connectives, operator):
+		*side = call(nameCondition, *side)
+	case slices.Contains(comparisons, operator):
+		*side = asNumber(*side)
+	}
+	id, isName := (*side).(*ast.IdentifierNode)
+	testsEquality := operator == "==" || operator == "!="
+	if testsEquality && isName && id.Value == "null" {
+		ast.Patch(side, &ast.NilNode{}) // in a comparison, null can only mean nil
 	}
 }
 
@@ -73,7 +78,8 @@ func patchBuiltin(node *ast.Node, n *ast.BuiltinNode) {
 	}
 	for _, arg := range n.Arguments {
 		if body, ok := arg.(*ast.PredicateNode); ok {
-			if body.Node = call(nameTick, body.Node); slices.Contains(predicates, n.Name) {
+			body.Node = call(nameTick, body.Node)
+			if slices.Contains(predicates, n.Name) {
 				body.Node = call(nameCondition, body.Node)
 			}
 		}

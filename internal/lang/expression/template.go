@@ -73,14 +73,16 @@ func CompileTemplate(text string, names Names, secrets []string) (*Template, err
 			return nil, at
 		}
 		p.text = Enclose(MaskSource(after[:end]))
-		t.parts, rest = append(t.parts, p), after[end+len(closing):]
+		t.parts = append(t.parts, p)
+		rest = after[end+len(closing):]
 	}
 	return t, nil
 }
 
 // closingAt finds the }} that is neither in a string nor the end of a map.
 func closingAt(s string) int {
-	depth, quote := 0, byte(0)
+	depth := 0
+	var quote byte
 	for i := 0; i < len(s); i++ {
 		switch c := s[i]; {
 		case quote != 0:
@@ -160,22 +162,28 @@ func (t *Template) Fill(scope Scope, secrets map[string]string) (any, error) {
 		v, filled, err := p.eval(scope, secrets)
 		switch {
 		case errors.Is(err, ErrUnresolved):
-			v, filled, unresolved = p.text, false, err
+			v = p.text
+			filled = false
+			unresolved = err
 		case err != nil:
 			return nil, err
 		case v == nil:
 			return nil, fmt.Errorf(`%s %w: give a default with ?? "text", or leave the key out with ?? omit`, p.text, ErrNil)
-		case len(t.parts) == 1 && Describe(v) != "text" || len(t.parts) == 1 && (v == Omit || v == Null):
+		case len(t.parts) == 1 && keepsItsType(v):
 			return mark(v, filled), nil
 		}
 		span := sinks.Span{Text: AsText(v), Filled: filled}
-		if size += len(span.Text); size > maxOutput {
+		size += len(span.Text)
+		if size > maxOutput {
 			return nil, fmt.Errorf("%s: %w", p.text, errTooLong)
 		}
 		text = append(text, span)
 	}
 	return text, unresolved
 }
+
+// keepsItsType reports whether v, as the whole of a template, does not become text.
+func keepsItsType(v any) bool { return Describe(v) != "text" || v == Omit || v == Null }
 
 // Uses reports whether one of the template's expressions refers to name.
 func (t *Template) Uses(name string) bool {

@@ -189,7 +189,8 @@ func whyUnanswerable(terms approval.Terms, users []audit.Actor) string {
 	var known []string
 	admitted := 0
 	for _, user := range users {
-		known = append(append(known, user.Name), user.Groups...)
+		known = append(known, user.Name)
+		known = append(known, user.Groups...)
 		if terms.Admits(user) == nil {
 			admitted++
 		}

@@ -91,7 +91,8 @@ func (l *loader) typeOfOperand(o expression.Operand) string {
 	if len(o.Path) == 2 && o.Path[0] == "steps" && l.results[strings.Join(o.Path, ".")] != nil {
 		return "a mapping"
 	}
-	if result, isMinions := strings.CutSuffix(strings.Join(o.Path, "."), ".minions"); isMinions && slices.Contains(l.results[result], "minions") {
+	result, isMinions := strings.CutSuffix(strings.Join(o.Path, "."), ".minions")
+	if isMinions && slices.Contains(l.results[result], "minions") {
 		return "a mapping"
 	}
 	return eventTypes[withinEvent(o.Path)]

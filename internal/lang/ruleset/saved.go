@@ -42,6 +42,9 @@ func (r *Rule) identify(s saved) {
 	r.saved = s
 }
 
+// Source returns the rule's YAML. A Script has only its options.
+func (r *Rule) Source() string { return r.saved.YAML }
+
 // Save returns the rule as JSON that Set.Restore reads. It holds no secret.
 func (r *Rule) Save() json.RawMessage {
 	text, _ := json.Marshal(r.saved) // strings and valid JSON always encode

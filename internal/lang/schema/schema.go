@@ -47,7 +47,8 @@ func (s Schema) Write(w io.Writer) error {
 }
 
 func (s Schema) file(title string) Schema {
-	s.Draft, s.Title = "http://json-schema.org/draft-07/schema#", title
+	s.Draft = "http://json-schema.org/draft-07/schema#"
+	s.Title = title
 	return s
 }
 

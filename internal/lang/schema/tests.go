@@ -24,8 +24,18 @@ func section(name ruletest.Section) Schema {
 	return object(keys, required...)
 }
 
+// plainTypes has the types of ruletest.Key that are no section.
+var plainTypes = Properties{
+	"string":   text,
+	"integer":  count,
+	"duration": duration,
+	"boolean":  boolean,
+	"object":   of("object"),
+	"any":      {},
+}
+
 func testValue(key ruletest.Key) Schema {
-	s, plain := Properties{"string": text, "integer": count, "duration": duration, "boolean": boolean, "object": of("object"), "any": {}}[key.Type]
+	s, plain := plainTypes[key.Type]
 	switch {
 	case key.OneOf != nil:
 		s = oneOf(key.OneOf...)

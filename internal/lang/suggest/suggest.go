@@ -10,13 +10,15 @@ import (
 // Instead ends an error message about an unknown name: with the nearest known
 // name if one is near, or else with the whole list.
 func Instead(name string, known []string) string {
-	best, least := "", len(name)/3+2
+	best := ""
+	least := len(name)/3 + 2
 	for _, k := range known {
 		if len(name) > 2*len(k)+2 {
 			continue
 		}
 		if d := distance(strings.ToLower(name), k); d < least {
-			best, least = k, d
+			best = k
+			least = d
 		}
 	}
 	switch {

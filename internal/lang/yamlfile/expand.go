@@ -23,7 +23,8 @@ var (
 // traps that hold wherever a value stands. It gives up only at a limit.
 func (f *file) expand(n *yaml.Node, depth int) (*yaml.Node, bool) {
 	at := Node{n, f}
-	if f.nodes++; f.nodes > maxNodes {
+	f.nodes++
+	if f.nodes > maxNodes {
 		at.Errorf("aliases expand past the limit of %d values", maxNodes)
 		return nil, false
 	}
@@ -100,9 +101,11 @@ func (n Node) source() string {
 	if n.yaml.Line < 1 || n.yaml.Line > len(n.file.lines) {
 		return ""
 	}
-	line, column := n.file.lines[n.yaml.Line-1], 0
+	line := n.file.lines[n.yaml.Line-1]
+	column := 0
 	for i := range line {
-		if column++; column == n.yaml.Column {
+		column++
+		if column == n.yaml.Column {
 			return line[i:]
 		}
 	}
@@ -120,8 +123,9 @@ func (n Node) WarnIfCut() {
 	if !found {
 		return
 	}
-	tight := comment != "" && comment[0] != ' ' && comment[0] != '#'
-	if tight || strings.HasPrefix(rest, " #") && strings.ContainsAny(n.yaml.Value, " .") || strings.Contains(comment, "${{") {
+	isTight := comment != "" && comment[0] != ' ' && comment[0] != '#'
+	followsProse := strings.HasPrefix(rest, " #") && strings.ContainsAny(n.yaml.Value, " .")
+	if isTight || followsProse || strings.Contains(comment, "${{") {
 		n.Warnf(`" #" starts a comment, so the value ends after %q: quote the value, or put two spaces before a real comment`, n.yaml.Value)
 	}
 }

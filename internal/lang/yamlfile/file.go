@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -80,14 +81,15 @@ var lineInError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 // syntaxError adds the likely cause to the parser's words. The parser often
 // names the line where the enclosing block began, so the search starts there.
 func (f *file) syntaxError(err error) {
-	line, message := 1, err.Error()
+	line := 1
+	message := err.Error()
 	if m := lineInError.FindStringSubmatch(message); m != nil {
 		line, _ = strconv.Atoi(m[1])
 		message = message[len(m[0]):]
 	}
 	if strings.Contains(message, "UTF-8") || strings.Contains(message, "control characters") {
 		for i, text := range f.lines {
-			if strings.ToValidUTF8(text, "") != text || strings.ContainsFunc(text, func(r rune) bool { return r < ' ' && r != '\t' && r != '\r' }) {
+			if !isText(text) {
 				f.problems.Errorf(diagnostic.Pos{File: f.name, Line: i + 1, Col: 1}, "%s: save the file as UTF-8 text", message)
 				return
 			}
@@ -119,7 +121,13 @@ func (f *file) syntaxError(err error) {
 	f.problems.Errorf(at, "%s", message)
 }
 
-// firstBadLine finds the line that the text up to which first gives the same
+// isText reports whether a line is UTF-8, and has no control character that YAML refuses.
+func isText(line string) bool {
+	isControl := func(r rune) bool { return r < ' ' && r != '\t' && r != '\r' }
+	return utf8.ValidString(line) && !strings.ContainsFunc(line, isControl)
+}
+
+// firstBadLine returns the first line at which the text so far gives the same
 // kind of error as the whole.
 func (f *file) firstBadLine(from int) int {
 	failure := func(lines int) string {

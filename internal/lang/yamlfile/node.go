@@ -49,7 +49,8 @@ func (n Node) PosAt(offset int) diagnostic.Pos {
 	before := string([]rune(n.yaml.Value)[:min(offset, len([]rune(n.yaml.Value)))])
 	switch {
 	case n.yaml.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
-		at.Line, at.Col = at.Line+1+strings.Count(before, "\n"), 1
+		at.Line += 1 + strings.Count(before, "\n")
+		at.Col = 1
 	case n.yaml.Style != 0:
 		at.Col += 1 + offset
 	default:

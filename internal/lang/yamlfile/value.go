@@ -1,7 +1,6 @@
 package yamlfile
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
@@ -56,21 +55,24 @@ func (n Node) RefuseOctal() {
 	}
 }
 
+var saltBooleans = map[string]bool{"no": false, "off": false, "yes": true, "on": true}
+
 func (n Node) scalar() any {
 	text := n.yaml.Value
 	n.RefuseOctal()
 	if n.yaml.Style == 0 {
 		// Natron's users write Salt's YAML all day, and "no" sent as text would be true there.
-		if i := slices.Index([]string{"no", "off", "yes", "on"}, strings.ToLower(text)); i >= 0 {
-			n.Warnf(`%s is read as %t, as in Salt: write %[2]t, or quote it to keep the text`, text, i >= 2)
-			return i >= 2
+		if truth, isBoolean := saltBooleans[strings.ToLower(text)]; isBoolean {
+			n.Warnf(`%s is read as %t, as in Salt: write %[2]t, or quote it to keep the text`, text, truth)
+			return truth
 		}
 	}
 	var v any
 	if n.yaml.Tag == "!!timestamp" || n.yaml.Decode(&v) != nil {
 		return text
 	}
-	if f, ok := v.(float64); ok && strings.Contains(text, ".") && strings.HasSuffix(text, "0") && !strings.HasSuffix(text, ".0") {
+	losesAZero := strings.Contains(text, ".") && strings.HasSuffix(text, "0") && !strings.HasSuffix(text, ".0")
+	if f, isFloat := v.(float64); isFloat && losesAZero {
 		n.Warnf(`%s is read as the number %s: quote it if it is a version`, text, strconv.FormatFloat(f, 'f', -1, 64))
 	}
 	return v

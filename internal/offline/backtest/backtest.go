@@ -90,7 +90,8 @@ func Run(cfg Config, events iter.Seq2[event.Event, error]) (Totals, error) {
 			b.begin(e.Time)
 		}
 		b.replay(e)
-		if b.totals.Events++; b.totals.Events%sweepEvery == 0 {
+		b.totals.Events++
+		if b.totals.Events%sweepEvery == 0 {
 			b.sweep(b.before.Forget(), b.after.Forget())
 		}
 		b.totals.Last = e.Time
@@ -116,13 +117,22 @@ func (b *backtest) begin(start time.Time) {
 			blind:     map[string]bool{},
 		}
 		s.Sim = sim.New(sim.Config{
-			Rules: set, Start: start, Answer: standin.Unknown, Scrubber: b.Scrubber, Ephemeral: true,
-			Accept: s.accept, Called: s.called, Ended: func(run *engine.Run) { s.ended(s, run) },
+			Rules:     set,
+			Start:     start,
+			Answer:    standin.Unknown,
+			Scrubber:  b.Scrubber,
+			Ephemeral: true,
+			Accept:    s.accept,
+			Called:    s.called,
+			Ended:     func(run *engine.Run) { s.ended(s, run) },
 		})
 		return s
 	}
-	b.totals.First, b.before, b.after = start, open(b.Before), open(b.After)
-	b.before.other, b.after.other = b.after, b.before
+	b.totals.First = start
+	b.before = open(b.Before)
+	b.after = open(b.After)
+	b.before.other = b.after
+	b.after.other = b.before
 }
 
 func (b *backtest) replay(e event.Event) {
@@ -184,7 +194,8 @@ func (s *side) approve(id engine.RunID, terms approval.Terms) {
 }
 
 func (s *side) called(report engine.Report) {
-	run, step := report.Task.Run, report.Task.Step()
+	run := report.Task.Run
+	step := report.Task.Step()
 	if report.Args == nil {
 		return
 	}

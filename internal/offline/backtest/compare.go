@@ -66,8 +66,14 @@ func (o *outcome) acts() bool { return o != nil && o.status != string(engine.Ski
 
 func (s *side) outcome(run *engine.Run) *outcome {
 	o := &outcome{
-		id: run.ID, event: run.Events[0].ID, key: run.ShownKey(), tag: run.Tag, time: run.Created,
-		status: string(run.Status), why: run.Reason, events: len(run.Events),
+		id:     run.ID,
+		event:  run.Events[0].ID,
+		key:    run.ShownKey(),
+		tag:    run.Tag,
+		time:   run.Created,
+		status: string(run.Status),
+		why:    run.Reason,
+		events: len(run.Events),
 	}
 	if f := s.families[run.ID]; f != nil {
 		o.family = *f
@@ -81,7 +87,8 @@ func (s *side) outcome(run *engine.Run) *outcome {
 			o.steps = append(o.steps, step{reached.ID, reached.Kind, s.args[run.ID][reached.ID]})
 		}
 		if reached.Kind == ruleset.KindWait && reached.Status == engine.Failed && reached.Ended.After(s.until) {
-			o.status, o.why = string(engine.Waiting), "at step "+reached.ID // its event may yet come
+			o.status = string(engine.Waiting) // its event may yet come
+			o.why = "at step " + reached.ID
 			break
 		}
 	}
@@ -89,7 +96,8 @@ func (s *side) outcome(run *engine.Run) *outcome {
 }
 
 func (b *backtest) ended(s *side, run *engine.Run) {
-	who, o := s.identify(run), s.outcome(run)
+	who := s.identify(run)
+	o := s.outcome(run)
 	delete(s.args, run.ID)
 	delete(s.families, run.ID)
 	if run.Status == engine.Failed {
@@ -145,14 +153,24 @@ func (b *backtest) judge(s *side, who identity, before, after *outcome) {
 		b.totals.Rules[who.rule] = counts
 	}
 	shown := cmp.Or(after, before)
-	d := Difference{Rule: who.rule, Key: b.Scrubber.Text(shown.key), Event: shown.event, Tag: shown.tag, Time: shown.time, Details: b.details(before, after)}
+	d := Difference{
+		Rule:    who.rule,
+		Key:     b.Scrubber.Text(shown.key),
+		Event:   shown.event,
+		Tag:     shown.tag,
+		Time:    shown.time,
+		Details: b.details(before, after),
+	}
 	switch {
 	case !before.acts():
-		d.Change, counts.Added = Added, counts.Added+1
+		d.Change = Added
+		counts.Added++
 	case !after.acts():
-		d.Change, counts.Dropped = Dropped, counts.Dropped+1
+		d.Change = Dropped
+		counts.Dropped++
 	case d.Details != nil:
-		d.Change, counts.Changed = Changed, counts.Changed+1
+		d.Change = Changed
+		counts.Changed++
 	default:
 		counts.Same++
 		return

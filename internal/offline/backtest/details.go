@@ -24,7 +24,8 @@ func (b *backtest) details(before, after *outcome) (details []Detail) {
 		}
 	}
 	both := before.acts() && after.acts()
-	before, after = cmp.Or(before, &outcome{}), cmp.Or(after, &outcome{})
+	before = cmp.Or(before, &outcome{})
+	after = cmp.Or(after, &outcome{})
 	if before.status != after.status {
 		note("status", before.describe(), after.describe())
 	}

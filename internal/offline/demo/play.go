@@ -51,10 +51,11 @@ func (p *Player) Provision(ctx context.Context) (nodes int, err error) {
 			return 0, err
 		}
 		runs, err := p.send(ctx, event, "boots")
-		if err = errors.Join(err, firstFailure(runs)); err != nil {
+		if err := errors.Join(err, firstFailure(runs)); err != nil {
 			return 0, err
 		}
-		if nodes++; slices.ContainsFunc(runs, func(r reactor.Run) bool { return !r.Over() }) {
+		nodes++
+		if slices.ContainsFunc(runs, func(r reactor.Run) bool { return !r.Over() }) {
 			held = append(held, event.ID)
 		}
 	}
@@ -111,7 +112,8 @@ func (p *Player) send(ctx context.Context, event bus.Event, what string) ([]reac
 			}
 			runs = append(runs, run)
 		}
-		if len(runs) > 0 && !slices.ContainsFunc(runs, func(r reactor.Run) bool { return !r.Over() && r.Status != "waiting" }) {
+		isAtWork := func(r reactor.Run) bool { return !r.Over() && r.Status != "waiting" }
+		if len(runs) > 0 && !slices.ContainsFunc(runs, isAtWork) {
 			slices.SortFunc(runs, func(a, b reactor.Run) int { return len(b.Steps) - len(a.Steps) }) // the main story first
 			for _, run := range runs {
 				p.tell(run)

@@ -62,7 +62,8 @@ func awaited(step reactor.Step) string {
 func describe(step reactor.Step) (label, text string) {
 	switch k := keysOf(step); step.Kind {
 	case "slack":
-		if text, _, _ = strings.Cut(k.Text, "\n"); k.Update != "" {
+		text = display.FirstLine(k.Text)
+		if k.Update != "" {
 			text = "(edit) " + text
 		}
 		return "would send to Slack", text

@@ -17,9 +17,11 @@ var pythonFloats = map[string]string{"NaN": `"nan"`, "Infinity": `"inf"`, "-Infi
 // object reads a JSON object whose { has been read. Of the blanks it keeps only
 // the line breaks, to place errors by, so indenting does not count as size.
 func (s *scanner) object() ([]byte, error) {
-	start, text := s.line, []byte{'{'}
+	start := s.line
+	text := []byte{'{'}
 	for depth := 1; depth > 0; {
-		line, last := s.line, text[len(text)-1]
+		line := s.line
+		last := text[len(text)-1]
 		c, ok := s.significant()
 		if !ok {
 			return nil, s.ended(start, "the event that starts here has no closing }")
@@ -30,7 +32,8 @@ func (s *scanner) object() ([]byte, error) {
 		limit := maxRecord + min(s.line-start, maxRecord)
 		switch {
 		case c == '"':
-			if text, ok = s.appendString(append(text, c), limit); !ok {
+			text, ok = s.appendString(append(text, c), limit)
+			if !ok {
 				return nil, s.ended(line, "a string has no closing quote")
 			}
 		case isWord(c):
@@ -86,7 +89,8 @@ func (s *scanner) appendString(text []byte, limit int) (_ []byte, ok bool) {
 		if !ok {
 			return nil, false
 		}
-		if text = append(text, c); c == '\n' || c == '"' && !escaped {
+		text = append(text, c)
+		if c == '\n' || c == '"' && !escaped {
 			break
 		}
 		escaped = c == '\\' && !escaped

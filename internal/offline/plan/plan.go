@@ -154,7 +154,7 @@ func Make(ctx context.Context, set *ruleset.Set, e event.Event, opts Options) Pl
 				entry.Reason = withheld
 				entry.Undecided = true
 			} else if err != nil {
-				entry.Error = mask.Text(opts.Scrubber.Text(err.Error()))
+				entry.Error = opts.Scrubber.Clean(err.Error())
 			}
 			plan.Rules = append(plan.Rules, entry)
 		}

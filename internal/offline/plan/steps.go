@@ -137,8 +137,16 @@ func (p planner) sink(kind string) sinks.Sink {
 
 func (p planner) add(part *Part, s sinks.Step, copies mask.Copies, unresolved bool) error {
 	with, err := value.Encode(p.Scrubber.Value(map[string]any(s.Args)))
-	if err == nil {
-		part.Steps = append(part.Steps, Step{ID: s.ID, Kind: s.Kind, With: with, Unresolved: unresolved, SkippedBefore: len(part.Skipped), copies: copies})
+	if err != nil {
+		return err
 	}
-	return err
+	part.Steps = append(part.Steps, Step{
+		ID:            s.ID,
+		Kind:          s.Kind,
+		With:          with,
+		Unresolved:    unresolved,
+		SkippedBefore: len(part.Skipped),
+		copies:        copies,
+	})
+	return nil
 }

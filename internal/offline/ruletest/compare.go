@@ -23,7 +23,8 @@ func (x *trial) compareRuns(runs []*engine.Run) {
 		return
 	}
 	for i, run := range runs {
-		want, what := x.runs[i], fmt.Sprintf("run %d (%s)", i+1, run.Rule)
+		want := x.runs[i]
+		what := fmt.Sprintf("run %d (%s)", i+1, run.Rule)
 		x.compareText(want.Fields["key"], what+", key", ruleset.Key(run.Key).Plain(), equal)
 		if x.compareOutcome(want, what, run.Status, run.Reason) {
 			x.compareSteps(want, x.sim.Run(run.ID), what) // a listing leaves out the parts
@@ -103,7 +104,8 @@ func (x *trial) compareSteps(want wantRun, run *engine.Run, what string) {
 		return
 	}
 	for i, step := range steps {
-		f, what := want.steps[i].Fields, what+", step "+step.ID+", "
+		f := want.steps[i].Fields
+		what := what + ", step " + step.ID + ", "
 		if n := f["status"]; n.Present() && n.Text() != string(step.Status) {
 			x.fail(n.Pos(), what+"status", n.Text(), withReason(string(step.Status), step.Error))
 		}

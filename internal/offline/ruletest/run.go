@@ -52,8 +52,11 @@ type stepKey struct {
 // Run carries the test out. It acts on nothing. The tests of one set of rules must take turns.
 func (t *Test) Run(scrubber *mask.Scrubber) Result {
 	x := &trial{
-		Test: t, scrubber: scrubber, answered: map[answerKey]int{}, args: map[stepKey]sinks.Args{},
-		result: Result{Name: t.Name, File: t.At.File, Line: t.At.Line, Failures: []Failure{}},
+		Test:     t,
+		scrubber: scrubber,
+		answered: map[answerKey]int{},
+		args:     map[stepKey]sinks.Args{},
+		result:   Result{Name: t.Name, File: t.At.File, Line: t.At.Line, Failures: []Failure{}},
 	}
 	t.set.UseGrains(func(minion string) (map[string]any, error) { return t.grains[minion], nil })
 	x.sim = sim.New(sim.Config{Rules: t.set, Start: t.start, Answer: x.answer, Scrubber: scrubber, Called: x.called})
@@ -63,7 +66,8 @@ func (t *Test) Run(scrubber *mask.Scrubber) Result {
 	runs := slices.DeleteFunc(x.sim.Runs(), func(run *engine.Run) bool { return t.only != nil && !slices.Contains(t.only, run.Rule) })
 	x.compareRuns(runs)
 	x.checkItemsWereAsked()
-	if x.result.Passed = len(x.result.Failures) == 0; !x.result.Passed {
+	x.result.Passed = len(x.result.Failures) == 0
+	if !x.result.Passed {
 		x.explain(runs)
 	}
 	return x.result

@@ -8,7 +8,6 @@ import (
 
 	"github.com/natron/natron/internal/audit"
 	"github.com/natron/natron/internal/event"
-	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/retry"
 	"github.com/natron/natron/internal/store"
 )
@@ -43,7 +42,7 @@ func (l *Log) Notes(logger *slog.Logger) *Notes {
 // it returns sooner, and the entry is stored later. One that cannot be is logged.
 func (n *Notes) Add(entry audit.Entry) {
 	s := n.log.store
-	entry = entry.Cleaned(func(text string) string { return mask.Text(s.Scrubber.Text(text)) })
+	entry = entry.Cleaned(s.Scrubber.Clean)
 	entry.Time = s.Clock.Now()
 	stored := n.enqueue(audit.Record{Entry: entry})
 	if stored == nil {

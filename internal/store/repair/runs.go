@@ -14,7 +14,6 @@ import (
 	"github.com/natron/natron/internal/engine"
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/lang/ruleset"
-	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/store"
 )
 
@@ -77,13 +76,12 @@ func (p *Plan) accountForRuns(ctx context.Context) error {
 // those of the events that the engine will now pass over.
 func (p *Plan) unaudited(ctx context.Context) (records []audit.Record, mark uint64, err error) {
 	records, mark = p.engine.Unaudited()
-	clean := func(text string) string { return mask.Text(p.store.Scrubber.Text(text)) }
 	err = p.eachReadable(ctx, p.store.Events, func(m store.Message) error {
 		if m.Seq <= p.engine.Cursor() {
 			return nil
 		}
 		e, err := openEvent(m)
-		if record, isByHand := engine.AuditRecordOf(e, clean); isByHand {
+		if record, isByHand := engine.AuditRecordOf(e, p.store.Scrubber.Clean); isByHand {
 			records = append(records, record)
 		}
 		return err

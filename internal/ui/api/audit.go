@@ -41,6 +41,11 @@ type AuditQuery struct {
 
 // Audit yields entries of the audit record, newest first.
 func (c *Client) Audit(ctx context.Context, q AuditQuery) iter.Seq2[audit.Listed, error] {
-	params := url.Values{"since": {q.Since}, "user": {q.User}, "action": {q.Action}, "limit": {strconv.Itoa(q.Limit)}}
+	params := url.Values{
+		"since":  {q.Since},
+		"user":   {q.User},
+		"action": {q.Action},
+		"limit":  {strconv.Itoa(q.Limit)},
+	}
 	return list[audit.Listed](ctx, c, http.MethodGet, "/audit?"+params.Encode(), nil)
 }

@@ -20,7 +20,7 @@ func (c *Client) CopyRuns(ctx context.Context, w io.Writer, q reactor.Query, lim
 	return c.copyAnswer(ctx, w, runsPath(q, limit))
 }
 
-// CopyRun writes to w the JSON of what Show would return.
+// CopyRun writes to w the JSON of a run in full.
 func (c *Client) CopyRun(ctx context.Context, w io.Writer, id string) error {
 	return c.copyAnswer(ctx, w, runPath(id))
 }

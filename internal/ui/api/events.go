@@ -81,5 +81,6 @@ func eventSearchOf(r request) (control.EventSearch, error) {
 		Where:    r.param("where"),
 		Unmasked: r.param("unmasked") == "true",
 	}
-	return control.EventSearch{EventFilter: filter, Paging: paging}, cmp.Or(pagingErr, r.checkBooleans("follow", "unmasked"), spanErr)
+	err := cmp.Or(pagingErr, r.checkBooleans("follow", "unmasked"), spanErr)
+	return control.EventSearch{EventFilter: filter, Paging: paging}, err
 }

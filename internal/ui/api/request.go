@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strconv"
 	"time"
@@ -34,6 +35,14 @@ func decode(w http.ResponseWriter, r request, into any) error {
 	}
 	if err != nil {
 		return invalid(fmt.Errorf("read the request's JSON: %w", err))
+	}
+	return nil
+}
+
+// decodeIfGiven is decode for a body that may be left out.
+func decodeIfGiven(w http.ResponseWriter, r request, into any) error {
+	if err := decode(w, r, into); !errors.Is(err, io.EOF) {
+		return err
 	}
 	return nil
 }

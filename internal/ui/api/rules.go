@@ -1,8 +1,6 @@
 package api
 
 import (
-	"errors"
-	"io"
 	"net/http"
 
 	"github.com/natron/natron/internal/control"
@@ -30,18 +28,9 @@ type Start struct {
 	By string `json:"by,omitempty"`
 }
 
-func startOf(w http.ResponseWriter, r request) (Start, error) {
-	var start Start
-	err := decode(w, r, &start)
-	if errors.Is(err, io.EOF) { // the body may be left out
-		return start, nil
-	}
-	return start, err
-}
-
 func startRule(w http.ResponseWriter, r request) error {
-	start, err := startOf(w, r)
-	if err != nil {
+	var start Start
+	if err := decodeIfGiven(w, r, &start); err != nil {
 		return err
 	}
 	started, err := r.caller.Named(start.By).StartRule(r.Context(), r.PathValue("name"), start.Start)
@@ -53,8 +42,8 @@ func startRule(w http.ResponseWriter, r request) error {
 }
 
 func planRule(w http.ResponseWriter, r request) error {
-	start, err := startOf(w, r)
-	if err != nil {
+	var start Start
+	if err := decodeIfGiven(w, r, &start); err != nil {
 		return err
 	}
 	made, err := r.caller.Named(start.By).PlanRule(r.Context(), r.PathValue("name"), start.Start)

@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"net/http"
 
@@ -139,8 +138,7 @@ func (s *Server) changeRun(w http.ResponseWriter, r request) error {
 		return err
 	}
 	var body ChangeOptions
-	err = decode(w, r, &body)
-	if err != nil && !errors.Is(err, io.EOF) { // the body may be left out
+	if err := decodeIfGiven(w, r, &body); err != nil {
 		return err
 	}
 	action, err = action.With(body.RetryOptions)

@@ -68,10 +68,10 @@ func describeMinion(m control.MinionDetail) []string {
 	}
 	lines = append(lines, highstate)
 	for _, f := range m.Failures[:min(len(m.Failures), maxFailures)] {
-		lines = append(lines, sentence("Failing", f.State, firstLine(f.Cause)))
+		lines = append(lines, sentence("Failing", f.State, display.FirstLine(f.Cause)))
 	}
 	if test := m.FailedTest; test != nil {
-		lines = append(lines, sentence("Test run failed", ago(test.Time), test.State, firstLine(test.Cause)))
+		lines = append(lines, sentence("Test run failed", ago(test.Time), test.State, display.FirstLine(test.Cause)))
 	}
 	if d := m.Drift; d != nil {
 		lines = append(lines, sentence("Drift: "+display.Count(d.Count, "state"), ago(d.Time), strings.Join(d.States, ", ")))

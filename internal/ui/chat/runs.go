@@ -45,13 +45,8 @@ func ago(t time.Time) string {
 	return duration.Format(max(time.Since(t), time.Second).Round(time.Second)) + " ago"
 }
 
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(text, "\n")
-	return line
-}
-
 func describeRun(run reactor.Run) string {
-	return sentence("Run "+run.ID, run.Rule, display.Clip(run.Key, 48), run.Status, ago(run.Created), firstLine(display.Note(run)))
+	return sentence("Run "+run.ID, run.Rule, display.Clip(run.Key, 48), run.Status, ago(run.Created), display.FirstLine(display.Note(run)))
 }
 
 func startRule(ctx context.Context, r *request) (string, error) {
@@ -128,7 +123,7 @@ func showRun(ctx context.Context, r *request) (string, error) {
 		steps = steps[hidden:]
 	}
 	for _, s := range steps {
-		lines = append(lines, sentence(s.ID, s.Status, firstLine(s.Error)))
+		lines = append(lines, sentence(s.ID, s.Status, display.FirstLine(s.Error)))
 	}
 	return list(lines), nil
 }

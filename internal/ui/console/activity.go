@@ -30,6 +30,21 @@ type tally struct{ Succeeded, Failed, Other int }
 
 func (t tally) total() int { return t.Succeeded + t.Failed + t.Other }
 
+func (t *tally) add(more tally) {
+	t.Succeeded += more.Succeeded
+	t.Failed += more.Failed
+	t.Other += more.Other
+}
+
+// atLeast returns the higher of each of two counts.
+func (t tally) atLeast(other tally) tally {
+	return tally{
+		Succeeded: max(t.Succeeded, other.Succeeded),
+		Failed:    max(t.Failed, other.Failed),
+		Other:     max(t.Other, other.Other),
+	}
+}
+
 type ending struct {
 	Run, Reason string
 	Time        time.Time
@@ -58,7 +73,9 @@ func (a *Activity) record(rule string) *record {
 func (a *Activity) RunEnded(run reactor.Run) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	r, end, slot := a.record(run.Rule), ending{run.ID, run.Reason, run.Ended}, slotOf(run.Ended)
+	r := a.record(run.Rule)
+	end := ending{Run: run.ID, Reason: run.Reason, Time: run.Ended}
+	slot := slotOf(run.Ended)
 	t, begun := r.counts[slot]
 	if !begun {
 		maps.DeleteFunc(r.counts, func(old int64, _ tally) bool { return old <= slot-slots })
@@ -72,7 +89,8 @@ func (a *Activity) RunEnded(run reactor.Run) {
 	default:
 		t.Other++
 	}
-	r.counts[slot], r.last = t, later(r.last, end)
+	r.counts[slot] = t
+	r.last = later(r.last, end)
 }
 
 // merge takes in another count of the same runs, which nobody else uses. Each may
@@ -82,10 +100,10 @@ func (a *Activity) merge(other *Activity) {
 	defer a.mu.Unlock()
 	for rule, theirs := range other.byRule {
 		ours := a.record(rule)
-		ours.last, ours.lastError = later(ours.last, theirs.last), later(ours.lastError, theirs.lastError)
+		ours.last = later(ours.last, theirs.last)
+		ours.lastError = later(ours.lastError, theirs.lastError)
 		for slot, t := range theirs.counts {
-			o := ours.counts[slot]
-			ours.counts[slot] = tally{max(o.Succeeded, t.Succeeded), max(o.Failed, t.Failed), max(o.Other, t.Other)}
+			ours.counts[slot] = ours.counts[slot].atLeast(t)
 		}
 	}
 }
@@ -108,6 +126,8 @@ type bar struct {
 const (
 	chartHeight = 32
 	barWidth    = 5
+	// minBarHeight lets one failure among thousands show.
+	minBarHeight = 3
 )
 
 // charts draws the rules to one scale, so that they can be compared. It also returns the runs of the tallest bar.
@@ -130,8 +150,13 @@ func (a *Activity) charts(rules []string, now time.Time) (charts []chart, peak i
 func (r *record) chart(peak int, now time.Time) chart {
 	first := slotOf(now) - slots + 1
 	c := chart{Last: r.last, LastError: r.lastError}
-	// One failure among thousands must still show.
-	height := func(n int) float64 { return max(float64(n)*(chartHeight-6)/float64(peak), float64(min(n, 1))*3) }
+	height := func(runs int) float64 {
+		if runs == 0 {
+			return 0
+		}
+		const room = chartHeight - 2*minBarHeight // the other two parts may be raised to their least
+		return max(float64(runs)*room/float64(peak), minBarHeight)
+	}
 	for i := range slots {
 		t := r.counts[first+int64(i)]
 		if t.total() == 0 {
@@ -141,7 +166,8 @@ func (r *record) chart(peak int, now time.Time) chart {
 		b.FailedTop = chartHeight - height(t.Failed)
 		b.SucceededTop = b.FailedTop - height(t.Succeeded)
 		b.OtherTop = b.SucceededTop - height(t.Other)
-		c.Bars, c.tally = append(c.Bars, b), tally{c.Succeeded + t.Succeeded, c.Failed + t.Failed, c.Other + t.Other}
+		c.Bars = append(c.Bars, b)
+		c.add(t)
 	}
 	return c
 }

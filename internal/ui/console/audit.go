@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strconv"
 
 	"github.com/natron/natron/internal/audit"
@@ -34,7 +33,7 @@ func (c *console) listAudit(v visit) error {
 	view := auditView{User: v.text("user"), Action: v.text("action")}
 	before, err := strconv.ParseUint(cmp.Or(v.text("before"), "0"), 10, 64)
 	if err != nil {
-		return control.Mark(control.Invalid, fmt.Errorf("before must be the cursor of an entry, not %q", v.text("before")))
+		return invalid("before must be the cursor of an entry, not %q", v.text("before"))
 	}
 	if err := control.CheckAuditAction(audit.Action(view.Action)); err != nil {
 		return err
@@ -48,7 +47,8 @@ func (c *console) listAudit(v visit) error {
 	// The filter is applied here, so that a search which is cut can go on from where it was.
 	filter := audit.Query{User: view.User, Action: audit.Action(view.Action)}
 	for entry, err := range v.caller.Audit(ctx, audit.Query{Before: before}) {
-		view.Cut = view.Scanned == maxAuditScanned || view.Scanned > 0 && errors.Is(err, context.DeadlineExceeded)
+		isOutOfTime := view.Scanned > 0 && errors.Is(err, context.DeadlineExceeded)
+		view.Cut = view.Scanned == maxAuditScanned || isOutOfTime
 		if err != nil && !view.Cut {
 			return err
 		}

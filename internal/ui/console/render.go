@@ -56,14 +56,14 @@ func (c *console) render(v visit, p page) error { return renderWith(v, statusOf(
 
 // renderWith is for a page that has needed the status itself.
 func renderWith(v visit, service control.Status, p page) error {
-	differ := slices.ContainsFunc(service.Instances, func(other reactor.Instance) bool { return other.Rules != service.Instances[0].Rules })
+	hasOtherRules := func(other reactor.Instance) bool { return other.Rules != service.Instances[0].Rules }
 	allowGoingBack(v)
 	return write(v.w, cmp.Or(p.Status, http.StatusOK), p.Name, "layout", frame{
 		page:        p,
 		User:        v.caller.Name(),
 		Person:      v.caller.Person(),
 		Service:     service,
-		RulesDiffer: differ,
+		RulesDiffer: slices.ContainsFunc(service.Instances, hasOtherRules),
 		AnswersForm: v.Method == http.MethodPost,
 	})
 }
@@ -95,7 +95,7 @@ var helpers = template.FuncMap{
 	"exactly":      exactly,
 	"few":          display.FirstFew,
 	"fields":       fields,
-	"firstLine":    firstLine,
+	"firstLine":    display.FirstLine,
 	"has":          slices.Contains[[]string],
 	"line":         line,
 	"link":         link,
@@ -112,7 +112,6 @@ var helpers = template.FuncMap{
 	"runKeys":      runKeys,
 	"runTook":      display.RunTook,
 	"selectable":   isSelectable,
-	"shorten":      shorten,
 	"states":       states,
 	"tally":        display.Tally,
 	"took":         display.Took,
@@ -144,12 +143,7 @@ func parseInto(set *template.Template, name string) {
 }
 
 // line fits text in a table's cell.
-func line(text string) string { return display.Safe(display.Clip(firstLine(text), 200)) }
-
-func firstLine(text string) string {
-	first, _, _ := strings.Cut(text, "\n")
-	return first
-}
+func line(text string) string { return display.Safe(display.Clip(display.FirstLine(text), 200)) }
 
 func listed(names []string) string { return line(strings.Join(names, ", ")) }
 

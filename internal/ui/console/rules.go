@@ -63,7 +63,8 @@ func (c *console) listRules(v visit) error {
 		for _, flow := range rule.Flows {
 			callers[flow] = append(callers[flow], rule.Name)
 		}
-		if row := (ruleView{Viewer: v.caller, RuleDetail: rule, Files: files[rule.Name]}); row.fits(view.Search) {
+		row := ruleView{Viewer: v.caller, RuleDetail: rule, Files: files[rule.Name]}
+		if row.fits(view.Search) {
 			view.Rules = append(view.Rules, row)
 			shown = append(shown, rule.Name)
 		}

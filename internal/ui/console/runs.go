@@ -23,7 +23,10 @@ type runList struct {
 	// Older leads to the next page. Further, if the scan was cut, leads to a longer one.
 	Older, Further string
 	// Newest leads back to the first page, from a later one.
-	Newest       string
+	Newest string
+	// HasMore says that the page is full, and another run follows.
+	HasMore bool
+	// Cut says that a bound ended the scan, and Expired that the runs' event is past retention.
 	Cut, Expired bool
 	// Long marks a scan that costs too much to be kept fresh.
 	Long     bool
@@ -42,18 +45,21 @@ func (list runList) Minions() shortNames {
 // The reactor passes over what a query rejects without yielding, so only time can bound that.
 func (c *console) scanRuns(v visit, q reactor.Query) (runList, error) {
 	long := v.Form.Has("long")
-	patience, limit := scanTime, maxScanned
+	patience := scanTime
+	limit := maxScanned
 	if long {
-		patience, limit = longScanTime, 100*maxScanned
+		patience = longScanTime
+		limit = 100 * maxScanned
 	}
 	ctx, cancel := context.WithTimeout(v.Context(), patience)
 	defer cancel()
 	runs, after := resumeRuns(ctx, v, q)
 	list, err := pickRuns(runs, after, filterPattern(v.text("key")), limit)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		list.Cut, err = true, nil
+		list.Cut = true
+		err = nil
 	}
-	if list.Older != "" {
+	if list.HasMore {
 		list.Older = v.with("after", bookmarkOf(list.Runs[pageSize-1]).String())
 	}
 	if list.Cut && !long {
@@ -67,11 +73,12 @@ func (c *console) scanRuns(v visit, q reactor.Query) (runList, error) {
 	return list, err
 }
 
-// pickRuns puts the id that the next page follows in Older.
+// pickRuns fills a page with the runs that fit the glob key, and looks at no more than limit.
 func pickRuns(runs iter.Seq2[reactor.Run, error], after, key string, limit int) (list runList, err error) {
 	scanned := 0
 	for run, err := range runs {
-		if scanned++; err != nil || scanned > limit {
+		scanned++
+		if err != nil || scanned > limit {
 			list.Cut = err == nil
 			return list, err
 		}
@@ -80,15 +87,19 @@ func pickRuns(runs iter.Seq2[reactor.Run, error], after, key string, limit int) 
 			if run.ID == after {
 				after = ""
 			}
-		case !glob.Match(key, run.Key) && (run.Label == "" || !glob.Match(key, run.Label)):
+		case !fitsKeyOrLabel(key, run):
 		case len(list.Runs) == pageSize:
-			list.Older = list.Runs[pageSize-1].ID
+			list.HasMore = true
 			return list, nil
 		default:
 			list.Runs = append(list.Runs, run)
 		}
 	}
 	return list, nil
+}
+
+func fitsKeyOrLabel(pattern string, run reactor.Run) bool {
+	return glob.Match(pattern, run.Key) || run.Label != "" && glob.Match(pattern, run.Label)
 }
 
 // with returns the visit's address with one parameter set.

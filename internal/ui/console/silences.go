@@ -39,10 +39,16 @@ func (c *console) showSilences(v visit, status int, problem string) error {
 		return err
 	}
 	view := silencesView{
-		Viewer: v.caller,
-		Rules:  rules, Problem: problem,
-		Rule: v.text("rule"), Key: v.text("key"), For: cmp.Or(v.text("for"), "1h"), Reason: v.text("reason"),
-		Minion: v.text("minion"), From: v.text("from"), Defer: v.text("effect") == "defer",
+		Viewer:  v.caller,
+		Rules:   rules,
+		Rule:    v.text("rule"),
+		Key:     v.text("key"),
+		Minion:  v.text("minion"),
+		From:    v.text("from"),
+		For:     cmp.Or(v.text("for"), "1h"),
+		Reason:  v.text("reason"),
+		Problem: problem,
+		Defer:   v.text("effect") == "defer",
 	}
 	warnings, err := v.caller.SilenceWarnings(v.Context(), silences...)
 	if err != nil {

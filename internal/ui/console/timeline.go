@@ -51,17 +51,21 @@ func newTimeline(run reactor.Run, now time.Time) timeline {
 	var start time.Time
 	for _, s := range run.Steps {
 		start = cmp.Or(start, s.Started)
-		minions := s.Minions
-		open := min(len(minions), openMinions)
-		step := timelineStep{Step: s, Total: len(minions), Minions: minions[:open], More: minions[open:min(len(minions), maxMinions)]}
+		minions := s.Minions[:min(len(s.Minions), maxMinions)]
+		unfolded := min(len(minions), openMinions)
+		step := timelineStep{Step: s, Total: len(s.Minions), Minions: minions[:unfolded], More: minions[unfolded:]}
 		step.Parts = newPartsView(run.ID, s)
 		if step.Parts != nil && len(step.Parts.Notable) > 0 && strings.HasSuffix(run.Reason, s.Error) {
 			step.Error = "" // the run's reason and the parts both say it
 		}
-		t.RetryLeavesOut = t.RetryLeavesOut || s.Status == "failed" && (s.Progress != nil || len(minions) > 1)
+		hasSeveralParts := s.Progress != nil || len(minions) > 1
+		if s.Status == "failed" && hasSeveralParts {
+			t.RetryLeavesOut = true
+		}
 		if span := float64(cmp.Or(display.WorkEnded(run), now).Sub(start)); span > 0 && !s.Started.IsZero() {
-			step.From = min(100*float64(s.Started.Sub(start))/span, 98)
-			step.Width = max(100*float64(cmp.Or(s.Ended, now).Sub(s.Started))/span, 2)
+			const minWidth = 2
+			step.From = min(100*float64(s.Started.Sub(start))/span, 100-minWidth)
+			step.Width = max(100*float64(cmp.Or(s.Ended, now).Sub(s.Started))/span, minWidth)
 		}
 		t.Steps = append(t.Steps, step)
 	}

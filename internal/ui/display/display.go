@@ -22,8 +22,11 @@ type Printer struct {
 
 // New returns a Printer for w.
 func New(w io.Writer) *Printer {
-	return &Printer{w, IsTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	return &Printer{Writer: w, colour: CanRedraw(w) && os.Getenv("NO_COLOR") == ""}
 }
+
+// CanRedraw reports whether w is a terminal that takes escape sequences.
+func CanRedraw(w io.Writer) bool { return IsTerminal(w) && os.Getenv("TERM") != "dumb" }
 
 // IsTerminal reports whether a stream, to read or to write, is a terminal.
 func IsTerminal(stream any) bool {
@@ -89,6 +92,12 @@ func Clip(text string, width int) string {
 		return text
 	}
 	return string([]rune(text)[:width-1]) + "…"
+}
+
+// FirstLine returns text up to its first line break.
+func FirstLine(text string) string {
+	first, _, _ := strings.Cut(text, "\n")
+	return first
 }
 
 // Time writes t in the local zone.

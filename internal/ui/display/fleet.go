@@ -84,7 +84,7 @@ func (p *Printer) History(entries []control.Entry) {
 		if e.Kind == control.EntryRun {
 			id = e.Run
 		}
-		note, _, _ := strings.Cut(e.Detail, "\n")
+		note := FirstLine(e.Detail)
 		rows[i] = []string{Time(e.Time), string(e.Kind), Clip(e.Name, maxLine/2), cmp.Or(e.Status, "-"), Clip(id, 48), Clip(note, maxLine)}
 	}
 	p.Table([]string{"TIME", "KIND", "WHAT", "STATUS", "ID", "NOTE"}, rows)

@@ -29,7 +29,7 @@ func (p *Printer) parts(indent, runID string, s reactor.Step) {
 	}
 	notable, more := Notable(s)
 	for _, part := range notable {
-		note, _, _ := strings.Cut(PartNote(part), "\n")
+		note := FirstLine(PartNote(part))
 		fields := []string{p.Status(part.Status), Safe(part.Label), p.Dim(part.Run), Clip(Safe(note), 2*maxLine)}
 		p.Linef("%s%s", indent, strings.Join(fields, "  "))
 		if s.Kind != "each" {

@@ -2,7 +2,6 @@ package display
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/natron/natron/reactor"
 )
@@ -53,7 +52,7 @@ func (p *Printer) earlierAttempts(indent string, attempts []reactor.Step) {
 		p.Linef("%s  %s  %s  %s", Time(s.Started), p.Dim(title), p.Status(s.Status), Took(s.Started, s.Ended))
 		p.Fields(indent, s.With)
 		p.answers(indent, s.Question)
-		if problem, _, _ := strings.Cut(s.Error, "\n"); problem != "" {
+		if problem := FirstLine(s.Error); problem != "" {
 			p.Linef("%s%s: %s", indent, p.Status("error"), Clip(Safe(problem), 2*maxLine))
 		}
 	}

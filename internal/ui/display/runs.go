@@ -28,7 +28,7 @@ func (p *Printer) Runs(runs []reactor.Run) {
 	}
 	rows := make([][]string, len(runs))
 	for i, run := range runs {
-		note, _, _ := strings.Cut(Note(run), "\n")
+		note := FirstLine(Note(run))
 		rows[i] = []string{run.ID, Time(run.Created), run.Rule, Clip(cmp.Or(run.Key, "-"), 48), run.Status, RunTook(run), Clip(note, maxLine)}
 		if hasChildren {
 			rows[i] = slices.Insert(rows[i], partColumn, Clip(cmp.Or(run.Label, "-"), 48))

@@ -27,7 +27,7 @@ type Watcher struct {
 // NewWatcher returns a Watcher that writes to w.
 func NewWatcher(w io.Writer) *Watcher {
 	watcher := &Watcher{out: New(w), ended: map[string]bool{}}
-	if IsTerminal(w) && os.Getenv("TERM") != "dumb" {
+	if CanRedraw(w) {
 		watcher.terminal, _ = w.(*os.File)
 	}
 	return watcher
@@ -45,7 +45,7 @@ func (w *Watcher) Show(run reactor.Run) {
 	if run.Over() {
 		return
 	}
-	note, _, _ := strings.Cut(cmp.Or(Note(run), run.Status), "\n")
+	note := FirstLine(cmp.Or(Note(run), run.Status))
 	switch {
 	case w.terminal != nil:
 		w.draw(run, Safe(note))

@@ -137,7 +137,8 @@ func (r report) instances(all []reactor.Instance) {
 	if len(all) == 0 {
 		return
 	}
-	self, differing := all[0], 0.0
+	self := all[0]
+	differing := 0.0
 	for _, other := range all[1:] {
 		differing += oneIf(other.Rules != self.Rules)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"sync"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -34,11 +35,11 @@ type connection struct {
 	opened time.Time
 	// ending gets the first sign of the end: nil if Slack only asks for a new connection.
 	ending  chan error
-	writing chan struct{} // a lock
+	writing sync.Mutex
 }
 
 func newConnection(l *Link, ws *websocket.Conn, team string) *connection {
-	c := &connection{link: l, ws: ws, team: team, opened: time.Now(), ending: make(chan error, 1), writing: make(chan struct{}, 1)}
+	c := &connection{link: l, ws: ws, team: team, opened: time.Now(), ending: make(chan error, 1)}
 	ws.SetReadLimit(maxFrame)
 	pong := ws.PingHandler()
 	ws.SetPingHandler(func(data string) error {
@@ -122,8 +123,8 @@ func disconnected(reason string) error {
 }
 
 func (c *connection) write(text []byte) error {
-	c.writing <- struct{}{}
-	defer func() { <-c.writing }()
+	c.writing.Lock()
+	defer c.writing.Unlock()
 	_ = c.ws.SetWriteDeadline(time.Now().Add(requestTimeout)) // it only notes the time
 	return c.ws.WriteMessage(websocket.TextMessage, text)
 }
