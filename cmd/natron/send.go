@@ -95,7 +95,9 @@ func (c *sendCommand) await(cmd *cobra.Command, client *api.Client, eventIDs []s
 	if c.asJSON {
 		wait = client.WaitAll
 	}
+	stopReporting := reportHolds(cmd, client, eventIDs)
 	runs, err := wait(cmd.Context(), eventIDs)
+	stopReporting()
 	if err != nil {
 		return err
 	}
