@@ -248,7 +248,7 @@ func describeEvent(run *engine.Run, e event.Event) {
 		}
 	}
 	if run.LastEvent().Seq == e.Seq {
-		run.Tag = e.Tag
+		run.Tag = event.ShownTag(e)
 		run.Minion = e.Minion
 		run.Created = e.Time
 	}
