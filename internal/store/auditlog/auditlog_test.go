@@ -11,9 +11,8 @@ import (
 	"time"
 
 	"github.com/natron/natron/bus"
-	"github.com/natron/natron/embedded"
 	"github.com/natron/natron/internal/audit"
-	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/testrig/storetest"
 )
 
 func must(t *testing.T, err error) {
@@ -24,16 +23,7 @@ func must(t *testing.T, err error) {
 }
 
 func open(t *testing.T) *Log {
-	server, err := embedded.Start(embedded.Config{Dir: t.TempDir(), Logger: slog.New(slog.DiscardHandler)})
-	must(t, err)
-	t.Cleanup(server.Close)
-	conn, err := server.Connect()
-	must(t, err)
-	t.Cleanup(conn.Close)
-	b, err := bus.Open(t.Context(), conn, bus.Options{Secrets: []string{"t0p-s3cret"}})
-	must(t, err)
-	t.Cleanup(b.Close)
-	return New(store.Of(b))
+	return New(storetest.Open(t, bus.Options{Secrets: []string{"t0p-s3cret"}}))
 }
 
 // numbered returns the records from first to last, whose targets are their numbers.

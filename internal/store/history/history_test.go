@@ -1,15 +1,13 @@
 package history
 
 import (
-	"log/slog"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/natron/natron/bus"
-	"github.com/natron/natron/embedded"
 	"github.com/natron/natron/internal/engine"
-	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/testrig/storetest"
 )
 
 func must(t *testing.T, err error) {
@@ -19,18 +17,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func open(t *testing.T) *History {
-	server, err := embedded.Start(embedded.Config{Dir: t.TempDir(), Logger: slog.New(slog.DiscardHandler)})
-	must(t, err)
-	t.Cleanup(server.Close)
-	conn, err := server.Connect()
-	must(t, err)
-	t.Cleanup(conn.Close)
-	b, err := bus.Open(t.Context(), conn, bus.Options{})
-	must(t, err)
-	t.Cleanup(b.Close)
-	return New(store.Of(b))
-}
+func open(t *testing.T) *History { return New(storetest.Open(t, bus.Options{})) }
 
 func TestFindingARunReadsNoOtherLargeOne(t *testing.T) {
 	h := open(t)
