@@ -162,6 +162,39 @@ func TestTheEngineRefusesOneOfABatch(t *testing.T) {
 	r.wantOutcomes("cancel", BulkRequest{IDs: ids}, ids[0]+" done", ids[1]+" refused", ids[2]+" done")
 }
 
+func TestABatchWithoutAnAnswerIsUnknownAndEndsTheChange(t *testing.T) {
+	const notTried = 3
+	r := newRig(t)
+	var ids []string
+	for _, run := range r.awaitEnd(r.sendMany(2*engine.MaxBatch+notTried, "app/break", "{}")...) {
+		ids = append(ids, run.ID)
+	}
+	r.changed = r.endRequests // a shutdown begins once the first batch is stored
+	change := must(r.client.ChangeRuns(t.Context(), "dismiss", BulkRequest{IDs: ids}))
+
+	for outcome, want := range map[control.Outcome][]string{
+		control.OutcomeDone:     ids[:engine.MaxBatch],
+		control.OutcomeUnknown:  ids[engine.MaxBatch : 2*engine.MaxBatch],
+		control.OutcomeNotTried: ids[2*engine.MaxBatch:],
+	} {
+		if got := change.IDs(outcome); !slices.Equal(got, want) {
+			t.Errorf("%d runs are %s, want the %d from %s", len(got), outcome, len(want), want[0])
+		}
+	}
+	statusAfter := map[control.Outcome]string{control.OutcomeDone: "cancelled", control.OutcomeNotTried: "failed"}
+	for _, i := range []int{0, engine.MaxBatch, len(ids) - 1} {
+		run := change.Runs[i]
+		isDone := run.Outcome == control.OutcomeDone
+		if run.HasFailed() == isDone || (run.Reason == "") != isDone {
+			t.Errorf("%+v must fail the command, and say why, unless it is done", run)
+		}
+		status := must(r.reactor.Brief(t.Context(), run.ID)).Status
+		if want, isKnown := statusAfter[run.Outcome]; isKnown && status != want {
+			t.Errorf("run %s is %s, and its outcome was %s", run.ID, status, run.Outcome)
+		}
+	}
+}
+
 func TestAConfirmationIsForTheFailuresThatWereShown(t *testing.T) {
 	r := newRig(t)
 	events := r.sendMany(2, "app/break", "{}")
