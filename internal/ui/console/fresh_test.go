@@ -97,6 +97,23 @@ func TestRowsStayUnderThePointer(t *testing.T) {
 	b.expect(texts("#feed .tag"), "app/verify|app/verify|app/verify")
 	b.pointAt("h1")
 	b.see("#feed", "app/late")
+
+	t.Log("a banner waits too, both to come and to go")
+	rowTop := element("#feed tr") + ".getBoundingClientRect().top"
+	for _, edit := range []struct{ rules, hasBanner string }{
+		{"rules: [{name: broken, stepz: []}]", "true"},
+		{"rules: []", "false"},
+	} {
+		b.await(element("#freshness")+".innerText", "")
+		b.pointAt("#feed tr")
+		top := b.eval(rowTop)
+		n.Write("rules/broken.yaml", edit.rules)
+		b.see("#freshness", "There are changes")
+		b.expect(rowTop, top)
+		b.shoot("banner-held-" + edit.hasBanner)
+		b.pointAt(".brand")
+		b.await(element("#banners")+".innerText.includes('did not load')", edit.hasBanner)
+	}
 }
 
 func TestAReactorFileShowsItsSourceAndItsMistakes(t *testing.T) {

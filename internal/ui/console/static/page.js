@@ -21,9 +21,28 @@ addEventListener("pointerover", (event) => (isTouch = event.pointerType === "tou
 
 export const isPointedAt = (part) => !isTouch && part.querySelector(`:is(${rows}):hover`) !== null;
 
-// update makes part like fresh, and reports whether it has done so in full. While
-// the pointer is on a row, the rows keep their places, and only what they say changes.
+// topOf goes by a range, since a block of the fleet's map has no box of its own.
+function topOf(row) {
+  const range = new Range();
+  range.selectNode(row);
+  return range.getBoundingClientRect().top;
+}
+
+// update makes part like fresh, and reports whether it has done so in full. A change that
+// moves the row under the pointer, as a banner above it does, is undone before it is drawn.
 export function update(part, fresh) {
+  const pointed = !isTouch && $(`:is(${rows}):hover`);
+  if (!pointed || part.isEqualNode(fresh)) return updateInOrder(part, fresh);
+  const top = topOf(pointed);
+  const before = part.cloneNode(true);
+  const isComplete = updateInOrder(part, fresh);
+  const hasMoved = pointed.isConnected && Math.abs(topOf(pointed) - top) >= 1;
+  if (hasMoved) morph(part, before);
+  return isComplete && !hasMoved;
+}
+
+// While the pointer is on one of the part's rows, those keep their order, and only what they say changes.
+function updateInOrder(part, fresh) {
   const shown = [...part.querySelectorAll(rows)];
   const wanted = [...fresh.querySelectorAll(rows)];
   const order = (list) => JSON.stringify(list.map(rowKey));
