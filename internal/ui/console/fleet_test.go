@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"html"
 	"io"
+	"math"
 	"math/rand/v2"
 	"net/http"
 	"net/url"
@@ -14,8 +15,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
+	"github.com/natron/natron/bus"
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/fleet/roster"
+	"github.com/natron/natron/internal/offline/demo"
 	"github.com/natron/natron/internal/testrig/natrontest"
 	"github.com/natron/natron/internal/testrig/saltevent"
 )
@@ -139,6 +144,75 @@ func TestALargeFleetInABrowser(t *testing.T) {
 	b.await(cells, fmt.Sprint(size+1))
 	b.follow(cell)
 	b.see("h1", minion)
+}
+
+// storeDemoPast gives the bus at a NATS server the demo's two weeks, in which mail01 is lost.
+func storeDemoPast(t *testing.T, url string) {
+	conn := must(nats.Connect(url))
+	defer conn.Close()
+	events := must(bus.Open(t.Context(), conn, bus.Options{}))
+	defer events.Close()
+	if err := demo.StorePast(t.Context(), events); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestAFleetWithAPastAndSeveralMastersInABrowser(t *testing.T) {
+	busURL := "nats://" + natrontest.StartNATS(t, 1, "")[0].Address
+	n := natrontest.New(t, fmt.Sprintf("bus: {url: %q, retain: 30d}\nsalt: {config: master, name: east, masters: [east, west]}", busURL))
+	b := newBrowser(t, n)
+	storeDemoPast(t, busURL)
+	n.Write("master", "root_dir: "+n.Dir)
+	n.Launch()
+	sendAll(n, returnsOfFleet(maxNamed)...) // too many for tiles
+	b.signIn()
+	b.open("/fleet")
+	b.see("#map", "108 minions")
+
+	t.Log("each master has its state")
+	b.await(texts(".masters b, .masters .status"), "east|away|west|away")
+	b.expect(`document.querySelectorAll(".masters time").length`, "2")
+
+	t.Log("a lost minion's cell is a ring of a colour of its own, as large as the others")
+	b.expect(`[...document.querySelectorAll(".cells .lost")].map((cell) => cell.title)`, "mail01.lab.test: lost")
+	style := func(selector, property string) string {
+		return "getComputedStyle(" + element(selector) + ")." + property
+	}
+	b.expect(style(".cells .lost", "backgroundColor"), "rgba(0, 0, 0, 0)")
+	b.expect(style(".cells .lost", "boxShadow")+".startsWith("+style(".tallies .lost b", "color")+")", "true")
+	b.expect(style(".cells .lost", "width"), b.eval(style(".cells .ok", "width")))
+
+	t.Log("each day's bar is as high as its count says, with its failures at the bottom")
+	b.expect(`[...document.querySelectorAll(".days .lost td")].filter((day) => day.textContent === "1").length`, "2")
+	const days = `[...document.querySelectorAll(".days svg")].map((bar, i) => ({
+		Height: [...bar.children].reduce((sum, part) => sum + part.getBoundingClientRect().height, 0) / bar.clientHeight,
+		Lowest: bar.firstElementChild?.getAttribute("class"),
+		All: Number(document.querySelector(".days tfoot tr").cells[i + 1].textContent) || 0,
+		Failed: Number(document.querySelector(".days tr.failed").cells[i + 1].textContent) || 0,
+	}))`
+	var drawn []drawnDay
+	if err := json.Unmarshal([]byte(b.eval("JSON.stringify("+days+")")), &drawn); err != nil || len(drawn) != chartDays {
+		t.Fatalf("the chart has %d days: %v", len(drawn), err)
+	}
+	peak := slices.MaxFunc(drawn, func(a, b drawnDay) int { return a.All - b.All }).All
+	for i, day := range drawn {
+		const tolerance = 0.1 // for the least heights of small parts
+		isToScale := math.Abs(day.Height-float64(day.All)/float64(peak)) < tolerance
+		if !isToScale || (day.Lowest == "failed") != (day.Failed > 0) {
+			t.Errorf("day %d is drawn as %+v, and the tallest has %d", i, day, peak)
+		}
+	}
+	b.look("fleet-past")
+	b.follow(".cells .lost")
+	b.see("#minion", "mail01.lab.test", "It does not answer pings")
+	b.look("minion-lost")
+}
+
+// A drawnDay is a column of the chart. Height is a share of the whole, and Lowest the class of its bottom part.
+type drawnDay struct {
+	Height      float64
+	Lowest      string
+	All, Failed int
 }
 
 func TestMinionsAndTimelinesComeInPages(t *testing.T) {
