@@ -147,5 +147,5 @@ func TestNotReady(t *testing.T) {
 	n := natrontest.New(t, "salt: {config: master}")
 	n.Write("master", "root_dir: "+n.Dir)
 	n.Launch()
-	mustHave(t, signedIn(t, n).get("/rules"), "Not ready.", "event socket")
+	mustHave(t, signedIn(t, n).get("/rules"), "Not ready:", "event socket")
 }

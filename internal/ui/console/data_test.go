@@ -20,6 +20,8 @@ func TestDataCanBeRead(t *testing.T) {
 	n.AwaitLog("rules reloaded", 1)
 	b := newBrowser(t, n)
 	b.signIn()
+	b.open("/runs")
+	b.look("runs-empty")
 	b.open("/events")
 	b.look("events-empty")
 
