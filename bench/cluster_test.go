@@ -14,7 +14,7 @@ import (
 // startCluster starts three NATS servers that sync each write, and returns the config for them.
 func startCluster(b *testing.B) string {
 	var urls []string
-	for _, s := range natrontest.StartNATS(b, 3, "") {
+	for _, s := range natrontest.StartSyncingNATS(b, 3) {
 		urls = append(urls, "nats://"+s.Address)
 	}
 	return fmt.Sprintf("bus: {url: [%s]}", strings.Join(urls, ", "))

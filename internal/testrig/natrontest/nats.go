@@ -64,7 +64,13 @@ type NATS struct {
 // several. extra is added to the config of each.
 func StartNATS(t testing.TB, count int, extra string) []*NATS {
 	t.Helper()
-	return startNATS(t, count, extra, func(_, address string) string { return address })
+	return startNATS(t, count, natsOptions{extra: extra})
+}
+
+// StartSyncingNATS starts a cluster whose servers sync each write, as the embedded one does.
+func StartSyncingNATS(t testing.TB, count int) []*NATS {
+	t.Helper()
+	return startNATS(t, count, natsOptions{jetStream: "sync_interval: always"})
 }
 
 // StartPartitionableNATS starts a cluster whose servers reach one another only through a Network.
@@ -72,13 +78,19 @@ func StartPartitionableNATS(t testing.TB, count int) ([]*NATS, *Network) {
 	t.Helper()
 	network := newNetwork(t)
 	proxy := func(name, address string) string { return network.proxy(t, name, address) }
-	return startNATS(t, count, "", proxy), network
+	return startNATS(t, count, natsOptions{via: proxy}), network
 }
 
 func nameOfServer(index int) string { return fmt.Sprint("nats-", index+1) }
 
-// startNATS has each server's peers reach it at the address that via gives for its own.
-func startNATS(t testing.TB, count int, extra string, via func(name, address string) string) []*NATS {
+type natsOptions struct {
+	extra     string // for the config's top level
+	jetStream string // for its section jetstream
+	// via, if set, gives the address at which a server's peers reach it.
+	via func(name, address string) string
+}
+
+func startNATS(t testing.TB, count int, opts natsOptions) []*NATS {
 	t.Helper()
 	Binary(t)
 	if err := buildNATS(); err != nil {
@@ -88,12 +100,15 @@ func startNATS(t testing.TB, count int, extra string, via func(name, address str
 	listens := addresses[count:]
 	var routes []string
 	for i, address := range listens {
-		routes = append(routes, via(nameOfServer(i), address))
+		if opts.via != nil {
+			address = opts.via(nameOfServer(i), address)
+		}
+		routes = append(routes, address)
 	}
 	servers := make([]*NATS, count)
 	for i := range servers {
 		s := &NATS{Name: nameOfServer(i), Address: addresses[i], t: t, dir: t.TempDir()}
-		config := fmt.Sprintf("server_name: %s\nlisten: %s\njetstream {store_dir: %q}\n%s\n", s.Name, s.Address, s.dir, extra)
+		config := fmt.Sprintf("server_name: %s\nlisten: %s\njetstream {store_dir: %q\n%s\n}\n%s\n", s.Name, s.Address, s.dir, opts.jetStream, opts.extra)
 		if count > 1 {
 			peers := strings.Join(slices.Delete(slices.Clone(routes), i, i+1), ", nats://")
 			config += fmt.Sprintf("cluster {name: test, listen: %s, advertise: %q, routes: [nats://%s]}\n", listens[i], routes[i], peers)
