@@ -13,6 +13,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/natron/natron/internal/control"
@@ -73,7 +74,7 @@ func (c *console) showFrame(v visit) error { return c.render(v, page{Name: "fram
 
 func write(w http.ResponseWriter, status int, file, name string, data any) error {
 	var html bytes.Buffer
-	if err := pages[file].ExecuteTemplate(&html, name, data); err != nil {
+	if err := pages()[file].ExecuteTemplate(&html, name, data); err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
@@ -82,7 +83,7 @@ func write(w http.ResponseWriter, status int, file, name string, data any) error
 	return nil
 }
 
-var pages = parsePages()
+var pages = sync.OnceValue(parsePages)
 
 var helpers = template.FuncMap{
 	"base":         path.Base,
