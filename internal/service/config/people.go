@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/natron/natron/internal/control"
 	"github.com/natron/natron/internal/lang/diagnostic"
@@ -59,7 +60,9 @@ var (
 )
 
 // userName has no @ or colon, which the names of people who are no users have.
-var userName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`)
+var userName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
+
+const maxUserName = 64 // characters
 
 func parseUser(n node) User {
 	u := User{name: n.name}
@@ -67,7 +70,7 @@ func parseUser(n node) User {
 	switch name := n.name.Text(); {
 	case strings.EqualFold(name, control.AdminName):
 		n.name.Errorf("the name %s is taken by the admin token", control.AdminName)
-	case !userName.MatchString(name):
+	case !userName.MatchString(name), utf8.RuneCountInString(name) > maxUserName:
 		n.name.Want("a name of up to 64 letters, digits, dots, dashes and underscores")
 	}
 	return u
