@@ -47,14 +47,17 @@ func (f *Feed) sightingOf(in wire.Event, e bus.Event, arrived time.Time) *copies
 		return nil
 	}
 	sighting, mayHaveCopies := copies.Sight(in, e.ID)
+	if !mayHaveCopies {
+		return nil
+	}
 	sighting.Receiver = f.master.ReceiverOf(in)
+	if sighting.Receiver == "" {
+		return nil
+	}
 	sighting.Master = e.Master
 	sighting.Heard = arrived.UTC()
 	if !sighting.Started.IsZero() {
 		sighting.MasterStart = f.master.StartTime()
-	}
-	if !mayHaveCopies || sighting.Receiver == "" {
-		return nil
 	}
 	return &sighting
 }
@@ -86,7 +89,7 @@ func (f *Feed) saltEvent(in wire.Event, body []byte, arrived time.Time) (bus.Eve
 	}
 	// Without a stamp, the same bytes may well be a new event.
 	if in.Field("_stamp") != nil {
-		e.ID = f.master.EventID(body)
+		e.ID = f.master.EventID(in, body)
 	}
 	e.Master = f.master.Name
 	from := f.lineage.originOf(in, e.Minion)
@@ -95,6 +98,7 @@ func (f *Feed) saltEvent(in wire.Event, body []byte, arrived time.Time) (bus.Eve
 	return e, nil
 }
 
+// isRefusedRequest does not parse the tag, since whoever made the request chose its jid.
 func isRefusedRequest(tag string) bool {
 	return strings.HasPrefix(tag, "salt/job/") && strings.HasSuffix(tag, "/error")
 }

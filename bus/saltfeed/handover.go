@@ -33,7 +33,6 @@ type handover struct {
 
 	// These belong to one connection.
 	current       *connection
-	topic         string
 	stopAnswering func()
 	mustLetPeerBy bool
 	stored        recent[bool]               // by event id
@@ -59,6 +58,8 @@ type connection struct {
 	until time.Time // set before done is closed
 }
 
+func (c *connection) topic() string { return "feed." + c.master }
+
 // incarnationOf tells a running master from all others, also for instances whose hosts or
 // paths differ. It gives "" if the master's files cannot be seen.
 func incarnationOf(master *wire.Config) string {
@@ -75,7 +76,6 @@ func (h *handover) join(ctx context.Context, c *connection, missed gap) (left ga
 		return missed, nil
 	}
 	h.current = c
-	h.topic = "feed." + c.master
 	reply, isAnswered := h.ask(ctx, handoverRequest{})
 	h.mustLetPeerBy = isAnswered
 	switch {
@@ -91,7 +91,7 @@ func (h *handover) join(ctx context.Context, c *connection, missed gap) (left ga
 
 func (h *handover) beginAnswering() error {
 	c := h.current
-	stop, err := h.store.Serve(h.topic, func(request []byte) []byte { return h.answer(c, request) })
+	stop, err := h.store.Serve(c.topic(), func(request []byte) []byte { return h.answer(c, request) })
 	h.stopAnswering = stop
 	return err
 }
@@ -126,7 +126,7 @@ func (h *handover) ask(ctx context.Context, request handoverRequest) (reply hand
 	ctx, cancel := context.WithTimeout(ctx, peerPatience)
 	defer cancel()
 	text, _ := json.Marshal(request) // a string always encodes
-	text, err := h.store.Ask(ctx, h.topic, text)
+	text, err := h.store.Ask(ctx, h.current.topic(), text)
 	if err != nil {
 		return reply, false
 	}

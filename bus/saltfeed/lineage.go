@@ -48,30 +48,29 @@ func (l *lineage) originOf(e wire.Event, minion string) origin {
 	if job, ok := sendingJob(e); ok {
 		return l.originInJob(job.JID, minion, job.Metadata)
 	}
-	if isJID(e.Tag) { // older masters announce each job this way too
+	if wire.IsJID(e.Tag) { // older masters announce each job this way too
 		return l.originWithoutMetadata(e.Tag, minion)
 	}
-	tag, ok := parseJobTag(e.Tag)
-	if !ok {
+	tag := wire.ParseJobTag(e.Tag)
+	switch {
+	case !wire.IsJID(tag.JID):
 		return origin{}
+	case tag.IsOnMaster():
+		if tag.Rest == "args" {
+			l.noteAnnouncement(tag.JID, e)
+		}
+		return origin{jobs: append([]string{tag.JID}, l.callNames(e)...)}
+	case tag.IsNewJob():
+		l.matchAnnouncement(tag.JID, e)
+		if !l.mayBeNatron(e.Text("user")) {
+			return origin{jobs: l.withParent(tag.JID)}
+		}
 	}
-	switch tag.kind {
-	case "job":
-		if tag.rest == "new" {
-			l.matchAnnouncement(tag.jid, e)
-		}
-		isOfOtherUser := tag.rest == "new" && !l.mayBeNatron(e.Text("user"))
-		if metadata := e.Field("metadata"); metadata != nil || verdict.IsReturnTag(e.Tag) || isOfOtherUser {
-			return l.originInJob(tag.jid, minion, metadata)
-		}
-		return l.originWithoutMetadata(tag.jid, minion)
-	case "run", "wheel":
-		if tag.rest == "args" {
-			l.noteAnnouncement(tag.jid, e)
-		}
-		return origin{jobs: append([]string{tag.jid}, l.callNames(e)...)}
+	metadata := e.Field("metadata")
+	if _, isReturn := tag.Returner(); isReturn || metadata != nil {
+		return l.originInJob(tag.JID, minion, metadata)
 	}
-	return origin{}
+	return l.originWithoutMetadata(tag.JID, minion)
 }
 
 // originInJob is for an event that repeats its job's metadata, if there is any.
@@ -109,19 +108,7 @@ func sendingJob(e wire.Event) (job minionJob, ok bool) {
 	if json.Unmarshal(data, &job) != nil {
 		return minionJob{}, false
 	}
-	return job, isJID(job.JID)
-}
-
-// A jobTag is a tag of the form salt/<kind>/<jid>/<rest>.
-type jobTag struct{ kind, jid, rest string }
-
-func parseJobTag(tag string) (parsed jobTag, ok bool) {
-	parts := strings.SplitN(tag, "/", 4)
-	if len(parts) < 4 || parts[0] != "salt" {
-		return jobTag{}, false
-	}
-	parsed = jobTag{kind: parts[1], jid: parts[2], rest: parts[3]}
-	return parsed, isJID(parsed.jid)
+	return job, wire.IsJID(job.JID)
 }
 
 func (l *lineage) noteAnnouncement(orchestration string, e wire.Event) {
@@ -171,13 +158,4 @@ func (l *lineage) callNames(e wire.Event) []string {
 // wheel's second pair of events as nobody's.
 func (l *lineage) mayBeNatron(user string) bool {
 	return user == wire.User || user == l.masterUser || user == "UNKNOWN"
-}
-
-// isJID allows for the process id that `unique_jid` appends to the 20 digits of a time.
-func isJID(s string) bool {
-	const shortest, longest = 20, 32
-	if len(s) < shortest || len(s) > longest {
-		return false
-	}
-	return strings.Trim(s, "0123456789_") == ""
 }

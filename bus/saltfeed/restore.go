@@ -3,7 +3,6 @@ package saltfeed
 import (
 	"context"
 	"encoding/json"
-	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/retry"
@@ -38,20 +37,20 @@ func (f *Feed) restored(e wire.Event, arrived time.Time) json.RawMessage {
 // cachedField names the field of e that the job cache has too, and returns what reads
 // it from there. That is nil if there is no such field.
 func (f *Feed) cachedField(e wire.Event) (field string, read func() []byte) {
-	tag, isJobTag := parseJobTag(e.Tag)
-	if !isJobTag || verdict.SentByMinion(e.Text("cmd")) {
+	tag := wire.ParseJobTag(e.Tag)
+	if !wire.IsJID(tag.JID) || verdict.SentByMinion(e.Text("cmd")) {
 		return "", nil
 	}
-	minion, isReturn := strings.CutPrefix(tag.rest, "ret/")
+	minion, isReturn := tag.Returner()
 	switch {
-	case tag.kind == "job" && tag.rest == "new":
-		return "minions", func() []byte { return f.master.JobMinions(tag.jid) }
+	case tag.IsNewJob():
+		return "minions", func() []byte { return f.master.JobMinions(tag.JID) }
 	case !f.master.KeepsReturns():
 		return "", nil
-	case tag.kind == "job" && isReturn:
-		return "return", func() []byte { return value.Member(f.master.MinionReturn(tag.jid, minion), "return") }
-	case tag.kind == "run" && tag.rest == "ret":
-		return "return", func() []byte { return value.Member(f.master.RunnerReturn(tag.jid), "return") }
+	case isReturn:
+		return "return", func() []byte { return value.Member(f.master.MinionReturn(tag.JID, minion), "return") }
+	case tag.Kind == wire.RunnerJob && tag.Rest == "ret":
+		return "return", func() []byte { return value.Member(f.master.RunnerReturn(tag.JID), "return") }
 	}
 	return "", nil
 }

@@ -3,12 +3,12 @@ package fleet
 import (
 	"bytes"
 	"encoding/json"
-	"strings"
 
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/fleet/index"
 	"github.com/natron/natron/internal/fleet/roster"
 	"github.com/natron/natron/internal/lang/ruleset"
+	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/internal/store/history"
 	"github.com/natron/natron/internal/value"
@@ -27,13 +27,12 @@ type announcement struct {
 
 // announcementIn reads the data of an event only if its tag is that of an announcement.
 func announcementIn(stored event.Stored) (a announcement, isAnnouncement bool, err error) {
-	rest, isJobTag := strings.CutPrefix(stored.Envelope.Tag, "salt/job/")
-	jid, rest, _ := strings.Cut(rest, "/")
-	if !isJobTag || rest != "new" || len(jid) > maxJID {
+	tag := wire.ParseJobTag(stored.Envelope.Tag)
+	if !tag.IsNewJob() || len(tag.JID) > maxJID {
 		return announcement{}, false, nil
 	}
 	data, err := roster.DataFromMaster(stored)
-	return announcement{jid: jid, data: data}, data != nil, err
+	return announcement{jid: tag.JID, data: data}, data != nil, err
 }
 
 // minions yields those that the job was sent to.

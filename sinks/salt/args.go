@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/natron/natron/internal/salt/idset"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/waves"
 	"github.com/natron/natron/sinks"
@@ -78,7 +79,7 @@ func decodeJobArgs(args sinks.Args) (jobArgs, error) {
 		silentAfter: cmp.Or(args.Duration("silent_after"), defaultSilentAfter),
 
 		followedJID:     args.String("jid"),
-		followedMinions: union(listTarget(args["minions"]).Named()),
+		followedMinions: idset.Union(listTarget(args["minions"]).Named()),
 	}, nil
 }
 

@@ -3,6 +3,7 @@ package salt
 import (
 	"context"
 
+	"github.com/natron/natron/internal/salt/idset"
 	"github.com/natron/natron/internal/salt/verdict"
 )
 
@@ -10,7 +11,7 @@ import (
 
 func (r *rollout) noteAway(names []string) {
 	if len(names) > 0 {
-		r.Away = union(r.Away, names)
+		r.Away = idset.Union(r.Away, names)
 	}
 }
 
@@ -25,11 +26,7 @@ func (r *rollout) resolve(ctx context.Context) ([]string, error) {
 func (r *rollout) explainAway() {
 	for minion, saved := range r.Verdicts {
 		if r.mayBeDueToAbsence(saved) {
-			why := saved.Why
-			if why == "" {
-				why = verdict.Verdict{Status: saved.Status}.Why()
-			}
-			saved.Why = why + "; " + verdict.WhoWasAway(r.Away)
+			saved.Why = saved.reason() + "; " + verdict.WhoWasAway(r.Away)
 			r.Verdicts[minion] = saved
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/natron/natron/internal/salt/idset"
 	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/sinks"
@@ -89,10 +90,10 @@ func (c *census) note(e sinks.Event) error {
 // A syndic that is missing gets its verdict.
 func (r *rollout) withCensus(matched []string) []string {
 	c := r.Census
-	for _, id := range without(matched, c.Minions) {
+	for _, id := range idset.Without(matched, c.Minions) {
 		if c.Syndics.isSyndic(id) && c.Syndics.isMissing(id) {
 			r.record(id, verdict.Verdict{Status: verdict.Silent}, whySyndicIsMissing)
 		}
 	}
-	return union(without(matched, c.Syndics.IDs), c.Minions)
+	return idset.Union(idset.Without(matched, c.Syndics.IDs), c.Minions)
 }

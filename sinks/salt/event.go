@@ -3,7 +3,6 @@ package salt
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/glob"
@@ -15,13 +14,6 @@ import (
 // awaitJobReturns is met once count minions have returned from a job.
 func awaitJobReturns(jid string, count int) sinks.Await {
 	return sinks.Await{Tag: "salt/job/" + glob.Quote(jid) + "/ret/*", Count: count}
-}
-
-// splitJobReturnTag takes salt/job/<jid>/ret/<minion> apart.
-func splitJobReturnTag(tag string) (jid, minion string) {
-	rest := strings.TrimPrefix(tag, "salt/job/")
-	jid, minion, _ = strings.Cut(rest, "/ret/")
-	return jid, minion
 }
 
 func runnerReturnTag(jid string) string { return "salt/run/" + jid + "/ret" }
@@ -55,16 +47,17 @@ func reportOf(e sinks.Event) (verdict.Report, error) {
 // genuineReturnIn returns the jid and the verdict of a minion's return. For any other
 // event, the jid is empty.
 func genuineReturnIn(e sinks.Event) (jid string, report verdict.Report, err error) {
-	if !strings.HasPrefix(e.Tag, "salt/job/") {
+	tag := wire.ParseJobTag(e.Tag)
+	minion, isReturn := tag.Returner()
+	if !isReturn {
 		return "", verdict.Report{}, nil
 	}
-	jid, minion := splitJobReturnTag(e.Tag)
 	report, err = reportOf(e)
 	isGenuine := hasTrustedSource(e) && !report.SentByMinion && report.Minion == minion
 	if err != nil || !isGenuine {
 		return "", verdict.Report{}, err
 	}
-	return jid, report, nil
+	return tag.JID, report, nil
 }
 
 // isGap reports whether e says that some of Salt's events were missed.

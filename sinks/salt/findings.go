@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/natron/natron/internal/retry"
+	"github.com/natron/natron/internal/salt/idset"
 	"github.com/natron/natron/internal/salt/verdict"
 )
 
@@ -40,7 +41,7 @@ func (r *rollout) findingOf(j *job, minion string) finding {
 		return foundDelayed
 	case running:
 		return foundRunning
-	case answered && has(j.Idle, minion):
+	case answered && idset.Has(j.Idle, minion):
 		return foundIdleTwice
 	case j.Probe.Errors[minion] != "":
 		return foundUnable
@@ -78,14 +79,14 @@ func (r *rollout) judgeProbe(ctx context.Context, j *job) error {
 		found[finding] = append(found[finding], minion)
 	}
 	if r.mayHaveMissedMinions(j) {
-		j.Reached = union(j.Reached, found[foundRunning])
+		j.Reached = idset.Union(j.Reached, found[foundRunning])
 	}
 
 	r.judgeSilent(j, found[foundSilent])
 	missed := r.judgeIdle(j, found[foundIdleTwice], cacheErr)
-	atWork := r.judgeAtWork(j, union(found[foundRunning], found[foundUnable]))
-	inDoubt := union(found[foundIdleOnce], found[foundDelayed])
-	j.Minions = union(atWork, inDoubt, missed)
+	atWork := r.judgeAtWork(j, idset.Union(found[foundRunning], found[foundUnable]))
+	inDoubt := idset.Union(found[foundIdleOnce], found[foundDelayed])
+	j.Minions = idset.Union(atWork, inDoubt, missed)
 	j.Idle = found[foundIdleOnce]
 
 	if len(inDoubt) > 0 {

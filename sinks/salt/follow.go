@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/natron/natron/internal/salt/idset"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/sinks"
 )
@@ -30,9 +30,9 @@ func (m *Master) doFollow(ctx context.Context, call sinks.Call) (sinks.Outcome, 
 // startFollowing tells a job on minions from a call on the master.
 func (r *rollout) startFollowing(ctx context.Context) (sinks.Outcome, error) {
 	r.JID = r.args.followedJID
-	tag := r.call.Trigger.Tag
+	tag := wire.ParseJobTag(r.call.Trigger.Tag)
 	switch {
-	case strings.HasPrefix(tag, "salt/run/"+r.JID+"/"), strings.HasPrefix(tag, "salt/wheel/"+r.JID+"/"):
+	case tag.JID == r.JID && tag.IsOnMaster():
 		return r.followOnMaster()
 	case r.isTriggeredByStart():
 		return r.followMinions(r.args.followedMinions, r.watchSyndicsOfTrigger())
@@ -43,7 +43,10 @@ func (r *rollout) startFollowing(ctx context.Context) (sinks.Outcome, error) {
 	}
 }
 
-func (r *rollout) isTriggeredByStart() bool { return r.call.Trigger.Tag == "salt/job/"+r.JID+"/new" }
+func (r *rollout) isTriggeredByStart() bool {
+	tag := wire.ParseJobTag(r.call.Trigger.Tag)
+	return tag.JID == r.JID && tag.IsNewJob()
+}
 
 // watchSyndicsOfTrigger returns nil unless the step follows the whole of a job that syndics may add to.
 func (r *rollout) watchSyndicsOfTrigger() *syndicWatch {
@@ -51,7 +54,7 @@ func (r *rollout) watchSyndicsOfTrigger() *syndicWatch {
 		return nil
 	}
 	started := wire.Fields(r.call.Trigger.Data)
-	matched := union(listTarget(started["minions"]).Named())
+	matched := idset.Union(listTarget(started["minions"]).Named())
 	if !slices.Equal(matched, r.args.followedMinions) {
 		return nil
 	}
@@ -67,7 +70,7 @@ func (r *rollout) followByJID(ctx context.Context) (sinks.Outcome, error) {
 		return r.failWithoutVerdicts(err)
 	}
 	r.noteAway(cached.Away)
-	minions := union(cached.Minions, r.minionsOfTrigger())
+	minions := idset.Union(cached.Minions, r.minionsOfTrigger())
 	if len(minions) == 0 && !cached.Published {
 		return r.followOnMaster()
 	}
@@ -90,8 +93,9 @@ func (r *rollout) followByJID(ctx context.Context) (sinks.Outcome, error) {
 // minionsOfTrigger returns the minion whose return from the job is the run's event, if
 // it is one. The master has never published the job of a schedule or of salt-call.
 func (r *rollout) minionsOfTrigger() []string {
-	minion, isReturn := strings.CutPrefix(r.call.Trigger.Tag, "salt/job/"+r.JID+"/ret/")
-	if !isReturn {
+	tag := wire.ParseJobTag(r.call.Trigger.Tag)
+	minion, isReturn := tag.Returner()
+	if !isReturn || tag.JID != r.JID {
 		return nil
 	}
 	return []string{minion}

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/salt/wire"
 )
@@ -54,9 +53,8 @@ func (r *rollout) skipHeld(minions []string) []string {
 // namedMinions returns those of a target that needs no master to tell.
 func (r *rollout) namedMinions() (minions []string, isNamed bool) {
 	target := r.args.target
-	pattern, _ := target.Expr.(string)
-	if target.Type == "glob" && glob.Quote(pattern) == pattern {
-		return []string{pattern}, true
+	if id, isLiteral := target.Literal(); isLiteral {
+		return []string{id}, true
 	}
 	return target.Named(), target.Type == "list"
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/retry"
+	"github.com/natron/natron/internal/salt/idset"
 	"github.com/natron/natron/internal/salt/masters"
 	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/salt/wire"
@@ -76,7 +77,7 @@ func (j *job) markStale() {
 	j.HadGap = true
 }
 
-func (j *job) awaits(minion string) bool { return has(j.Minions, minion) }
+func (j *job) awaits(minion string) bool { return idset.Has(j.Minions, minion) }
 
 func (j *job) stopAwaiting(minion string) {
 	if i, found := slices.BinarySearch(j.Minions, minion); found {
@@ -231,14 +232,14 @@ func (r *rollout) markSent(j *job, matched []string, sentAt time.Time) {
 	case r.master.config.HasSyndics():
 		matched = r.skipHeld(r.expectBehindSyndics(j, matched))
 	case !j.hasWholeTarget():
-		for _, minion := range r.skipHeld(without(j.Minions, matched)) {
+		for _, minion := range r.skipHeld(idset.Without(j.Minions, matched)) {
 			r.record(minion, verdict.Verdict{Status: verdict.Skipped}, "no longer matches the target")
 		}
 	case len(matched) > 0 || len(r.call.Held) > 0:
 		r.recordUnknownMinions(matched)
 	}
 	hasReturned := func(minion string) bool { return r.Verdicts[minion].JID == j.JID }
-	j.Minions = slices.DeleteFunc(sorted(matched), hasReturned)
+	j.Minions = slices.DeleteFunc(idset.Sorted(matched), hasReturned)
 	j.Sent = true
 	j.SentAt = sentAt
 	j.SendError = ""
@@ -251,7 +252,7 @@ func (r *rollout) recordUnknownMinions(matched []string) {
 	if r.call.Reaction {
 		return
 	}
-	for _, minion := range r.skipHeld(without(r.args.target.Named(), matched)) {
+	for _, minion := range r.skipHeld(idset.Without(r.args.target.Named(), matched)) {
 		r.record(minion, verdict.Verdict{Status: verdict.Silent}, "the master has no accepted key for it")
 	}
 }
@@ -267,33 +268,9 @@ func (r *rollout) planRetriesOfBusy() {
 		}
 		tries := j.Tries + 1
 		r.planJob(&job{
-			Minions: sorted(j.busy),
+			Minions: idset.Sorted(j.busy),
 			Tries:   tries,
 			Due:     r.now.Add(busyBackoff.After(tries)),
 		})
 	}
-}
-
-// sorted returns a sorted copy of minions.
-func sorted(minions []string) []string { return slices.Sorted(slices.Values(minions)) }
-
-// union returns the minions that are in any of lists, sorted, once each.
-func union(lists ...[]string) []string { return slices.Compact(sorted(slices.Concat(lists...))) }
-
-// has reports whether a sorted list holds minion.
-func has(minions []string, minion string) bool {
-	_, found := slices.BinarySearch(minions, minion)
-	return found
-}
-
-// without returns the minions that are not in others.
-func without(minions, others []string) []string {
-	others = sorted(others)
-	var rest []string
-	for _, minion := range minions {
-		if !has(others, minion) {
-			rest = append(rest, minion)
-		}
-	}
-	return rest
 }

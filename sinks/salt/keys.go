@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/salt/idset"
 	"github.com/natron/natron/internal/salt/masters"
 	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/salt/wire"
@@ -35,7 +36,7 @@ func keysIn(byStatus any) keysByStatus {
 		for _, id := range listed {
 			ids = append(ids, fmt.Sprint(id))
 		}
-		keys[status.Key] = sorted(ids)
+		keys[status.Key] = idset.Sorted(ids)
 	}
 	return keys
 }
@@ -44,7 +45,7 @@ func keysIn(byStatus any) keysByStatus {
 func (k keysByStatus) less(others keysByStatus) keysByStatus {
 	rest := keysByStatus{}
 	for status, ids := range k {
-		if left := without(ids, others[status]); len(left) > 0 {
+		if left := idset.Without(ids, others[status]); len(left) > 0 {
 			rest[status] = left
 		}
 	}

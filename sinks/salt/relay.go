@@ -23,7 +23,8 @@ func (m *Master) doRelay(ctx context.Context, call sinks.Call) (sinks.Outcome, e
 	if err != nil {
 		return sinks.Outcome{}, err
 	}
-	id := m.config.EventID(body)
+	asHeard, _ := wire.DecodeEvent(body) // one that cannot be read is never stored, so its id does not matter
+	id := m.config.EventID(asHeard, body)
 	if isFirstCall(call) {
 		return checkpoint(call, state, id)
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/duration"
+	"github.com/natron/natron/internal/salt/idset"
 	"github.com/natron/natron/internal/salt/masters"
 	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/sinks"
@@ -93,7 +94,7 @@ func (r *rollout) mayHaveMissedMinions(j *job) bool {
 //  3. It would run the job again.
 func (r *rollout) neverGot(j *job, minion string) bool {
 	upSince, isKnown := j.Probe.UpSince[minion]
-	return r.mayHaveMissedMinions(j) && !has(j.Reached, minion) && isKnown && upSince.Before(j.SentAt)
+	return r.mayHaveMissedMinions(j) && !idset.Has(j.Reached, minion) && isKnown && upSince.Before(j.SentAt)
 }
 
 // upSince returns the latest time at which a minion's process can have begun.
@@ -108,7 +109,7 @@ func (r *rollout) sendAgain(ctx context.Context, j *job, minions []string) error
 	if len(minions) == 0 {
 		return nil
 	}
-	j.Reached = union(j.Reached, minions) // also if the master's answer is lost
+	j.Reached = idset.Union(j.Reached, minions) // also if the master's answer is lost
 	_, err := r.send(ctx, j, r.args.target.Within(minions))
 	return err
 }

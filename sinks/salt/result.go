@@ -132,10 +132,7 @@ func (r *rollout) explainFailure() string {
 // firstReason returns the reason of the first of minions, with its name unless all share it.
 func (r *rollout) firstReason(minions []string) string {
 	first := r.Verdicts[minions[0]]
-	why := first.Why
-	if why == "" {
-		why = verdict.Verdict{Status: first.Status}.Why()
-	}
+	why := first.reason()
 	differs := func(minion string) bool { return r.Verdicts[minion].Why != first.Why }
 	if slices.ContainsFunc(minions, differs) {
 		return minions[0] + ": " + why

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/natron/natron/internal/salt/idset"
 	"github.com/natron/natron/sinks"
 )
 
@@ -74,7 +75,7 @@ func (r *rollout) listMinions(ctx context.Context) ([]string, error) {
 		return minions, nil
 	}
 	if r.master.config.HasSyndics() && r.args.target.Type == "list" {
-		return union(r.args.target.Named()), nil // any of them may be behind a syndic
+		return idset.Union(r.args.target.Named()), nil // any of them may be behind a syndic
 	}
 	minions, err := r.resolve(ctx)
 	if err != nil || r.Census == nil {

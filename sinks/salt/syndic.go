@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natron/natron/internal/salt/idset"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/sinks"
 )
@@ -36,17 +37,17 @@ func (r *rollout) newSyndicWatch(tgtType string) *syndicWatch {
 func (w *syndicWatch) isOpen() bool { return w != nil && !w.Until.IsZero() }
 
 // isSyndic reports whether, for all that is known, id is that of a syndic and of no minion.
-func (w *syndicWatch) isSyndic(id string) bool { return w != nil && has(w.IDs, id) }
+func (w *syndicWatch) isSyndic(id string) bool { return w != nil && idset.Has(w.IDs, id) }
 
 // isMissing reports whether a syndic whose id the target matches should have made an
 // announcement. Other targets than globs match each id that the master has no grains for.
-func (w *syndicWatch) isMissing(syndic string) bool { return w.ByGlob && !has(w.Heard, syndic) }
+func (w *syndicWatch) isMissing(syndic string) bool { return w.ByGlob && !idset.Has(w.Heard, syndic) }
 
 const whySyndicIsMissing = "is a syndic, and has announced no minions for the job"
 
 func (w *syndicWatch) note(a wire.Announcement) {
-	w.Heard = union(w.Heard, []string{a.Syndic})
-	w.IDs = without(union(w.IDs, []string{a.Syndic}), a.Minions)
+	w.Heard = idset.Union(w.Heard, []string{a.Syndic})
+	w.IDs = idset.Without(idset.Union(w.IDs, []string{a.Syndic}), a.Minions)
 }
 
 // awaitAnnouncements is met once count have been made for a job.
@@ -70,9 +71,9 @@ func (r *rollout) expectBehindSyndics(j *job, matched []string) []string {
 	case !j.hasWholeTarget():
 		return j.Minions
 	case r.args.target.Type == "list":
-		return union(r.args.target.Named())
+		return idset.Union(r.args.target.Named())
 	case !r.args.wait:
-		return without(matched, r.master.config.Syndics())
+		return idset.Without(matched, r.master.config.Syndics())
 	}
 	j.Syndics = r.newSyndicWatch(r.args.target.Type)
 	return matched
@@ -87,7 +88,7 @@ func (r *rollout) acceptAnnouncement(j *job, a wire.Announcement) {
 	}
 	added := slices.DeleteFunc(slices.Clone(a.Minions), isNoNews)
 	if len(added) > 0 {
-		j.Minions = union(j.Minions, added)
+		j.Minions = idset.Union(j.Minions, added)
 		j.scheduleProbe(r.now.Add(r.args.silentAfter)) // one that is out has not asked them
 	}
 }

@@ -1,6 +1,7 @@
 package salt
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"slices"
@@ -35,6 +36,9 @@ type savedVerdict struct {
 	// saved. They are in the verdict of event Seq.
 	LinkedLists []string `json:"linked_lists,omitempty"`
 }
+
+// reason falls back on what the status says by itself.
+func (s savedVerdict) reason() string { return cmp.Or(s.Why, verdict.Verdict{Status: s.Status}.Why()) }
 
 // links returns the links that complete a minion's verdict in the step's result.
 func (s savedVerdict) links(minion string) []sinks.Link {

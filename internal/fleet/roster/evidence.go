@@ -6,6 +6,7 @@ import (
 	"github.com/natron/natron/internal/duration"
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/salt/verdict"
+	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/value"
 )
 
@@ -17,10 +18,8 @@ func isTrusted(e event.Event) bool {
 
 // isReturnTag reports whether e has the tag that the master gives a return of e's own minion.
 func isReturnTag(e event.Event) bool {
-	rest, isJobTag := strings.CutPrefix(e.Tag, "salt/job/")
-	_, rest, _ = strings.Cut(rest, "/")
-	minion, isReturn := strings.CutPrefix(rest, "ret/")
-	return isJobTag && isReturn && minion == e.Minion
+	minion, isReturn := wire.ParseJobTag(e.Tag).Returner()
+	return isReturn && minion == e.Minion
 }
 
 // ReturnIn returns the judgement of an event that is a return of its minion, and

@@ -23,8 +23,8 @@ const (
 	// MaxUnaccepted bounds the keys that are pending or rejected. Anyone who can
 	// reach the master can offer one.
 	MaxUnaccepted = 2_000
-	// MaxID is the bytes of the longest id. The master names a file after each.
-	MaxID = 255
+	// MaxID is the bytes of the longest id.
+	MaxID = wire.MaxMinionID
 	// Remembered is how long the roster keeps a minion that has no key and is not heard.
 	Remembered = 30 * 24 * time.Hour
 )

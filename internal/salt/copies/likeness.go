@@ -56,8 +56,6 @@ func (s Sighting) identity() Identity {
 	return Identity{ID: s.Frame, Master: s.Master, Heard: s.Heard}
 }
 
-const maxMinionID = 255
-
 // perMaster are the keys whose values differ between copies.
 var perMaster = []string{"_stamp", "ts", "nonce", "tok", wire.PeerKey, "traceparent", "tracestate", "baggage"}
 
@@ -65,7 +63,7 @@ var perMaster = []string{"_stamp", "ts", "nonce", "tok", wire.PeerKey, "tracepar
 // false for an event that belongs to one master, such as salt/auth or a job's return.
 func Sight(e wire.Event, frame string) (s Sighting, mayHaveCopies bool) {
 	s = Sighting{Frame: frame, Minion: e.Text("id"), Started: startTimeOf(e)}
-	if len(s.Minion) > maxMinionID { // no key has it, and it would be remembered
+	if len(s.Minion) > wire.MaxMinionID { // no key has it, and it would be remembered
 		s.Minion = event.DeriveID(s.Minion)
 	}
 	switch {
@@ -119,6 +117,5 @@ func isOfSchedule(e wire.Event) bool {
 }
 
 func announcesJob(e wire.Event) bool {
-	isBareJID := strings.Trim(e.Tag, "0123456789_") == ""
-	return e.Field("minions") != nil && (isBareJID || e.Tag == "salt/job/"+e.Text("jid")+"/new")
+	return e.Field("minions") != nil && (wire.IsJID(e.Tag) || wire.ParseJobTag(e.Tag).IsNewJob())
 }

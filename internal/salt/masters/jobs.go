@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/natron/natron/internal/salt/idset"
 	"github.com/natron/natron/internal/salt/verdict"
 	"github.com/natron/natron/internal/salt/wire"
 )
@@ -87,7 +88,7 @@ func (g *Group) matched(o outcomes, target wire.Target) (verdict.Listing, error)
 	for _, r := range o.replies {
 		lists = append(lists, r.Minions)
 	}
-	return verdict.Listing{Minions: union(lists...), Away: sorted(o.away)}, nil
+	return verdict.Listing{Minions: idset.Union(lists...), Away: idset.Sorted(o.away)}, nil
 }
 
 // Publish sends a job out under its one jid, and never later on a master that is away now.
@@ -147,7 +148,7 @@ func (g *Group) FindJob(ctx context.Context, jid string) (FoundJob, error) {
 		}
 		found.Published = true
 		if r.Minions != nil {
-			found.Minions = append([]string{}, union(found.Minions, r.Minions)...)
+			found.Minions = append([]string{}, idset.Union(found.Minions, r.Minions)...)
 		}
 	}
 	found.Away = o.away

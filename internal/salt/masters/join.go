@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/retry"
+	"github.com/natron/natron/internal/salt/idset"
 	"github.com/natron/natron/internal/salt/wire"
 )
 
@@ -196,7 +197,7 @@ func (d *delegate) hear(news []byte) []byte {
 	if json.Unmarshal(news, &b) != nil || b.ID == d.group.id {
 		return nil
 	}
-	if !slices.Equal(sorted(b.Masters), sorted(d.group.names)) {
+	if !slices.Equal(idset.Sorted(b.Masters), idset.Sorted(d.group.names)) {
 		d.warnOnce("another instance has a different salt.masters; the owner's applies", b.Instance)
 	}
 	d.logChanges(d.group.note(b))
@@ -218,5 +219,3 @@ func (d *delegate) logChanges(changed []State) {
 		}
 	}
 }
-
-func sorted(names []string) []string { return slices.Sorted(slices.Values(names)) }

@@ -2,12 +2,12 @@ package masters
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/retry"
+	"github.com/natron/natron/internal/salt/idset"
 	"github.com/natron/natron/internal/salt/wire"
 )
 
@@ -82,20 +82,12 @@ func (g *Group) Keys() (wire.Keys, error) {
 		if digest == "" {
 			return wire.Keys{}, err
 		}
-		all.Accepted = union(all.Accepted, without(keys.Accepted, keys.Rejected))
-		all.Pending = union(all.Pending, keys.Pending)
-		all.Rejected = union(all.Rejected, keys.Rejected)
+		all.Accepted = idset.Union(all.Accepted, idset.Without(keys.Accepted, keys.Rejected))
+		all.Pending = idset.Union(all.Pending, keys.Pending)
+		all.Rejected = idset.Union(all.Rejected, keys.Rejected)
 	}
-	all.Rejected = without(all.Rejected, all.Accepted)
+	all.Rejected = idset.Without(all.Rejected, all.Accepted)
 	return all, nil
-}
-
-// without needs others to be sorted.
-func without(ids, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
-		_, isOther := slices.BinarySearch(others, id)
-		return isOther
-	})
 }
 
 // rememberedOf returns the minions that the away masters would match, as far as ids tell.
@@ -107,5 +99,3 @@ func (g *Group) rememberedOf(away []string, target wire.Target) []string {
 	}
 	return minions
 }
-
-func union(lists ...[]string) []string { return slices.Compact(sorted(slices.Concat(lists...))) }

@@ -16,11 +16,10 @@ func (c *Config) IsInCluster() bool { return c.option("cluster_id", "") != "" }
 
 // EventID is the id under which a stamped event is stored. Every listener agrees on it,
 // also beside another peer of a master cluster, and whoever fires an event knows it beforehand.
-func (c *Config) EventID(body []byte) string {
+// e is what body decodes to.
+func (c *Config) EventID(e Event, body []byte) string {
 	if c.IsInCluster() {
-		if e, err := DecodeEvent(body); err == nil {
-			return event.DeriveID(e.Tag, e.Digest(PeerKey))
-		}
+		return event.DeriveID(e.Tag, e.Digest(PeerKey))
 	}
 	return event.DeriveID(string(body))
 }

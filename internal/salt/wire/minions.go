@@ -14,6 +14,9 @@ import (
 	"github.com/natron/natron/internal/value"
 )
 
+// MaxMinionID is the bytes of the longest id. The master names a file after each.
+const MaxMinionID = 255
+
 // Keys are the ids of the minions whose keys a master has.
 type Keys struct{ Accepted, Pending, Rejected []string }
 
@@ -78,7 +81,7 @@ func (c *Config) FindGrains(minion string) (GrainsFile, error) {
 	if driver := c.option("cache", "localfs"); driver != "localfs" {
 		return GrainsFile{}, fmt.Errorf("the master keeps its grains in %s, which Natron cannot read", driver)
 	}
-	const longestName = 255 - len(".p")
+	const longestName = MaxMinionID - len(".p")
 	if !filepath.IsLocal(minion) || strings.ContainsAny(minion, "/\x00") || len(minion) > longestName {
 		return GrainsFile{}, nil
 	}

@@ -45,12 +45,19 @@ func (t Target) Named() []string {
 	return t.Words()
 }
 
+// Literal returns the id that a glob with no wildcard names.
+func (t Target) Literal() (id string, isLiteral bool) {
+	pattern, _ := t.Expr.(string)
+	if t.Type != "glob" || glob.Quote(pattern) != pattern {
+		return "", false
+	}
+	return pattern, true
+}
+
 // OnlyMinion returns the one id that t stands for, if a list with that id would mean
 // the same. Parts of Salt split an id at a comma, so one that has any does not count.
 func (t Target) OnlyMinion() (id string, ok bool) {
-	if pattern, isText := t.Expr.(string); isText && t.Type == "glob" && glob.Quote(pattern) == pattern {
-		id = pattern
-	}
+	id, _ = t.Literal()
 	if named := t.Named(); len(named) == 1 {
 		id = named[0]
 	}
