@@ -34,6 +34,7 @@ func TestFleet(t *testing.T) {
 	t.Run("hostile text", f.hostileText)
 	t.Run("loop", f.loop)
 	t.Run("nightly", f.nightly)
+	t.Run("posing", f.posing)
 	t.Run("watchdog", f.watchdog) // late, as it stops a minion
 	t.Run("gone", f.gone)
 }

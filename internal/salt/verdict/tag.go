@@ -9,6 +9,7 @@ func IsReturnTag(tag string) bool {
 }
 
 // SentByMinion reports whether cmd, that field of an event's data, is the mark
-// that the master puts on each event that a minion sends. Such an event may have
-// any tag, and so is no return, whatever it looks like.
+// of an event that a minion has sent. Such an event may have any tag, and so is no
+// return, whatever it looks like. The entries of a minion's batch have no mark, and
+// nothing tells them from the master's own events: see docs/security.md.
 func SentByMinion(cmd any) bool { return cmd == "_minion_event" }
