@@ -132,11 +132,15 @@ func checkLimits(tag string, data []byte) error {
 
 func withData(source Source, tag string, data []byte) Event {
 	e := Event{ID: NewID(), Tag: tag, Data: data, Source: source}
-	if source == SourceSalt || source == SourceAPI {
+	if SpeaksForMinions(source) {
 		e.Minion = value.Field(data, "id")
 	}
 	return e
 }
+
+// SpeaksForMinions reports whether a source is the master or an admin. Webhooks
+// and NATS clients speak for no minion.
+func SpeaksForMinions(source Source) bool { return source == SourceSalt || source == SourceAPI }
 
 const idSize = 12 // bytes, before they are written as hex
 

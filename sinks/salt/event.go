@@ -19,17 +19,14 @@ func awaitJobReturns(jid string, count int) sinks.Await {
 func runnerReturnTag(jid string) string { return "salt/run/" + jid + "/ret" }
 
 // decodeReturn decodes an event that the master fired for a return. A minion can send
-// an event with any tag, but not without the master marking it as the minion's.
+// an event with any tag, which the master marks as the minion's unless it is in a batch.
 func decodeReturn(e sinks.Event) (data map[string]any, genuine bool) {
 	data = wire.Fields(e.Data)
 	fromMinion := verdict.SentByMinion(data["cmd"])
 	return data, hasTrustedSource(e) && !fromMinion
 }
 
-func hasTrustedSource(e sinks.Event) bool {
-	source := event.Source(e.Source)
-	return source == event.SourceSalt || source == event.SourceAPI
-}
+func hasTrustedSource(e sinks.Event) bool { return event.SpeaksForMinions(event.Source(e.Source)) }
 
 // reportOf returns the verdict that a return came with, or else judges its data.
 func reportOf(e sinks.Event) (verdict.Report, error) {

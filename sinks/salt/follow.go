@@ -2,7 +2,7 @@ package salt
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"slices"
 
 	"github.com/natron/natron/internal/salt/idset"
@@ -109,7 +109,7 @@ func (r *rollout) minionsOfTrigger() []string {
 //  3. Looking back to that event does not find the first return.
 func (r *rollout) followMinions(minions []string, syndics *syndicWatch) (sinks.Outcome, error) {
 	if len(minions) == 0 && syndics == nil {
-		return r.failWithoutVerdicts(fmt.Errorf("job %s has no minions to follow", r.JID))
+		return r.failWithoutVerdicts(errors.New(r.whyNothingToFollow()))
 	}
 	j := &job{
 		JID:     r.JID,
@@ -128,6 +128,8 @@ func (r *rollout) followMinions(minions []string, syndics *syndicWatch) (sinks.O
 	}
 	return fromTrigger(r.park())
 }
+
+func (r *rollout) whyNothingToFollow() string { return "job " + r.JID + " has no minions to follow" }
 
 // fromTrigger has a step that parks look back as far as the run's own event.
 func fromTrigger(outcome sinks.Outcome, err error) (sinks.Outcome, error) {

@@ -68,7 +68,8 @@ func (j *job) isFinished() bool { return j.Sent && len(j.Minions) == 0 && !j.Syn
 
 // mayHaveBeenSent is for a job that is saved as unsent.
 func (j *job) mayHaveBeenSent(call sinks.Call) bool {
-	return call.Repeat || j.SendError != "" || j.Share != nil && j.Share.InDoubt
+	isShareInDoubt := j.Share != nil && j.Share.InDoubt
+	return call.Repeat || j.SendError != "" || isShareInDoubt
 }
 
 // markStale notes that the bus may not have brought some of the job's events.

@@ -143,8 +143,9 @@ func (m *Master) choose(ctx context.Context, call sinks.Call) string {
 // isAboutItsMaster reports whether no other master could stand in for the one that fired
 // an event. A key that is pending on one, say, cannot be accepted on another.
 func isAboutItsMaster(tag string) bool {
+	isOfKey := tag == "salt/auth" || tag == "salt/key"
 	hasPrefix := func(prefix string) bool { return strings.HasPrefix(tag, prefix) }
-	return tag == "salt/auth" || tag == "salt/key" || slices.ContainsFunc([]string{"salt/presence/", "salt/run/", "salt/wheel/"}, hasPrefix)
+	return isOfKey || slices.ContainsFunc([]string{"salt/presence/", "salt/run/", "salt/wheel/"}, hasPrefix)
 }
 
 // doOnEach gives each master a whole timeout, and waits for none that is away.

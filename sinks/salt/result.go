@@ -100,7 +100,7 @@ func (r *rollout) explainNoMinions() string {
 	}
 	why := "no minion matches " + r.args.describeTarget()
 	if r.following {
-		why = "job " + r.JID + " has no minions to follow"
+		why = r.whyNothingToFollow()
 	}
 	if r.master.config.HasSyndics() {
 		why += ", and no syndic has announced one within syndic_wait"

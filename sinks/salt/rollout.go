@@ -154,6 +154,10 @@ func (r *rollout) takeBatch() (minions []string) {
 // planJob gives j its jid, to be put on record when the step parks.
 func (r *rollout) planJob(j *job) {
 	j.JID = wire.NewJID()
+	r.addJob(j)
+}
+
+func (r *rollout) addJob(j *job) {
 	if !r.hasStarted() {
 		r.JID = j.JID
 	}

@@ -50,9 +50,8 @@ func (r *rollout) planWhole(j *job) {
 	}
 	j.Share = &share{Minion: minion}
 	j.JID = r.master.merger.plan(digest, minion)
-	r.JID = j.JID
-	r.Jobs = append(r.Jobs, j)
-	r.planned = append(r.planned, j.name(), wire.ShareName(j.JID, ""))
+	r.addJob(j)
+	r.planned = append(r.planned, wire.ShareName(j.JID, ""))
 }
 
 // likeness returns the step's one minion, and what its job must have in common with others.

@@ -10,12 +10,6 @@ import (
 	"github.com/natron/natron/internal/value"
 )
 
-// isTrusted reports whether e comes from the master, or from an admin, as steps
-// require of a return. Webhooks and NATS clients speak for no minion.
-func isTrusted(e event.Event) bool {
-	return e.Source == event.SourceSalt || e.Source == event.SourceAPI
-}
-
 // isReturnTag reports whether e has the tag that the master gives a return of e's own minion.
 func isReturnTag(e event.Event) bool {
 	minion, isReturn := wire.ParseJobTag(e.Tag).Returner()
@@ -26,7 +20,7 @@ func isReturnTag(e event.Event) bool {
 // no look-alike. It reads no data, unless the event was stored unjudged.
 func ReturnIn(stored event.Stored) (judged event.Judged, isReturn bool, err error) {
 	e := stored.Envelope
-	if !isTrusted(e) || !isReturnTag(e) {
+	if !event.SpeaksForMinions(e.Source) || !isReturnTag(e) {
 		return event.Judged{}, false, nil
 	}
 	judged, err = stored.Judged()
@@ -35,7 +29,7 @@ func ReturnIn(stored event.Stored) (judged event.Judged, isReturn bool, err erro
 
 // DataFromMaster returns the data of an event, or nil if a minion or a stranger has sent it.
 func DataFromMaster(stored event.Stored) ([]byte, error) {
-	if !isTrusted(stored.Envelope) {
+	if !event.SpeaksForMinions(stored.Envelope.Source) {
 		return nil, nil
 	}
 	e, err := stored.Open()

@@ -2,7 +2,8 @@
 // events of the bus, and does no I/O.
 //
 // A minion may send any tag and any data, so nothing goes by a name in a tag, and
-// most events change nothing. evidence.go has the few that count.
+// most events change nothing. evidence.go has the few that count. A minion's batch
+// can imitate those, which docs/security.md explains.
 package roster
 
 import (
@@ -83,7 +84,7 @@ func (r *Roster) Apply(stored event.Stored) error {
 		return r.applyNotice(stored)
 	case len(e.Minion) > MaxID:
 		return r.applyLongID(stored)
-	case !isTrusted(e) || !isID(e.Minion):
+	case !event.SpeaksForMinions(e.Source) || !isID(e.Minion):
 		return nil
 	case isReturnTag(e):
 		return r.applyReturn(stored)

@@ -123,7 +123,11 @@ func (l *Ledger) originalOf(s Sighting) *Identity {
 	newest := awaited[len(awaited)-1]
 	age := s.Heard.Sub(newest.Heard)
 	isBeforeLink := newest.Heard.Before(l.linked[s.link()].Add(-linkSlack))
-	if s.isStart() && age > StartWindow || !s.isStart() && (age > Window || isBeforeLink) {
+	isTooOld := age > Window || isBeforeLink
+	if s.isStart() {
+		isTooOld = age > StartWindow
+	}
+	if isTooOld {
 		return nil
 	}
 	return new(newest.identity())

@@ -143,13 +143,14 @@ type State struct {
 
 // States has one for each master, if there are several.
 func (g *Group) States() []State {
+	if !g.AreSeveral() {
+		return nil
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	var states []State
 	for _, name := range g.names {
-		if g.AreSeveral() {
-			states = append(states, g.stateOf(name))
-		}
+		states = append(states, g.stateOf(name))
 	}
 	return states
 }

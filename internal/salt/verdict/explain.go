@@ -190,7 +190,8 @@ func Names(names []string, room int) string {
 	var shown []string
 	for _, name := range names {
 		name = line(name, 100)
-		if room -= len(name) + len(", "); room < 0 && len(shown) > 0 {
+		room -= len(name) + len(", ")
+		if room < 0 && len(shown) > 0 {
 			return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), len(names)-len(shown))
 		}
 		shown = append(shown, name)

@@ -138,7 +138,7 @@ func scanReturn(fun any, text []byte) (ret any, states []state) {
 			states = append(states, s)
 		}
 	}
-	return fields, settle(states, fun)
+	return fields, statesAmong(states, fun)
 }
 
 func (v Verdict) judgement(explanation Explanation) Judgement {

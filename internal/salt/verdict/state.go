@@ -86,9 +86,9 @@ func (e stateEntry) explain(comment any) string {
 	return flaw + text
 }
 
-// settle puts entries in run order. Stray ones count only in a state run, which
+// statesAmong returns entries in run order. Stray ones count only in a state run, which
 // either the function or another entry shows: other data may have a false result.
-func settle(entries []state, fun any) []state {
+func statesAmong(entries []state, fun any) []state {
 	name, _ := fun.(string)
 	isStateRun := isHighstateFunction(name) || name == "state.sls" || name == "state.single"
 	if !isStateRun && !slices.ContainsFunc(entries, func(s state) bool { return !s.isStray }) {
@@ -128,7 +128,7 @@ func statesOfJob(fun, ret any) []state {
 		}
 		states = append(states, s)
 	}
-	return settle(states, fun)
+	return statesAmong(states, fun)
 }
 
 // scanState reads one entry of a return that is text.

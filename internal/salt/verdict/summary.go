@@ -103,7 +103,7 @@ func (s summarizer) job(fields map[string]any) (string, error) {
 
 func (s summarizer) verdict(fields map[string]any) (string, error) {
 	if !s.wants(statusOf(fields)) {
-		return "not " + strings.Join(s.statuses, " or "), nil
+		return s.notWanted(), nil
 	}
 	return s.single(fields, "")
 }
@@ -121,6 +121,8 @@ func (s summarizer) wants(status Status) bool {
 
 // onlyCounts reports whether n minions or items, with which nothing is wrong, go unnamed.
 func (s summarizer) onlyCounts(n int) bool { return n > maxNamed && len(s.statuses) == 0 }
+
+func (s summarizer) notWanted() string { return "not " + strings.Join(s.statuses, " or ") }
 
 func (s summarizer) none(total string) string {
 	return fmt.Sprintf("none %s (of %s)", cmp.Or(strings.Join(s.statuses, " or "), "judged"), total)

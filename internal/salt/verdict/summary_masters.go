@@ -49,7 +49,7 @@ func (s summarizer) onEachMaster(fields map[string]any) string {
 		}
 	}
 	if len(lines) == 0 {
-		return "not " + strings.Join(s.statuses, " or ")
+		return s.notWanted()
 	}
 	return cut(strings.Join(lines, "\n"), s.room)
 }

@@ -91,7 +91,7 @@ func (d *drift) commonest(room int) string {
 		return cmp.Or(cmp.Compare(d.minionsByState[b], d.minionsByState[a]), cmp.Compare(a, b))
 	})
 	for i, id := range ids {
-		ids[i] = fmt.Sprintf("%s on %d", line(id, 80), d.minionsByState[id])
+		ids[i] = fmt.Sprintf("%s on %d", line(id, maxStateID), d.minionsByState[id])
 	}
 	return Names(ids, room)
 }

@@ -101,7 +101,8 @@ func fromStates(data map[string]any, states []state) Verdict {
 			v.Changed = append(v.Changed, s.id)
 		}
 	}
-	v.Failed, v.Changed = unique(v.Failed), unique(v.Changed)
+	v.Failed = unique(v.Failed)
+	v.Changed = unique(v.Changed)
 	v.Duration = math.Round(millis) / 1000
 
 	fun, _ := data["fun"].(string)

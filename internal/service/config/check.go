@@ -2,7 +2,11 @@ package config
 
 // The checks here are of keys that depend on one another.
 
-import "github.com/natron/natron/internal/lang/yamlfile"
+import (
+	"fmt"
+
+	"github.com/natron/natron/internal/lang/yamlfile"
+)
 
 const maxReplicas = 5
 
@@ -12,7 +16,7 @@ func (b *Bus) check(_ node, fields yamlfile.Fields) {
 	case b.IsExternal() && listens:
 		fields["listen"].Errorf("listen is for the embedded server: with url, clients connect to the cluster")
 	case b.IsExternal() && b.Replicas > maxReplicas:
-		fields["replicas"].Want("at most 5 replicas")
+		fields["replicas"].Want(fmt.Sprintf("at most %d replicas", maxReplicas))
 	case listens && !fields["token"].Present():
 		fields["listen"].Errorf("bus.listen needs bus.token, which clients must present")
 	case !b.IsExternal():

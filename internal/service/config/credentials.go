@@ -70,10 +70,14 @@ func (r *secretReader) read(s Secret) string {
 		r.errs = append(r.errs, err)
 		value = "unread-secret-" + cmp.Or(s.env, "value")
 	}
+	r.scrubIfLong(value)
+	return value
+}
+
+func (r *secretReader) scrubIfLong(value string) {
 	if len(value) >= MinScrubbed {
 		r.scrub = append(r.scrub, value)
 	}
-	return value
 }
 
 // readPeople gives no stand-ins, which would look like a token that two people share.
@@ -81,9 +85,7 @@ func (r *secretReader) readPeople(c *Config, creds *Credentials) {
 	var err error
 	creds.People, err = c.ReadPeople(creds.AdminToken, func(s Secret) (string, error) {
 		value, err := s.Read()
-		if len(value) >= MinScrubbed {
-			r.scrub = append(r.scrub, value)
-		}
+		r.scrubIfLong(value)
 		if s.file != "" {
 			creds.ByFile[s.file] = value
 		}
