@@ -1026,6 +1026,15 @@ components:
           type: array
           description: The rules whose reactor file is missing or has a mistake, so that their runs fail.
           items: {type: object, required: [rule, error], properties: {rule: {type: string}, error: {type: string}}}
+        worker:
+          type: object
+          description: The process that runs runners and renders files on this instance's master. Absent without a master, and with salt.worker off.
+          required: [state]
+          properties:
+            state: {type: string, enum: [idle, starting, running, failed], description: "While it is failed, calls go through the master's request port."}
+            pid: {type: integer, description: Set while it runs.}
+            last_error: {type: string, description: "The last failure, which may be over."}
+            last_error_at: {type: string, format: date-time}
         slack:
           type: object
           description: This instance's connection for buttons and the slash command. Absent without slack.app_token, and in a dry run.

@@ -73,6 +73,7 @@ func (c *statusCommand) print(out *display.Printer, s api.Status) error {
 	if s.StorageWarning != "" {
 		out.Block("  warning: ", s.StorageWarning)
 	}
+	out.Worker(s.Worker)
 	printSlack(out, s)
 	out.Linef("")
 	printInstances(out, s.Instances)

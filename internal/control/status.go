@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/natron/natron/internal/salt/masters"
+	"github.com/natron/natron/internal/salt/worker"
 	"github.com/natron/natron/reactor"
 )
 
@@ -20,6 +21,8 @@ type Status struct {
 	BrokenRules []BrokenRule `json:"broken_rules,omitempty"`
 	// Masters is set if there are several.
 	Masters []masters.State `json:"masters,omitempty"`
+	// Worker is that of the master beside the instance that answers. It is absent without one, and with salt.worker off.
+	Worker *worker.Status `json:"worker,omitempty"`
 	// Slack is that of the instance that answers. It is absent without slack.app_token, and in a dry run.
 	Slack *SlackStatus `json:"slack,omitempty"`
 	reactor.Status
@@ -40,6 +43,7 @@ func (c *Caller) Status(ctx context.Context) (Status, error) {
 	}
 	if c.service.Masters != nil {
 		status.Masters = c.service.Masters.States()
+		status.Worker = c.service.Masters.WorkerStatus()
 	}
 	if c.service.Slack != nil {
 		status.Slack = c.service.Slack()

@@ -34,6 +34,9 @@ func (c *Caller) shownStatus(status Status) Status {
 	default:
 		status.ReloadError = reloadWithheld
 	}
+	if status.Worker != nil { // the master's own words may be in it
+		status.Worker.LastError = c.scrubber().Text(status.Worker.LastError)
+	}
 	for i, instance := range status.Instances {
 		status.Instances[i].Rules = c.shownDigest(instance.Rules)
 	}

@@ -85,6 +85,9 @@ func New(p *Project, opts Options) (*Service, diagnostic.List) {
 	}
 	p.cacheDir = p.dataDir().Path(cacheFolder)
 	p.Connect()
+	if p.config.Salt.Worker {
+		p.masters.UseWorker(p.log)
+	}
 
 	s := &Service{
 		project:    p,

@@ -56,7 +56,7 @@ func (f *Files) online(ctx context.Context) view {
 			ctx, cancel = context.WithTimeout(ctx, fetchTimeout)
 			defer cancel()
 		}
-		kwarg[ownCall] = true
+		kwarg[wire.OwnCall] = true
 		result, err := f.config.Master.Run(ctx, "salt.cmd", []any{fun}, kwarg)
 		if errors.Is(err, wire.ErrUnreachable) {
 			err = sinks.Unreachable(err)

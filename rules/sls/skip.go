@@ -9,10 +9,6 @@ import (
 	"github.com/natron/natron/internal/value"
 )
 
-// ownCall is a keyword that marks this package's calls of salt.cmd, which drops
-// it. The master's events give no other sign of who asked.
-const ownCall = "__natron"
-
 // Skips reports whether reactor files must not see e, a bus.Event, because a
 // reactor's own runner or wheel call fired it. Otherwise a file on salt/run/* would
 // feed itself.
@@ -27,7 +23,7 @@ func Skips(e event.Event) bool {
 		return true
 	}
 	has := func(s string) bool { return bytes.Contains(e.Data, []byte(s)) }
-	if has(`"runner.salt.cmd"`) && (has(`"`+ownCall+`"`) || has(`"fun_args":"`+wire.Trimmed)) {
+	if has(`"runner.salt.cmd"`) && (has(`"`+wire.OwnCall+`"`) || has(`"fun_args":"`+wire.Trimmed)) {
 		return true
 	}
 	// "Reactor" is Salt's own, which a shadow run sees.

@@ -31,18 +31,19 @@ func (s *runnerStep) timeout() time.Duration {
 // launch starts the runner, and lets the run go on.
 func (s *runnerStep) launch(ctx context.Context) (sinks.Outcome, error) {
 	began := time.Now()
-	jid, isQuiet, err := s.master.LaunchRunner(ctx, s.runner, launchPatience)
+	launch, err := s.master.LaunchRunner(ctx, s.runner, s.state.Ticket, launchPatience)
 	if err != nil {
 		return failWithoutReturn("", err)
 	}
 	now := s.call.Now.Add(time.Since(began))
+	jid := launch.JID
 	s.state.JID = jid
-	s.state.Quiet = isQuiet
+	s.state.Quiet = launch.IsQuiet
 
-	p := s.awaitReturn()
+	p := s.awaitLaunched(launch)
 	p.Detach = true
 	p.Deadline = now.Add(detachedTimeout)
-	if isQuiet {
+	if launch.IsQuiet {
 		p.Await = append(p.Await, sinks.Await{Tag: "salt/run/" + glob.Quote(jid) + "/new"})
 		p.Wake = now.Add(wire.RunnerStart)
 	}

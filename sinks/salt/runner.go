@@ -2,6 +2,7 @@ package salt
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -25,6 +26,8 @@ var orchestrators = []string{"state.orchestrate", "state.orch", "state.sls"}
 // runnerState is the saved state of a runner or caller step.
 type runnerState struct {
 	JID string `json:"jid,omitempty"`
+	// Ticket names the call before it has a jid, so that the worker starts it only once.
+	Ticket string `json:"ticket,omitempty"`
 	// Orchestration is the id under which an orchestration announces its jobs.
 	// Left to itself it picks one that nothing ties to the runner.
 	Orchestration string `json:"orchestration,omitempty"`
@@ -72,6 +75,7 @@ func (s *runnerStep) do(ctx context.Context) (sinks.Outcome, error) {
 	s.nameOrchestration()
 	switch {
 	case isFirstCall(s.call):
+		s.state.Ticket = rand.Text()
 		return checkpoint(s.call, s.state, s.jobNames()...)
 	case s.state.JID == "" && !s.postponedUntil.IsZero():
 		return park(s.state, sinks.Park{Wake: s.postponedUntil, Deadline: s.postponedUntil.Add(s.call.Timeout)}, s.jobNames()...)
@@ -111,24 +115,34 @@ func (s *runnerStep) jobNames() []string {
 
 func (s *runnerStep) start(ctx context.Context) (sinks.Outcome, error) {
 	began := time.Now()
-	jid, isQuiet, err := s.master.LaunchRunner(ctx, s.runner, wire.RunnerStart)
-	if isQuiet {
+	launch, err := s.master.LaunchRunner(ctx, s.runner, s.state.Ticket, wire.RunnerStart)
+	if launch.IsQuiet {
 		err = wire.NotStarted(s.runner.Fun)
 	}
 	if err != nil {
 		return failWithoutReturn("", err)
 	}
+	jid := launch.JID
 	if !s.args.wait {
 		result := masterResult{jid: jid, ok: true}
 		return sinks.Outcome{Result: result.fields(), Jobs: []string{jid}}, nil
 	}
 	s.state.JID = jid
-	p := s.awaitReturn()
+	p := s.awaitLaunched(launch)
 	p.Deadline = s.call.Deadline.Add(time.Since(began)) // other runners may have kept it waiting
 	if startedLate := !s.call.Now.Before(s.call.Deadline); startedLate {
 		p.Deadline = s.call.Now.Add(time.Since(began) + s.call.Timeout)
 	}
 	return park(s.state, p, jid)
+}
+
+// awaitLaunched has the job cache read at once for a runner that began before a crash.
+func (s *runnerStep) awaitLaunched(launch wire.Launch) sinks.Park {
+	p := s.awaitReturn()
+	if launch.IsRepeat {
+		p.Wake = s.call.Now
+	}
+	return p
 }
 
 func (s *runnerStep) awaitReturn() sinks.Park {

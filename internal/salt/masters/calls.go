@@ -10,10 +10,11 @@ import (
 
 // The calls in this file act on one master, as those of a wire.Client do.
 
-// LaunchRunner starts a runner, and waits so long for it to begin.
-func (m Master) LaunchRunner(ctx context.Context, call wire.Call, patience time.Duration) (jid string, isQuiet bool, err error) {
-	r, err := m.call(ctx, request{Op: opLaunchRunner, job: wire.Job{Call: call}, Patience: patience})
-	return r.JID, r.IsQuiet, err
+// LaunchRunner starts a runner, and waits so long for it to begin. If the master's worker
+// has started one with the same ticket, that is the one.
+func (m Master) LaunchRunner(ctx context.Context, call wire.Call, ticket string, patience time.Duration) (wire.Launch, error) {
+	r, err := m.call(ctx, request{Op: opLaunchRunner, job: wire.Job{Call: call}, Ticket: ticket, Patience: patience})
+	return wire.Launch{JID: r.JID, IsQuiet: r.IsQuiet, IsRepeat: r.IsRepeat}, err
 }
 
 // LookUpRunner returns the data of a runner's return event, or nil if it has not returned.

@@ -8,11 +8,13 @@ package masters
 import (
 	"context"
 	"crypto/rand"
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/natron/natron/internal/salt/wire"
+	"github.com/natron/natron/internal/salt/worker"
 )
 
 // A Group is the masters that this instance knows of. It is safe for concurrent use.
@@ -22,6 +24,7 @@ type Group struct {
 	client *wire.Client
 	// renderer serves Run, so that rendering a reactor file never waits for steps' runners.
 	renderer *wire.Client
+	worker   *worker.Worker
 	self     string
 	names    []string // all, if there are several
 	// mergesJobs is salt.merge_jobs.
@@ -44,6 +47,7 @@ func New(config *wire.Config) *Group {
 	if config != nil {
 		g.client = wire.NewClient(config)
 		g.renderer = wire.NewClient(config)
+		g.worker = worker.New(config)
 	}
 	return g
 }
@@ -56,6 +60,22 @@ func (g *Group) SetNames(self string, all []string) {
 	if g.config != nil && len(all) > 0 {
 		g.config.Name = self
 	}
+}
+
+// UseWorker has runners and renders on this instance's master go through its worker. It
+// must come before any call.
+func (g *Group) UseWorker(log *slog.Logger) {
+	if g.worker != nil {
+		g.worker.Enable(log)
+	}
+}
+
+// WorkerStatus returns nil unless this instance uses a worker.
+func (g *Group) WorkerStatus() *worker.Status {
+	if g.worker == nil {
+		return nil
+	}
+	return g.worker.Status()
 }
 
 // Names lists the names by which a step can ask for a master.
@@ -77,6 +97,7 @@ func (g *Group) Close() {
 	if g.client != nil {
 		g.client.Close()
 		g.renderer.Close()
+		g.worker.Close()
 	}
 }
 

@@ -3,11 +3,13 @@ package masters
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/natron/natron/internal/salt/wire"
+	"github.com/natron/natron/internal/salt/worker"
 )
 
 type operation string
@@ -35,6 +37,7 @@ type request struct {
 	Op       operation     `json:"op"`
 	Minion   string        `json:"minion,omitempty"`
 	Minions  []string      `json:"minions,omitempty"` // sorted
+	Ticket   string        `json:"ticket,omitempty"`
 	Patience time.Duration `json:"patience,omitempty"`
 	Body     []byte        `json:"body,omitempty"`
 
@@ -49,6 +52,7 @@ type reply struct {
 	Minions   []string                   `json:"minions"`
 	Published bool                       `json:"published,omitempty"`
 	IsQuiet   bool                       `json:"quiet,omitempty"`
+	IsRepeat  bool                       `json:"repeat,omitempty"`
 	Data      json.RawMessage            `json:"data,omitempty"`
 	Returns   map[string]json.RawMessage `json:"returns,omitempty"`
 	HasMore   bool                       `json:"more,omitempty"`
@@ -72,11 +76,11 @@ func (g *Group) perform(ctx context.Context, r request) (answer reply, err error
 	case opReturns:
 		answer, err = g.returnsHere(ctx, r)
 	case opLaunchRunner:
-		answer.JID, answer.IsQuiet, err = client.LaunchRunner(ctx, r.job.Call, r.Patience)
+		answer, err = g.launchHere(ctx, r)
 	case opLookUpRunner:
 		answer.Data, err = client.LookUpRunner(ctx, r.job.JID)
 	case opRun:
-		answer.Data, err = g.renderer.RunCall(ctx, r.job.Call)
+		answer.Data, err = g.runHere(ctx, r.job.Call)
 	case opWheel:
 		answer.Data, err = client.Wheel(ctx, r.job.Call)
 	case opFire:
@@ -104,6 +108,22 @@ func (g *Group) publishHere(ctx context.Context, job wire.Job) ([]string, error)
 	}
 	published, err := g.client.Publish(ctx, job)
 	return published.Minions, err
+}
+
+func (g *Group) launchHere(ctx context.Context, r request) (reply, error) {
+	launch, err := g.worker.Launch(ctx, r.job.Call, r.Ticket, r.Patience)
+	if errors.Is(err, worker.ErrDeclined) {
+		launch, err = g.client.LaunchRunner(ctx, r.job.Call, r.Patience)
+	}
+	return reply{JID: launch.JID, IsQuiet: launch.IsQuiet, IsRepeat: launch.IsRepeat}, err
+}
+
+func (g *Group) runHere(ctx context.Context, call wire.Call) (json.RawMessage, error) {
+	result, err := g.worker.Evaluate(ctx, call)
+	if errors.Is(err, worker.ErrDeclined) {
+		return g.renderer.RunCall(ctx, call)
+	}
+	return result, err
 }
 
 func (g *Group) returnsHere(ctx context.Context, r request) (reply, error) {

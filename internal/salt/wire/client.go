@@ -80,7 +80,7 @@ func (c *Client) call(ctx context.Context, load map[string]any, reply any) (err 
 		}
 	}
 	// Each start of the master makes a new key, and a stale one would be shown on its bus.
-	key, err := c.key()
+	key, err := c.config.ReadKey()
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (c *Client) call(ctx context.Context, load map[string]any, reply any) (err 
 		load["key"] = key
 		load["user"] = c.config.Caller()
 	}
-	request, err := pack(map[string]any{"enc": "clear", "load": load, "version": protocolVersion})
+	request, err := Pack(map[string]any{"enc": "clear", "load": load, "version": protocolVersion})
 	if err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (c *Client) call(ctx context.Context, load map[string]any, reply any) (err 
 	}
 	if why := refusal(answer); why != "" {
 		// Salt 3008 opens its port before its workers are there to route to.
-		if now, _ := c.key(); now != key || why == "Internal routing error" || why == "Routing error" {
+		if now, _ := c.config.ReadKey(); now != key || why == "Internal routing error" || why == "Routing error" {
 			return unreachable(fmt.Errorf("it is starting (%s)", why))
 		}
 		if strings.Contains(why, "Authentication") {
@@ -112,8 +112,9 @@ func (c *Client) call(ctx context.Context, load map[string]any, reply any) (err 
 	return nil
 }
 
-func (c *Client) key() (string, error) {
-	key, err := os.ReadFile(c.config.KeyFile)
+// ReadKey returns the key that authorises requests, until the master restarts.
+func (c *Config) ReadKey() (string, error) {
+	key, err := os.ReadFile(c.KeyFile)
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		return "", denied(err)
@@ -153,7 +154,7 @@ type Digest [sha256.Size]byte
 
 // Digest goes by what is sent, so it tells 1 from 1.0, and heeds the order of keys.
 func (j Job) Digest() (Digest, error) {
-	packed, err := pack([]any{j.Fun, j.Arg, Ordered(j.Kwarg), j.Ret, j.Metadata})
+	packed, err := Pack([]any{j.Fun, j.Arg, Ordered(j.Kwarg), j.Ret, j.Metadata})
 	return sha256.Sum256(packed), err
 }
 

@@ -111,7 +111,7 @@ func TestFireOnAnOlderMaster(t *testing.T) {
 				}
 				body, _ := frame["body"].([]byte)
 				fired <- string(body)
-				echo, _ := pack(frame)
+				echo, _ := Pack(frame)
 				_, _ = listener().Write(echo) // the client listens only for its probe
 			}
 		}),

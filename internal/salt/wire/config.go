@@ -27,6 +27,7 @@ type Config struct {
 	Path      string // the main file
 	User      string // whom the master runs as
 	CacheDir  string
+	SockDir   string
 	KeyFile   string // holds the key that authorises requests
 	Transport string // zeromq or tcp
 	Address   string // the request port, as host:port
@@ -88,10 +89,11 @@ func (c *Config) resolve() error {
 	if len(sockDir) > len(cacheDir)+10 { // Salt's own guard against long socket paths
 		sockDir = filepath.Join(cacheDir, ".salt-unix")
 	}
-	c.CacheDir, sockDir = c.underRoot(cacheDir), c.underRoot(sockDir)
+	c.CacheDir = c.underRoot(cacheDir)
+	c.SockDir = c.underRoot(sockDir)
 	c.KeyFile = filepath.Join(c.CacheDir, "."+c.User+"_key")
-	c.Pub = Socket{"unix", filepath.Join(sockDir, "master_event_pub.ipc")}
-	c.Pull = Socket{"unix", filepath.Join(sockDir, "master_event_pull.ipc")}
+	c.Pub = Socket{"unix", filepath.Join(c.SockDir, "master_event_pub.ipc")}
+	c.Pull = Socket{"unix", filepath.Join(c.SockDir, "master_event_pull.ipc")}
 	if c.option("ipc_mode", "ipc") == "tcp" {
 		c.Pub = Socket{"tcp", "127.0.0.1:" + c.option("tcp_master_pub_port", "4512")}
 		c.Pull = Socket{"tcp", "127.0.0.1:" + c.option("tcp_master_pull_port", "4513")}

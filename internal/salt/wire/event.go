@@ -91,7 +91,7 @@ func EncodeEvent(tag string, data any, stamp time.Time) ([]byte, error) {
 	if tag == "" || strings.Contains(tag+"\n", tagEnd) {
 		return nil, fmt.Errorf("cannot fire tag %q: Salt takes none that is empty, has a blank line or ends in a newline", tag)
 	}
-	packed, err := pack(set(Ordered(data), "_stamp", stamp.UTC().Format(stampLayout)))
+	packed, err := Pack(set(Ordered(data), "_stamp", stamp.UTC().Format(stampLayout)))
 	return append([]byte(tag+tagEnd), packed...), err
 }
 

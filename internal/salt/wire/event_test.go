@@ -59,7 +59,7 @@ func TestRecordedFrames(t *testing.T) {
 		if got := (value.Map{{Key: "tag", Value: e.Tag}, {Key: "data", Value: data}}); err != nil || !reflect.DeepEqual(any(got), want) {
 			t.Errorf("got %s %s, %v\nwant %s", e.Tag, e.Data, err, rows[i])
 		}
-		frame, _ := pack(map[string]any{"head": map[string]any{}, "body": body})
+		frame, _ := Pack(map[string]any{"head": map[string]any{}, "body": body})
 		reframed = append(reframed, lengthFirst(frame)...)
 	}
 	if !reflect.DeepEqual(readBodies(t, bytes.NewReader(reframed)), bodies) {
@@ -138,7 +138,7 @@ func checkJSON(t *testing.T, text []byte, err error) {
 func FuzzFrames(f *testing.F) {
 	f.Add(readFile(f, "testdata/salt-pub-3006.bin"))
 	for _, body := range hostile {
-		frame, _ := pack(map[string]any{"body": []byte(body)})
+		frame, _ := Pack(map[string]any{"body": []byte(body)})
 		f.Add(lengthFirst(frame))
 	}
 	f.Fuzz(func(t *testing.T, stream []byte) {

@@ -31,7 +31,7 @@ type pusher struct {
 }
 
 func (p *pusher) push(body []byte) error {
-	frame, err := pack(value.Map{{Key: "head", Value: value.Map{}}, {Key: "body", Value: body}})
+	frame, err := Pack(value.Map{{Key: "head", Value: value.Map{}}, {Key: "body", Value: body}})
 	if err == nil {
 		err = p.SetWriteDeadline(time.Now().Add(requestTimeout))
 	}

@@ -242,6 +242,6 @@ func readPacked(path string) (json.RawMessage, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	text, _ := toJSON(packed)
+	text, _ := ToJSON(packed)
 	return text, nil
 }

@@ -61,7 +61,8 @@ func transcode(message []byte) (*transcoder, error) {
 	return t, nil
 }
 
-func toJSON(message []byte) ([]byte, error) {
+// ToJSON converts a message of msgpack.
+func ToJSON(message []byte) ([]byte, error) {
 	t, err := transcode(message)
 	if err != nil {
 		return nil, err
@@ -216,8 +217,8 @@ func plainPrefix(s []byte) int {
 	return len(s)
 }
 
-// pack encodes event data. The same data always gives the same bytes.
-func pack(v any) ([]byte, error) {
+// Pack encodes event data. The same data always gives the same bytes.
+func Pack(v any) ([]byte, error) {
 	var buf bytes.Buffer
 	enc := msgpack.NewEncoder(&buf)
 	enc.UseCompactInts(true)

@@ -18,9 +18,9 @@ const (
 	// MaxRunners is how many runners a Client has at work at once. Each is a
 	// process on the master that starts by loading all of Salt.
 	MaxRunners = 4
-	// A runner that takes longer than this is waiting rather than working, and no
-	// longer counts, so that orchestrations do not hold up other calls.
-	runnerHold = 10 * time.Second
+	// RunnerHold is how long a runner counts. One that takes longer is waiting rather
+	// than working, and orchestrations must not hold up other calls.
+	RunnerHold = 10 * time.Second
 	// RunnerStart is how long a runner has to fire its first event. On Salt 3008
 	// one that does not exist dies without any.
 	RunnerStart = 20 * time.Second
@@ -29,22 +29,35 @@ const (
 // Trimmed is what Salt puts in place of a value that makes an event too large.
 const Trimmed = verdict.TrimmedBySalt
 
-// LaunchRunner starts a runner and returns its jid. The result is the event
+// OwnCall is a keyword that marks the calls of salt.cmd that Natron makes for itself.
+// salt.cmd drops it. The master's events give no other sign of who asked.
+const OwnCall = "__natron"
+
+// A Launch is a runner that has been started.
+type Launch struct {
+	JID string
+	// IsQuiet says that it has fired no event yet.
+	IsQuiet bool
+	// IsRepeat says that an earlier call has started it, so it may have returned long ago.
+	IsRepeat bool
+}
+
+// LaunchRunner starts a runner. Its result is the event
 // salt/run/<jid>/ret. It blocks while too many runners are under way, and then
-// for patience until this one has begun. isQuiet says that it has fired no event by then.
-func (c *Client) LaunchRunner(ctx context.Context, call Call, patience time.Duration) (jid string, isQuiet bool, err error) {
+// for patience until this one has begun.
+func (c *Client) LaunchRunner(ctx context.Context, call Call, patience time.Duration) (Launch, error) {
 	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
 	started, err := c.startRunner(ctx, watching, call, patience)
 	if err != nil {
 		stop()
-		return "", false, err
+		return Launch{}, err
 	}
 	go func() {
 		defer stop()
-		defer time.AfterFunc(runnerHold, stop).Stop()
+		defer time.AfterFunc(RunnerHold, stop).Stop()
 		started.await()
 	}()
-	return started.jid, started.isQuiet, nil
+	return Launch{JID: started.jid, IsQuiet: started.isQuiet}, nil
 }
 
 // NotStarted is the error for a runner that has been quiet for RunnerStart.
@@ -73,7 +86,7 @@ func (c *Client) startRunner(ctx, watching context.Context, call Call, patience 
 		return bytes.HasPrefix(tag, []byte("salt/run/")) && (bytes.HasSuffix(tag, []byte("/new")) || bytes.HasSuffix(tag, []byte("/ret")))
 	})
 	if err == nil {
-		err = c.call(ctx, map[string]any{"cmd": "runner", "fun": call.Fun, "kwarg": call.low()}, &reply)
+		err = c.call(ctx, map[string]any{"cmd": "runner", "fun": call.Fun, "kwarg": call.Low()}, &reply)
 	}
 	if err == nil && reply.JID == "" {
 		err = errors.New("the Salt master did not start the runner: see its log")
@@ -82,7 +95,7 @@ func (c *Client) startRunner(ctx, watching context.Context, call Call, patience 
 		release()
 		return startedRunner{}, err
 	}
-	time.AfterFunc(runnerHold, release)
+	time.AfterFunc(RunnerHold, release)
 
 	prefix := "salt/run/" + reply.JID + "/"
 	starting, cancel := context.WithTimeout(ctx, patience)
@@ -120,8 +133,8 @@ func nextEvent(ctx context.Context, events <-chan []byte, prefix string) []byte 
 	}
 }
 
-// low is the form in which Salt passes arguments on as they are, without parsing text.
-func (c Call) low() map[string]any {
+// Low is the form in which Salt passes arguments on as they are, without parsing text.
+func (c Call) Low() map[string]any {
 	return map[string]any{"arg": append([]any{}, c.Arg...), "kwarg": Ordered(c.Kwarg)}
 }
 
@@ -153,11 +166,16 @@ func (c *Client) RunCall(ctx context.Context, call Call) (json.RawMessage, error
 			return nil, fmt.Errorf("runner %s returned more than the master's max_event_size: raise that", fun)
 		}
 	}
+	return ReturnOf(fun, text)
+}
+
+// ReturnOf takes what a runner returned from the data of its return event. A runner that failed is an error.
+func ReturnOf(fun string, data json.RawMessage) (json.RawMessage, error) {
 	var reply struct{ Return json.RawMessage }
-	if err := json.Unmarshal(text, &reply); err != nil {
+	if err := json.Unmarshal(data, &reply); err != nil {
 		return nil, err
 	}
-	if v := verdict.FromReturn(Fields(text)); !v.Status.Good() {
+	if v := verdict.FromReturn(Fields(data)); !v.Status.Good() {
 		return nil, fmt.Errorf("runner %s failed: %s", fun, v.Why())
 	}
 	return reply.Return, nil
@@ -166,7 +184,7 @@ func (c *Client) RunCall(ctx context.Context, call Call) (json.RawMessage, error
 // Wheel calls a wheel function, and returns the data of its return event. The
 // arguments travel apart from the request's own keys, so none can replace one.
 func (c *Client) Wheel(ctx context.Context, call Call) (json.RawMessage, error) {
-	load := call.low()
+	load := call.Low()
 	load["cmd"], load["fun"] = "wheel", call.Fun
 	var reply struct{ Data json.RawMessage }
 	if err := c.call(ctx, load, &reply); err != nil {

@@ -57,7 +57,7 @@ func (zmtp) read(r *bufio.Reader) ([]byte, error) {
 			return nil, err
 		}
 		if flags&(flagMore|flagCommand) == 0 {
-			return toJSON(body)
+			return ToJSON(body)
 		}
 	}
 }
