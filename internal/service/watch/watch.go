@@ -8,6 +8,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,7 +21,11 @@ const (
 	maxWait = 3 * time.Second
 )
 
-// A Watcher watches files, and folders with all below them. It is for one goroutine.
+// sourceExtensions are those of rules, reactor maps and reactor files.
+var sourceExtensions = []string{".yaml", ".yml", ".conf", ".sls", ".jinja"}
+
+// A Watcher watches files, and folders with all below them. In a folder, it sees files
+// come and go, but sees writes only to sources. It is for one goroutine.
 type Watcher struct {
 	fs    *fsnotify.Watcher
 	paths []string
@@ -94,7 +99,7 @@ func (w *Watcher) Wait(ctx context.Context, prompt <-chan os.Signal) bool {
 	for {
 		select {
 		case event := <-w.fs.Events:
-			if event.Op == fsnotify.Chmod || !w.concerns(event.Name) {
+			if event.Op == fsnotify.Chmod || !w.concerns(event) {
 				continue
 			}
 		case <-w.fs.Errors: //nolint:errcheck // events were lost, so anything may have changed
@@ -114,18 +119,27 @@ func (w *Watcher) Wait(ctx context.Context, prompt <-chan os.Signal) bool {
 	}
 }
 
-func (w *Watcher) concerns(name string) bool {
+func (w *Watcher) concerns(event fsnotify.Event) bool {
 	for _, path := range w.paths {
 		// Kubernetes swaps a volume's files by renaming ..data.
-		if name == path || name == filepath.Join(filepath.Dir(path), "..data") {
+		if event.Name == path || event.Name == filepath.Join(filepath.Dir(path), "..data") {
 			return true
 		}
-		if strings.HasPrefix(name, path+string(filepath.Separator)) {
-			ext := filepath.Ext(name)
-			return name != w.skip && ext != ".log" && ext != ".swp"
+		isBelow := strings.HasPrefix(event.Name, path+string(filepath.Separator))
+		if isBelow && event.Name != w.skip && concernsFolder(event) {
+			return true
 		}
 	}
 	return false
+}
+
+// concernsFolder leaves out writes to files that may be logs. Each reload is logged, so it would cause the next.
+func concernsFolder(event fsnotify.Event) bool {
+	extension := strings.ToLower(filepath.Ext(event.Name))
+	if event.Op == fsnotify.Write {
+		return slices.Contains(sourceExtensions, extension)
+	}
+	return extension != ".log" && extension != ".swp"
 }
 
 func absolute(path string) string {
