@@ -149,7 +149,6 @@ func Load(path string) (*Config, error) {
 	c := &Config{
 		Path:      path,
 		Dir:       filepath.Dir(path),
-		Salt:      Salt{Worker: true},
 		positions: map[string]diagnostic.Pos{},
 	}
 	var problems diagnostic.List

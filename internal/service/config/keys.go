@@ -77,7 +77,7 @@ func (s *Salt) keys() []Key {
 		key("config", &s.Config, path, "The master's config file, such as /etc/salt/master."),
 		key("name", &s.Name, masterName, "The name of this instance's master, among salt.masters."),
 		key("masters", &s.Masters, oneOrMany(masterName), "The names of all masters. Each has an instance beside it, on one bus.url."),
-		key("worker", &s.Worker, boolean, "Runs runners and renders files in a warm process. With false, all goes through the master's request port."),
+		key("worker", &s.Worker, booleanOr(true), "Runs runners and renders files in a warm process. With false, all goes through the master's request port."),
 		key("merge_jobs", &s.MergeJobs, boolean, "Publishes waiting jobs that differ only in their one minion as one job to a list."),
 		key("reactor", &s.Reactor, oneOrMany(path), "A Salt reactor map, to run unchanged: files, folders and globs.").reloaded(),
 		key("reactor_options", &s.ReactorOptions, reactorOptions, "Keys of a rule, for reactor files.").reloaded(),

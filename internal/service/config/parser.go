@@ -140,6 +140,17 @@ func isAddress(written string) bool {
 	return err == nil
 }
 
+func booleanOr(fallback bool) parser[bool] {
+	p := boolean.zeroMeans(fallback)
+	p.parse = func(n node) bool {
+		if !n.Present() {
+			return fallback
+		}
+		return n.Bool()
+	}
+	return p
+}
+
 func addressOr(fallback string) parser[string] {
 	p := address.zeroMeans(fallback)
 	p.parse = func(n node) string { return cmp.Or(parseAddress(n), fallback) }
