@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -51,6 +53,7 @@ func (s *site) checkRunnersGoWhereTheyShould() {
 			t.Errorf("for an event of %s, the runner gave %+v", names[i], result)
 		}
 	}
+	s.checkEachMasterHasItsOwnWorker()
 
 	everywhere := s.runByHand(0, "update", "master=all")
 	all := s.resultOf(everywhere)
@@ -69,6 +72,20 @@ func (s *site) checkRunnersGoWhereTheyShould() {
 	}
 	if run := s.runByHand(0, "update", "master=ams3"); !strings.Contains(run.Steps[0].Error, `salt.masters has no "ams3"`) {
 		t.Errorf("for a master that there is not: %+v", run.Steps)
+	}
+}
+
+func (s *site) checkEachMasterHasItsOwnWorker() {
+	for i, n := range s.instances {
+		config := s.configOf(i)
+		n.Eventually(func() error {
+			status, err := n.Client().Status(s.t.Context())
+			pid, _ := os.ReadFile(filepath.Join(config.SockDir, "natron_worker.ipc.lock")) // there is none while it starts
+			if err == nil && (status.Worker == nil || strconv.Itoa(status.Worker.PID) != string(pid)) {
+				return fmt.Errorf("%s has the worker %q, and its instance uses %+v", names[i], pid, status.Worker)
+			}
+			return err
+		})
 	}
 }
 

@@ -1,0 +1,2 @@
+salt:
+  reactor: reactor.conf
