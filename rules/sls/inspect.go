@@ -61,13 +61,14 @@ func (i *inspection) read(f *file) {
 func (i *inspection) reactorFile(f *file) {
 	i.read(f)
 	template, err := i.settings.pipeline(f)
-	if !strings.HasPrefix(f.text, "#!") || strings.Contains(strings.SplitN(f.text, "\n", 2)[0], "yaml") {
+	firstLine, _, _ := strings.Cut(f.text, "\n")
+	if !strings.HasPrefix(firstLine, "#!") || strings.Contains(firstLine, "yaml") {
 		i.found = append(i.found, reaction.Lint(f.name, f.text)...)
 	}
 	switch {
 	case err != nil:
 		i.note(err)
-	case template == nil || !strings.Contains(f.text, "{{") && !strings.Contains(f.text, "{%"):
+	case template == nil || !hasJinja(f.text):
 		// Every event gives the same, so the whole file can be checked now.
 		var set reaction.Set
 		i.note(i.renderHere(&set, f, nil))
@@ -77,10 +78,13 @@ func (i *inspection) reactorFile(f *file) {
 			}
 		}
 	default:
-		i.folder, i.seen = ".", nil
+		i.folder = "."
+		i.seen = nil
 		i.imports(f)
 	}
 }
+
+func hasJinja(text string) bool { return strings.Contains(text, "{{") || strings.Contains(text, "{%") }
 
 func (i *inspection) imports(from *file) {
 	for _, imported := range from.template.Imports() {

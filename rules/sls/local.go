@@ -108,6 +108,10 @@ type localCopy struct {
 	isOld bool
 }
 
+func (c *localCopy) isCurrent(now fs.FileInfo) bool {
+	return c.isOld && os.SameFile(c.info, now) && c.info.Size() == now.Size() && c.info.ModTime().Equal(now.ModTime())
+}
+
 // readLocal costs one stat while the file stays the same.
 func (f *Files) readLocal(path string) (*file, error) {
 	info, err := os.Stat(path)
@@ -116,7 +120,7 @@ func (f *Files) readLocal(path string) (*file, error) {
 	}
 	cached, _ := f.local.Load(path)
 	old, _ := cached.(*localCopy)
-	if old != nil && old.isOld && os.SameFile(old.info, info) && old.info.Size() == info.Size() && old.info.ModTime().Equal(info.ModTime()) {
+	if old != nil && old.isCurrent(info) {
 		return old.file, nil
 	}
 	now := &localCopy{info: info, isOld: time.Since(info.ModTime()).Abs() > 2*time.Second}

@@ -144,11 +144,9 @@ func (f mapFile) add(n *yaml.Node, key mapKey) error {
 		return f.addItems(n, key)
 	case isEmpty(n):
 		return nil
-	case f.name != f.base:
-		return diagnostic.Errorf(f.at(n), "expected a list of tags with their files")
 	}
 	list := beside(f.name, n.Value) // Salt lets the option name a file that holds the list
-	if list == f.name {
+	if f.name != f.base || list == f.name {
 		return diagnostic.Errorf(f.at(n), "expected a list of tags with their files")
 	}
 	return mapFile{reactorMap: f.reactorMap, name: list, base: f.base}.read()
@@ -171,7 +169,8 @@ func (f mapFile) addItems(list *yaml.Node, key mapKey) error {
 
 func (f mapFile) addTags(tags *yaml.Node) error {
 	for pair := range slices.Chunk(tags.Content, 2) {
-		tag, refs := unalias(pair[0]), []*yaml.Node{unalias(pair[1])}
+		tag := unalias(pair[0])
+		refs := []*yaml.Node{unalias(pair[1])}
 		if tag.Kind != yaml.ScalarNode || tag.Tag == "!!merge" {
 			return diagnostic.Errorf(f.at(tag), "expected a tag")
 		}
@@ -242,7 +241,8 @@ func nameEntries(entries []Entry) {
 		for taken[name] {
 			name = fmt.Sprintf("%s-%.3x", name, sha256.Sum256([]byte(e.Tag+"\n"+e.Ref)))
 		}
-		entries[i].Name, taken[name] = name, true
+		entries[i].Name = name
+		taken[name] = true
 	}
 }
 

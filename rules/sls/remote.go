@@ -49,7 +49,7 @@ func (f *Files) online(ctx context.Context) view {
 	if f.config.Master == nil {
 		return f.offline()
 	}
-	return view{f, func(fun string, kwarg map[string]any) (json.RawMessage, error) {
+	call := func(fun string, kwarg map[string]any) (json.RawMessage, error) {
 		ctx := ctx
 		if fun == getFile {
 			var cancel context.CancelFunc
@@ -62,7 +62,8 @@ func (f *Files) online(ctx context.Context) view {
 			err = sinks.Unreachable(err)
 		}
 		return result, err
-	}, ctx.Done()}
+	}
+	return view{Files: f, call: call, done: ctx.Done()}
 }
 
 const getFile = "cp.get_file_str"

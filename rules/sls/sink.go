@@ -151,7 +151,8 @@ func (v view) runTemplate(t *jinja.Template, name string, vars map[string]py.Val
 			if f != nil {
 				err = f.err
 			}
-			if loadErr = err; err != nil {
+			loadErr = err
+			if err != nil {
 				py.Raise("%v", err)
 			}
 			if f == nil {

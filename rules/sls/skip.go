@@ -13,7 +13,7 @@ import (
 // reactor's own runner or wheel call fired it. Otherwise a file on salt/run/* would
 // feed itself.
 //
-// e is a bus.Event. The master reports those calls under its own user, so e.Cause must be filled
+// The master reports those calls under its own user, so e.Cause must be filled
 // in if a run caused the event.
 func Skips(e event.Event) bool {
 	if !strings.HasPrefix(e.Tag, "salt/run/") && !strings.HasPrefix(e.Tag, "salt/wheel/") {

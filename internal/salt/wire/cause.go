@@ -39,7 +39,10 @@ func ShareName(jid, minion string) string {
 // CauseIn undoes Metadata. It returns nil for anyone else's metadata.
 func CauseIn(metadata json.RawMessage) *event.Cause {
 	var fields struct{ Natron *event.Cause }
-	if json.Unmarshal(metadata, &fields) != nil || fields.Natron == nil || fields.Natron.Run == "" || fields.Natron.Depth < 1 {
+	if json.Unmarshal(metadata, &fields) != nil || fields.Natron == nil {
+		return nil
+	}
+	if fields.Natron.Run == "" || fields.Natron.Depth < 1 {
 		return nil
 	}
 	return fields.Natron

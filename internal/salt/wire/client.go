@@ -36,7 +36,12 @@ type Client struct {
 
 // NewClient returns a client of the master that config describes.
 func NewClient(config *Config) *Client {
-	c := &Client{config: config, conns: make(chan *conn, MaxConns), runners: make(chan struct{}, MaxRunners), firing: make(chan struct{}, 1)}
+	c := &Client{
+		config:  config,
+		conns:   make(chan *conn, MaxConns),
+		runners: make(chan struct{}, MaxRunners),
+		firing:  make(chan struct{}, 1),
+	}
 	for range MaxConns {
 		c.conns <- nil
 	}
@@ -162,7 +167,6 @@ func (j Job) Digest() (Digest, error) {
 type Published struct {
 	JID     string
 	Minions []string // empty if none matched
-	Missing []string // named in a list, but without an accepted key
 }
 
 // Publish sends a job, and does not wait for it. The master does not notice a repeat.

@@ -78,14 +78,16 @@ func LoadConfig(path string) (*Config, error) {
 }
 
 func (c *Config) resolve() error {
-	if c.User = c.option("user", ""); c.User == "" {
+	c.User = c.option("user", "")
+	if c.User == "" {
 		me, err := user.Current()
 		if err != nil {
 			return fmt.Errorf("%s sets no user: %w", c.Path, err)
 		}
 		c.User = me.Username
 	}
-	cacheDir, sockDir := c.option("cachedir", "/var/cache/salt/master"), c.option("sock_dir", "/var/run/salt/master")
+	cacheDir := c.option("cachedir", "/var/cache/salt/master")
+	sockDir := c.option("sock_dir", "/var/run/salt/master")
 	if len(sockDir) > len(cacheDir)+10 { // Salt's own guard against long socket paths
 		sockDir = filepath.Join(cacheDir, ".salt-unix")
 	}
@@ -111,7 +113,8 @@ func (c *Config) resolve() error {
 			c.FileRoots[env] = words(folders)
 		}
 	}
-	if c.FileserverBackend = words(c.Options["fileserver_backend"]); c.FileserverBackend == nil {
+	c.FileserverBackend = words(c.Options["fileserver_backend"])
+	if c.FileserverBackend == nil {
 		c.FileserverBackend = []string{"roots"}
 	}
 	return nil
@@ -210,7 +213,7 @@ func include(patterns any, chain []string) (layer, error) {
 				return layer{}, err
 			}
 			l.override(nested)
-			if _, set := l.options["reactor"]; set && l.reactor == nil && l.options["reactor"] == nil {
+			if _, set := l.options["reactor"]; set && l.options["reactor"] == nil {
 				all.reactor = nil
 			}
 			merge(all.options, l.options)

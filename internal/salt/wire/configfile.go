@@ -53,10 +53,12 @@ func readAsSalt(n *yaml.Node) {
 		seen := map[string]bool{}
 		for i := len(n.Content) - 2; i >= 0; i -= 2 {
 			key, val := n.Content[i], n.Content[i+1]
-			if readAsSalt(val); seen[key.Value] {
+			readAsSalt(val)
+			if seen[key.Value] {
 				continue
 			}
-			if seen[key.Value] = true; key.Kind == yaml.ScalarNode && key.Tag != "!!merge" {
+			seen[key.Value] = true
+			if key.Kind == yaml.ScalarNode && key.Tag != "!!merge" {
 				key.Tag = "!!str"
 			}
 			kept = append(kept, val, key)
@@ -71,9 +73,12 @@ func readAsSalt(n *yaml.Node) {
 	case n.Tag == "!!timestamp":
 		n.Tag = "!!str"
 	case oldBool.MatchString(n.Value):
-		n.Tag, n.Value = "!!bool", fmt.Sprint(oldBool.FindStringSubmatch(n.Value)[1] != "")
+		isTrue := oldBool.FindStringSubmatch(n.Value)[1] != ""
+		n.Tag = "!!bool"
+		n.Value = fmt.Sprint(isTrue)
 	case leadingZeros.MatchString(n.Value):
-		n.Tag, n.Value = "", leadingZeros.ReplaceAllString(n.Value, "$1")
+		n.Tag = ""
+		n.Value = leadingZeros.ReplaceAllString(n.Value, "$1")
 	}
 }
 
@@ -97,6 +102,7 @@ func expand(pattern, dir string) ([]string, error) {
 	return slices.DeleteFunc(files, func(file string) bool {
 		info, err := os.Stat(file)
 		hidden := filepath.Base(file)[0] == '.' && filepath.Base(pattern)[0] != '.'
-		return hidden || errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir()
+		isFolder := err == nil && info.IsDir()
+		return hidden || isFolder || errors.Is(err, fs.ErrNotExist)
 	}), err
 }

@@ -111,7 +111,8 @@ func (c *conn) readReplies(r *bufio.Reader) {
 	defer c.Close()
 	for {
 		reply, err := c.transport.read(r)
-		if c.cause = err; err != nil {
+		if err != nil {
+			c.cause = err
 			return
 		}
 		select {

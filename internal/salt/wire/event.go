@@ -41,7 +41,8 @@ func DecodeEvent(body []byte) (Event, error) {
 	if err != nil {
 		return Event{}, fmt.Errorf("event %.200q: %w", e.Tag, err)
 	}
-	e.Data, e.fields = t.out, t.fields
+	e.Data = t.out
+	e.fields = t.fields
 	return e, nil
 }
 

@@ -18,6 +18,9 @@ const ProbePrefix = "natron/salt/probe/"
 // A framing wraps a msgpack frame for the pull socket.
 type framing func(frame []byte) []byte
 
+// framings has the newer first.
+var framings = []framing{lengthFirst, bare}
+
 func bare(frame []byte) []byte { return frame }
 
 func lengthFirst(frame []byte) []byte {
@@ -88,9 +91,10 @@ func (c *Client) probe(ctx context.Context) (*pusher, error) {
 			if err != nil {
 				return nil, err
 			}
-			p := &pusher{conn, []framing{lengthFirst, bare}[len(tried)%2]}
+			p := &pusher{Conn: conn, frame: framings[len(tried)%len(framings)]}
 			body, _ := EncodeEvent(ProbePrefix+rand.Text(), nil, time.Now()) // the tag is valid
-			tried[string(body)], next = p, time.After(time.Second)
+			tried[string(body)] = p
+			next = time.After(time.Second)
 			_ = p.push(body) // a master may hang up on the wrong framing
 		case body, open := <-echoes:
 			if !open {

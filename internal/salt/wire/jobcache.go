@@ -24,6 +24,8 @@ const (
 	defaultJobCache = "local_cache"
 	// minionsFile, in a job's folder, lists the minions that the master has matched.
 	minionsFile = ".minions.p"
+	// returnFile, in a minion's folder below that, has its return.
+	returnFile = "return.p"
 )
 
 // A CachedJob is what the master's job cache knows of a job.
@@ -153,7 +155,7 @@ func (c *Config) MinionReturn(jid, minion string) json.RawMessage {
 	if dir == "" || !filepath.IsLocal(minion) {
 		return nil
 	}
-	entry, _ := readPacked(filepath.Join(dir, minion, "return.p")) // the caller makes do without
+	entry, _ := readPacked(filepath.Join(dir, minion, returnFile)) // the caller makes do without
 	return entry
 }
 
@@ -190,11 +192,18 @@ func (c *Config) returnsDir(jid string) string {
 	return c.jobDir(jid)
 }
 
+var hashTypes = map[string]crypto.Hash{
+	"md5":    crypto.MD5,
+	"sha1":   crypto.SHA1,
+	"sha224": crypto.SHA224,
+	"sha256": crypto.SHA256,
+	"sha384": crypto.SHA384,
+	"sha512": crypto.SHA512,
+}
+
 // jobDir returns a job's folder, or "" if the master keeps its jobs elsewhere.
 func (c *Config) jobDir(jid string) string {
-	hash, known := map[string]crypto.Hash{
-		"md5": crypto.MD5, "sha1": crypto.SHA1, "sha224": crypto.SHA224, "sha256": crypto.SHA256, "sha384": crypto.SHA384, "sha512": crypto.SHA512,
-	}[c.option("hash_type", "sha256")]
+	hash, known := hashTypes[c.option("hash_type", "sha256")]
 	if !known || !c.hasDefaultCache() {
 		return ""
 	}
@@ -225,7 +234,7 @@ func readReturns(dir string, want func(string) bool, visit func(minion string, e
 		if !entry.IsDir() || !want(minion) {
 			continue
 		}
-		text, err := readPacked(filepath.Join(dir, minion, "return.p"))
+		text, err := readPacked(filepath.Join(dir, minion, returnFile))
 		if err != nil {
 			return err
 		}

@@ -40,6 +40,9 @@ type transcoder struct {
 	fields  []field // the entries of the outermost map
 }
 
+// maxFields is how many entries of the outermost map can be found without parsing.
+const maxFields = 1000
+
 // A field is where one entry's quoted key and value lie in the JSON.
 type field struct{ key, value, end int }
 
@@ -141,7 +144,7 @@ func (t *transcoder) entry(depth int) error {
 	t.out = append(t.out, ':')
 	start := len(t.out)
 	err := t.value(depth)
-	if depth == 1 && len(t.fields) < 1000 {
+	if depth == 1 && len(t.fields) < maxFields {
 		t.fields = append(t.fields, field{key, start, len(t.out)})
 	}
 	return err
@@ -175,7 +178,8 @@ func readN(r io.Reader, buf []byte, n int) ([]byte, error) {
 		if _, err := io.ReadFull(r, buf[len(buf):len(buf)+step]); err != nil {
 			return buf, err
 		}
-		buf, n = buf[:len(buf)+step], n-step
+		buf = buf[:len(buf)+step]
+		n -= step
 	}
 	return buf, nil
 }

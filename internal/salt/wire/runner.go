@@ -185,7 +185,8 @@ func ReturnOf(fun string, data json.RawMessage) (json.RawMessage, error) {
 // arguments travel apart from the request's own keys, so none can replace one.
 func (c *Client) Wheel(ctx context.Context, call Call) (json.RawMessage, error) {
 	load := call.Low()
-	load["cmd"], load["fun"] = "wheel", call.Fun
+	load["cmd"] = "wheel"
+	load["fun"] = call.Fun
 	var reply struct{ Data json.RawMessage }
 	if err := c.call(ctx, load, &reply); err != nil {
 		return nil, err

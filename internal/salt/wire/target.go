@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/salt/idset"
 )
 
 // A Target picks minions.
@@ -148,18 +149,17 @@ func (c *Client) Resolve(ctx context.Context, t Target) ([]string, error) {
 	if err := json.Unmarshal(text, &reply); err != nil {
 		return nil, fmt.Errorf("list accepted keys: %.300s", text)
 	}
-	return t.Among(slices.Sorted(slices.Values(reply.Return.Minions))), nil
+	return t.Among(idset.Sorted(reply.Return.Minions)), nil
 }
 
 // Among returns those of ids that t matches. It returns none if ids alone do not tell.
 func (t Target) Among(ids []string) []string {
 	pattern := fmt.Sprint(t.Expr)
-	named := slices.Sorted(slices.Values(t.Named()))
+	named := idset.Sorted(t.Named())
 	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
 		if t.Type == "glob" {
 			return !glob.Match(pattern, id)
 		}
-		_, found := slices.BinarySearch(named, id)
-		return !found
+		return !idset.Has(named, id)
 	})
 }
