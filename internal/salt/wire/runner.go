@@ -60,9 +60,9 @@ func (c *Client) LaunchRunner(ctx context.Context, call Call, patience time.Dura
 	return Launch{JID: started.jid, IsQuiet: started.isQuiet}, nil
 }
 
-// NotStarted is the error for a runner that has been quiet for RunnerStart.
+// NotStarted is the error for a runner that has been quiet for RunnerStart, or has ended without an event.
 func NotStarted(fun string) error {
-	return fmt.Errorf("runner %s did not start within %v: check its name with `salt-run -d %[1]s`", fun, RunnerStart)
+	return fmt.Errorf("runner %s did not start: check its name with `salt-run -d %[1]s`", fun)
 }
 
 type startedRunner struct {
