@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -60,8 +61,7 @@ func (l *lab) compareRunners(t *testing.T) {
 		must(t, err)
 		byPort = append(byPort, launched.JID)
 	}
-	for i := len(cases) - 1; i >= 0; i-- { // so that a silent runner has had time to speak
-		c := cases[i]
+	for i, c := range slices.Backward(cases) { // so that a silent runner has had time to speak
 		launched := launch(t, l.worker, c.call, rand.Text())
 		if !launched.IsQuiet {
 			l.awaitReturn(t, launched.JID)
@@ -101,7 +101,7 @@ func listing(t *testing.T, folder string) string {
 		if err != nil {
 			return err
 		}
-		packed, _ := os.ReadFile(path)     // none for a folder
+		packed, _ := os.ReadFile(path)    // none for a folder
 		content, _ := wire.ToJSON(packed) // none for plain text
 		fmt.Fprintf(&text, "%s %v %s\n", strings.TrimPrefix(path, folder), info.Mode(), content)
 		return nil
