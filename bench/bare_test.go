@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"strings"
 	"sync"
-
 	"testing"
 
 	"github.com/natron/natron/embedded"

@@ -47,12 +47,18 @@ func startReactor(b *testing.B, line salttest.Line) *lab {
 // fastestPost returns the tag of the quicker of Salt's two ways to post, and its rate.
 func (l *lab) fastestPost() (tag string, rate float64) {
 	for _, way := range []string{"theirs/post", "theirs/inline"} {
-		l.burst(way, 5)
+		l.warmUp(way)
 		if r := l.burst(way, 50); r > rate {
 			tag, rate = way, r
 		}
 	}
 	return tag, rate
+}
+
+// warmUp has a reaction's modules loaded. Salt's reactor can lose one of several that load them at once.
+func (l *lab) warmUp(tag string) {
+	l.burst(tag, 1)
+	l.burst(tag, 5)
 }
 
 // fastest is the Salt line that posts at the highest rate, once that is known, and its tag for posts.
@@ -134,7 +140,9 @@ func BenchmarkAgainstSaltJobs(b *testing.B) {
 	}
 	n := l.startNatron("")
 	stop := l.countTargets()
-	l.burst("ours/py", 5) // which starts the worker
+	for _, tag := range []string{"ours/py", "theirs/py", "theirs/job"} {
+		l.warmUp(tag)
+	}
 	theirJobs := burst("theirs/job", 150)
 	theirPython := burst("theirs/py", 150)
 	jobs := burst("ours/job", 500)
@@ -146,7 +154,7 @@ func BenchmarkAgainstSaltJobs(b *testing.B) {
 
 	l.startNatron("merge_jobs: true")
 	defer l.countTargets()()
-	l.burst("ours/py", 5)
+	l.warmUp("ours/py")
 	row("Burst to jobs for 1,000 minions, merged", burst("ours/job", fleet), them, theirJobs, "/s")
 	row("The same from a #!py file", burst("ours/py", fleet), them, theirPython, "/s")
 }
@@ -155,7 +163,7 @@ func BenchmarkAgainstSaltRunners(b *testing.B) {
 	l, them := startFastest(b)
 	burst := func(tag string, size int) float64 {
 		defer l.countOnBus("salt/run/", "/ret")()
-		l.burst(tag, 4)
+		l.warmUp(tag)
 		return median(3, func() float64 { return l.burst(tag, size) })
 	}
 	n := l.startNatron("")
