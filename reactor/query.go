@@ -238,8 +238,8 @@ func pageSizes(yield func(int) bool) {
 	}
 }
 
-// maxOpenJobs is how many of a minion's jobs, the newest, are looked for among open runs.
-const maxOpenJobs = 1000
+// maxOpenJobs is how many names of a minion's jobs, the newest, are looked for among open runs. A job has two.
+const maxOpenJobs = 2000
 
 func (l *listing) listOpen(ctx context.Context) error {
 	if l.from.stage > stageOpen {

@@ -52,6 +52,34 @@ func (r *rig) deploy() (answer func()) {
 	}
 }
 
+func TestRunsOfAMergedJobAreListedUnderTheirOwnMinions(t *testing.T) {
+	r := newRig(t, bus.Options{})
+	r.start()
+	jid := wire.NewJID()
+	sharers := []string{"web1", "web:2"}
+	for _, minion := range sharers {
+		r.publish(saltevent.New("app/deploy", map[string]any{"jid": wire.ShareName(jid, minion)}))
+	}
+	r.await("deploy waiting, deploy waiting", func() string { return r.runs(reactor.Query{}, 0) })
+	r.publish(saltevent.Announcement(jid, "pkg.upgrade", "web1", "web:2", "web3"))
+	wantForEach := func(want string) {
+		t.Helper()
+		for _, minion := range sharers {
+			r.awaitInPages(want, func(limit int) string { return r.runs(reactor.Query{Minion: minion}, limit) })
+		}
+		r.await("", func() string { return r.runs(reactor.Query{Minion: "web3"}, 0) })
+	}
+	wantForEach("deploy waiting")
+
+	r.publish(saltevent.Job{JID: jid, Fun: "pkg.upgrade", Return: true}.From("web3"))
+	wantForEach("deploy succeeded")
+
+	r.stop()
+	r.check(os.RemoveAll(r.config.Dir))
+	r.start()
+	wantForEach("deploy succeeded")
+}
+
 const (
 	storyOfWeb1 = "deploy succeeded, pkg.upgrade sent, note succeeded, app/note, state.apply failed"
 	storyOfWeb2 = "deploy succeeded, pkg.upgrade ok"

@@ -47,9 +47,10 @@ func (jobSink) Do(_ context.Context, call sinks.Call) (sinks.Outcome, error) {
 	if len(call.Events) > 0 {
 		return sinks.Outcome{}, nil
 	}
-	jid := fmt.Sprint(call.Args["jid"])
+	name := fmt.Sprint(call.Args["jid"])
+	jid, _, _ := strings.Cut(name, "/") // it may be a share of a merged job
 	park := &sinks.Park{State: json.RawMessage("{}"), Await: []sinks.Await{{Tag: "salt/job/" + jid + "/ret/*"}}}
-	return sinks.Outcome{Jobs: []string{jid}, Park: park}, nil
+	return sinks.Outcome{Jobs: []string{name}, Park: park}, nil
 }
 
 // A rig is a store, and the service that may be running on it.

@@ -107,8 +107,8 @@ func (x *Index) Summaries(ctx context.Context, s EventSearch) iter.Seq2[index.Su
 
 // JobsSentTo implements history.Index.
 func (x *Index) JobsSentTo(ctx context.Context, minion string) ([]string, error) {
-	jids, err := x.index.JobsSentTo(ctx, minion, openJobs)
-	return jids, x.checked(ctx, err)
+	names, err := x.index.JobsSentTo(ctx, minion, openJobs)
+	return names, x.checked(ctx, err)
 }
 
 // IsReplaced implements history.Index.

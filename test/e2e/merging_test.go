@@ -71,6 +71,7 @@ func TestMergedJobs(t *testing.T) {
 
 	s.storm(t)
 	s.reactorFiles(t)
+	s.listings(t)
 	s.chains(t)
 	s.secrets(t)
 	s.crash(t, minions)
@@ -147,6 +148,15 @@ func (s mergingSite) reactorFiles(t *testing.T) {
 		t.Errorf("%d reactions made %d jobs", 2*len(s.all), len(jobs))
 	}
 	t.Logf("%d reactions made %d jobs", 2*len(s.all), len(jobs))
+}
+
+// listings wants each minion to have its own runs, though no event of theirs names it.
+func (s mergingSite) listings(t *testing.T) {
+	for _, minion := range []string{"web2", "sim500"} {
+		run := s.AwaitRuns(reactor.Query{Rule: "storm", Minion: minion}, 1)[0]
+		wantText(t, s.MustRun("runs", "show", run.ID), minion)
+		wantEqual(t, "runs in the history of "+minion, strings.Count(s.MustRun("history", minion), " run "), 3)
+	}
 }
 
 // chains has each minion's returns start runs that send it the same job again.

@@ -98,7 +98,7 @@ func TestJobsLeadToRuns(t *testing.T) {
 	must(t, err)
 	positions, err := x.RunsOfJobs(t.Context(), jids, math.MaxInt64)
 	must(t, err)
-	if !slices.Equal(jids, []string{"job1", "job5"}) || !slices.Equal(positions, []uint64{20, 10}) {
+	if !slices.Equal(jids, []string{"job1", "job5", "job5/odd"}) || !slices.Equal(positions, []uint64{20, 10}) {
 		t.Errorf("got %v and %v", jids, positions)
 	}
 	for position, want := range map[uint64]bool{10: true, 20: false} {

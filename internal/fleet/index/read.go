@@ -6,6 +6,8 @@ import (
 	"iter"
 	"slices"
 	"strings"
+
+	"github.com/natron/natron/internal/salt/wire"
 )
 
 // positionsAtOnce is how many positions one transaction reads.
@@ -84,24 +86,28 @@ func (t transaction) positions(s Search) ([]uint64, error) {
 	return found, nil
 }
 
-// JobsSentTo returns the jids of the jobs that were sent to a minion and that a
-// filed run began, or that are among the newest so many. They are sorted.
-func (x *Index) JobsSentTo(ctx context.Context, minion string, newest int) (jids []string, err error) {
+// JobsSentTo returns, sorted, the names that runs have for the jobs that were sent to a
+// minion: those that a filed run began, and the newest so many. A run names a job by its
+// jid or, if that may be shared with other runs, by the minion's share of it.
+func (x *Index) JobsSentTo(ctx context.Context, minion string, newest int) (names []string, err error) {
 	const query = `
 		WITH sent AS (
 			SELECT seq, jid FROM segments
-			CROSS JOIN postings ON segment = id AND term = ?
+			CROSS JOIN postings ON segment = id AND term = ?1
 			CROSS JOIN jobs ON seq = position
-			WHERE log = ?
-		)
+			WHERE log = ?2
+		), newest AS (SELECT jid FROM sent ORDER BY seq DESC LIMIT ?3)
 		SELECT jid FROM sent WHERE EXISTS (SELECT 1 FROM run_jobs WHERE run_jobs.jid = sent.jid)
-		UNION SELECT jid FROM (SELECT jid FROM sent ORDER BY seq DESC LIMIT ?)
+		UNION SELECT jid || ?4 FROM sent WHERE EXISTS (SELECT 1 FROM run_jobs WHERE run_jobs.jid = sent.jid || ?4)
+		UNION SELECT jid FROM newest
+		UNION SELECT jid || ?4 FROM newest
 		ORDER BY 1`
+	shareSuffix := wire.ShareName("", minion)
 	err = x.transact(ctx, func(tx transaction) (err error) {
-		jids, err = column[string](tx, query, int64(TargetTerm(minion)), Events, newest)
+		names, err = column[string](tx, query, int64(TargetTerm(minion)), Events, newest, shareSuffix)
 		return err
 	})
-	return jids, err
+	return names, err
 }
 
 // RunsOfJobs returns the positions up to last of the runs that began any of these jobs, newest first.

@@ -140,7 +140,7 @@ func (h *History) KeptAside(ctx context.Context) (func(engine.RunID) bool, error
 
 // An Index finds records without a scan. It may also name some that were not asked for.
 type Index interface {
-	// JobsSentTo returns, sorted, the jobs that runs may have sent to a minion.
+	// JobsSentTo returns, sorted, the names of the jobs that runs may have sent to a minion.
 	JobsSentTo(ctx context.Context, minion string) ([]string, error)
 	// Find yields the positions of the records that a search asks for, the highest first.
 	Find(ctx context.Context, s Search) iter.Seq2[Position, error]
