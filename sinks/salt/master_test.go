@@ -62,6 +62,7 @@ func TestZeroMQ(t *testing.T) {
 		t.Run("an outage past the timeout", l.outagePastTheTimeout)
 		t.Run("master calls", l.masterCalls)
 		t.Run("keys", l.keys)
+		t.Run("no other master", l.noOtherMaster)
 		t.Run("orchestration", l.orchestration)
 		t.Run("hung, silent and busy", l.hungSilentAndBusy)
 		t.Run("lost returns", l.lostReturns)
@@ -353,4 +354,10 @@ func (l lab) restart(t *testing.T) {
 	// A new minion, since on tcp the old ones can take minutes to find their way back.
 	l.salt.StartMinions("late")
 	l.do(t, "salt", sinks.Args{"fun": "test.ping", "tgt": "late"}).want(t, "late=ok")
+}
+
+func (l lab) noOtherMaster(t *testing.T) {
+	if signs := l.master.client.SignsOfOthers(t.Context(), 1); len(signs) > 0 {
+		t.Errorf("a lone master shows signs of others: %q", signs)
+	}
 }

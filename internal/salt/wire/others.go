@@ -27,31 +27,32 @@ func (c *Client) SignsOfOthers(ctx context.Context, known int) []string {
 	if known == 1 && c.config.Options["master_sign_pubkey"] == true {
 		signs = append(signs, "the master has master_sign_pubkey on, which serves minions that fail over")
 	}
-	for minion, setUp := range c.askForSetUps(ctx) {
-		switch {
-		case len(setUp.List) > known:
-			return append(signs, fmt.Sprintf("minion %.100q has the masters %.200q", minion, setUp.List))
-		case setUp.IsHotHot && known == 1:
-			return append(signs, fmt.Sprintf("minion %.100q is connected to several masters", minion))
+	for minion, masters := range c.askForMasters(ctx) {
+		if len(masters) > known {
+			return append(signs, fmt.Sprintf("minion %.100q has the masters %.200q", minion, masters))
 		}
 	}
 	return signs
 }
 
-// A minionSetUp is the part of a minion's config that tells of its masters.
-type minionSetUp struct {
-	List     []string `json:"list"`
-	IsHotHot bool     `json:"hot_hot"`
-}
+// mastersTemplate gives a minion's list of masters, which is empty if it has just one.
+// One that is connected to several at once has only the asking master among its
+// options, so its config files are read too.
+const mastersTemplate = `
+{%- set lists = [opts.get("master_list", [])] -%}
+{%- set includes = salt["file.dirname"](opts["conf_file"]) ~ "/" ~ opts["default_include"] -%}
+{%- for path in salt["file.find"](opts["conf_file"]) + salt["file.find"](includes) -%}
+{%-   do lists.append((salt["file.read"](path) | load_yaml or {}).get("master", lists[-1])) -%}
+{%- endfor -%}
+{{ (lists[-1] if lists[-1] | is_list else []) | tojson }}`
 
-// setUpCall asks for a minionSetUp. No function gives two options without giving all.
-var setUpCall = Call{Fun: "slsutil.renderer", Kwarg: map[string]any{
-	"string":           `{{ {"list": opts.get("master_list", []), "hot_hot": opts.get("multimaster", false)} | tojson }}`,
+var mastersCall = Call{Fun: "slsutil.renderer", Kwarg: map[string]any{
+	"string":           mastersTemplate,
 	"default_renderer": "jinja|json",
 }}
 
-// askForSetUps returns the answers that come in time, by minion. If it cannot ask, there are none.
-func (c *Client) askForSetUps(ctx context.Context) map[string]minionSetUp {
+// askForMasters returns the lists that come in time, by minion. If it cannot ask, there are none.
+func (c *Client) askForMasters(ctx context.Context) map[string][]string {
 	ctx, cancel := context.WithTimeout(ctx, sampleTime)
 	defer cancel()
 	keys, _ := c.config.ListKeys()
@@ -65,17 +66,17 @@ func (c *Client) askForSetUps(ctx context.Context) map[string]minionSetUp {
 	if err != nil || len(sample) == 0 {
 		return nil
 	}
-	published, _ := c.Publish(ctx, Job{Call: setUpCall, Target: Target{Type: "list", Expr: sample}, JID: jid})
-	setUps := map[string]minionSetUp{}
+	published, _ := c.Publish(ctx, Job{Call: mastersCall, Target: Target{Type: "list", Expr: sample}, JID: jid})
+	lists := map[string][]string{}
 	for range published.Minions {
 		e, err := DecodeEvent(<-returns) // which is closed when the time is up
 		if err != nil {
 			break
 		}
-		var setUp minionSetUp
-		if json.Unmarshal(e.Field("return"), &setUp) == nil {
-			setUps[e.Text("id")] = setUp
+		var masters []string
+		if json.Unmarshal(e.Field("return"), &masters) == nil {
+			lists[e.Text("id")] = masters
 		}
 	}
-	return setUps
+	return lists
 }
