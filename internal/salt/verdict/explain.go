@@ -75,10 +75,20 @@ func (v Verdict) explainStates(states []state) Explanation {
 		return Explanation{Head: Names(v.Failed, maxLine)}
 	case v.Retcode != 0 && len(states) > 0 && !hasTrimmedValue(v.Return):
 		return Explanation{Causes: []string{fmt.Sprintf("the return code was %d, though every state passed", v.Retcode)}}
+	case v.Retcode != 0 && isBlank(v.Return):
+		return Explanation{Head: fmt.Sprintf("retcode %d, and no output", v.Retcode)}
 	case v.Retcode != 0:
 		return Explanation{Head: fmt.Sprintf("retcode %d", v.Retcode), Causes: errorsOf(v.Return)}
 	}
+	if isBlank(v.Return) {
+		return Explanation{Head: "no output"}
+	}
 	return Explanation{Causes: errorsOf(v.Return)}
+}
+
+func isBlank(ret any) bool {
+	text, isText := ret.(string)
+	return ret == nil || isText && strings.TrimSpace(text) == ""
 }
 
 // causesOf lists failed states. Those that only failed because another did come last, in one line.

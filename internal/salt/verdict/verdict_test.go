@@ -89,6 +89,8 @@ func TestSummary(t *testing.T) {
 		{judge(t, broken).Value(), nil, "failed: 2 of 3 states" + causes},
 		{judge(t, render).Value(), nil, "failed: retcode 1\n  Rendering SLS 'base:app' failed: 'x' is undefined; line 3"},
 		{job(map[string]Verdict{"a": {Status: OK, Return: map[string]any{"password": "hunter2"}}}), nil, `ok on a: {"password":"********"}`},
+		{judge(t, `{"return": "", "retcode": 3}`).Value(), nil, "failed: retcode 3, and no output"},
+		{judge(t, `{"return": null, "success": false}`).Value(), nil, "failed: no output"},
 		{job(nil), nil, "failed: no minions"},
 		{mixed, nil, "2 failed, 1 silent, 1 running, 1 changed (of 5 minions)\nfailed on web1, web2: 2 of 3 states" + causes +
 			"\nsilent on db1: no return, and no answer to a probe\nrunning on db2: has not returned yet\nchanged on lb1: 1 state (motd)"},
