@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/natron/natron/internal/lang/ruleset"
@@ -34,8 +35,9 @@ func (c *Caller) permissionToStart(name string) Permission {
 
 // requireStart is the guard of starting a rule by hand.
 func (c *Caller) requireStart(rule string, start Start) error {
-	if err := c.require(c.permissionToStart(rule), rule); err != nil {
-		return err
+	permission := c.permissionToStart(rule)
+	if err := c.require(permission, rule); err != nil {
+		return c.withStarters(err, permission, rule)
 	}
 	if start.Now {
 		return c.require(PermSkipWindow, rule)
@@ -58,7 +60,21 @@ func (c *Caller) requireChange(ctx context.Context, permission Permission, id st
 	if err != nil {
 		return err
 	}
-	return c.require(c.permissionToRetry(run), id)
+	permission = c.permissionToRetry(run)
+	if err := c.require(permission, id); err != nil {
+		return c.withStarters(err, permission, run.Rule)
+	}
+	return nil
+}
+
+// withStarters adds whom a rule's run_by names, to a refusal that is for not being among them.
+func (c *Caller) withStarters(refusal error, lacking Permission, name string) error {
+	rule := c.ruleSet().Named(name)
+	isForRunBy := lacking == PermStartAny || lacking == PermRetryAny
+	if !isForRunBy || rule == nil || len(rule.RunBy) == 0 {
+		return refusal
+	}
+	return fmt.Errorf("%w; its run_by names %s", refusal, strings.Join(rule.RunBy, ", "))
 }
 
 // MayRetry is May for retrying a run.

@@ -35,7 +35,7 @@ func TestCommandsKnowWhoAsks(t *testing.T) {
 	s.wantAs("operator", 0, "silence add --rule a --for 1h")
 	mustHave(t, s.MustRun("silence", "list", "--json"), `"by":"operator"`)
 
-	s.wantAs("operator", 1, "run reserved", "takes the role admin", "run_by")
+	s.wantAs("operator", 1, "run reserved", "takes the role admin", "its run_by names leads")
 	s.wantAs("operator", 1, "run sharde", `did you mean "shared"`)
 	s.wantAs("lead", 0, "run reserved")
 	s.wantAs("lead", 0, "runs retry "+s.failedRunByHand("reserved"))
