@@ -24,6 +24,7 @@ class LoadedSalt:
         channels = open_channels()
         self.load_runners(sources)
         self.load_renderers(sources)
+        sources.add_imports()
         check_forkable(channels)
 
     def load_runners(self, sources):

@@ -7,6 +7,7 @@ import sys
 import salt.version
 
 SALT_FOLDER = os.path.dirname(salt.version.__file__)
+OWN_FOLDER = os.path.dirname(__file__)  # which is removed once the worker has started
 
 
 class Sources:
@@ -21,6 +22,14 @@ class Sources:
         for path in paths:
             if not any(is_within(path, known) for known in [SALT_FOLDER, *self.trees]):
                 self.trees[path] = survey(path)
+
+    def add_imports(self):
+        """Takes in what the loaded modules have imported from outside Python's own folders."""
+        installed = [sys.prefix, sys.base_prefix, SALT_FOLDER, OWN_FOLDER, *self.trees]
+        for module in list(sys.modules.values()):
+            path = getattr(module, "__dict__", {}).get("__file__")  # a lazy module would load for getattr
+            if isinstance(path, str) and not any(is_within(path, folder) for folder in installed):
+                self.marks[path] = mark(path)
 
     def have_changed(self):
         if any(mark(path) != before for path, before in self.marks.items()):
