@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"log/slog"
 	"net"
+	"os"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -274,11 +276,26 @@ func (w *Worker) Status() *Status {
 		status.State = Failed
 	case h.pid != 0:
 		status.State = Running
+	default:
+		if pid, isRunning := w.leftRunning(); isRunning {
+			status.State = Running
+			status.PID = pid
+		}
 	}
 	if h.lastError != nil {
 		status.LastError = h.lastError.Error()
 	}
 	return status
+}
+
+// leftRunning finds a worker that has had no call since Natron started.
+func (w *Worker) leftRunning() (pid int, isRunning bool) {
+	if listens(wire.Socket{Network: "unix", Address: w.socket}) != nil {
+		return 0, false
+	}
+	written, _ := os.ReadFile(w.socket + ".lock") // without it there is no number
+	pid, err := strconv.Atoi(string(written))
+	return pid, err == nil
 }
 
 // lookForEnd notices a worker that has ended since the last call.

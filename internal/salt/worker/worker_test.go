@@ -26,6 +26,7 @@ func TestWorkersLife(t *testing.T) {
 	t.Run("its death spares calls", l.dies)
 	t.Run("a hung one is replaced", l.hangs)
 	t.Run("synced modules are used", l.followsSyncs)
+	t.Run("a changed import is used", l.followsImports)
 	t.Run("a module that cannot be forked is refused", l.refusesConnections)
 	t.Run("it follows the master's config and restart", l.followsTheMaster)
 	t.Run("it ends with the master", l.endsWithTheMaster)
@@ -49,9 +50,11 @@ func (l *lab) startsWhenNeeded(t *testing.T) {
 	}
 	l.run(t, call("test.arg"))
 	restarted := l.newWorker(t)
-	launch(t, restarted, call("test.arg"), rand.Text())
-	if status := restarted.Status(); status.State != Running || status.PID != l.pid(t) {
-		t.Errorf("the next Natron has %+v, want process %d", status, l.pid(t))
+	for _, when := range []string{"before", "after"} {
+		if status := restarted.Status(); status.State != Running || status.PID != l.pid(t) {
+			t.Errorf("%s its first call, the next Natron has %+v, want process %d", when, status, l.pid(t))
+		}
+		launch(t, restarted, call("test.arg"), rand.Text())
 	}
 	if left, _ := filepath.Glob(filepath.Join(l.config.CacheDir, "natron-*")); left != nil {
 		t.Errorf("the start has left %v", left)
@@ -193,6 +196,17 @@ func (l *lab) followsSyncs(t *testing.T) {
 			t.Errorf("got %s, want %q", got, want)
 		}
 		awaitGone(t, before)
+	}
+}
+
+func (l *lab) followsImports(t *testing.T) {
+	const importer = "import sys\nsys.path.append(%q)\nimport sitelib\ndef word():\n    return sitelib.WORD\n"
+	l.master.WriteFile(extensions+"/runners/importer.py", fmt.Sprintf(importer, filepath.Join(l.master.Dir, "lib")))
+	for _, want := range []string{"first", "another"} {
+		l.master.WriteFile("lib/sitelib.py", "WORD = "+quoted(want))
+		if got := l.run(t, call("importer.word")); got != quoted(want) {
+			t.Errorf("got %s, want %q", got, want)
+		}
 	}
 }
 
