@@ -880,6 +880,7 @@ components:
         drift: {$ref: "#/components/schemas/Drift"}
         failures: {type: array, items: {$ref: "#/components/schemas/Failure"}, description: Present while its highstate is failing.}
         failed_test: {$ref: "#/components/schemas/FailedTest"}
+        unreturned: {$ref: "#/components/schemas/Unreturned"}
         grains: {type: [object, "null"], description: "Masked, and not in lists."}
         grains_error: {type: string, description: Why the grains cannot be read.}
 
@@ -904,6 +905,15 @@ components:
         states: {type: array, items: {type: string}, description: The ids of the first 20 that would change.}
         count: {type: integer}
         event: {type: integer, description: The seq of its return.}
+
+    Unreturned:
+      type: object
+      description: Present while the last highstate that was sent to it has not returned. It may still be running.
+      required: [time, jid, event]
+      properties:
+        time: {type: string, format: date-time, description: When it was sent.}
+        jid: {type: string}
+        event: {type: integer, description: The seq of its announcement.}
 
     FailedTest:
       type: object

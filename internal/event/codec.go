@@ -105,7 +105,7 @@ func Encode(e *Event, format, limit int) ([]byte, error) {
 	env.Expanded = data.expanded
 	var ids section
 	e.judged = nil
-	if verdict.IsReturnTag(e.Tag) {
+	if verdict.IsReturnTag(e.Tag) || IsCachedReturn(*e) {
 		e.judged = judge(e.Data)
 		e.judged.explainWithout(e.copies)
 		ids = e.judged.ids

@@ -3,7 +3,8 @@
 //
 // It has two parts, each of which follows the bus at its own pace. The keeper folds
 // events into a roster. On the owner it also saves that, sends the events that
-// follow from it, and pings silent minions. The indexer fills the index.
+// follow from it, pings silent minions, and fetches the returns of highstates that
+// were missed. The indexer fills the index.
 package fleet
 
 import (
@@ -34,6 +35,8 @@ type Config struct {
 	Keys func() (wire.Keys, error)
 	// Master is nil if nobody is to be pinged.
 	Master Master
+	// JobCache is nil if no return is to be fetched after a gap.
+	JobCache JobCache
 	// Grains is nil without a master.
 	Grains *Grains
 	Logger *slog.Logger

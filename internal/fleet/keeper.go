@@ -35,6 +35,7 @@ type keeper struct {
 
 	checkpoints *checkpoints
 	watcher     *watcher // nil unless minions are pinged
+	fetcher     fetcher
 	listedAt    time.Time
 	listError   string
 }
@@ -50,7 +51,7 @@ func (f *Fleet) keepRoster(ctx context.Context) {
 }
 
 func (f *Fleet) newKeeper(ctx context.Context) (*keeper, error) {
-	k := &keeper{fleet: f, term: f.currentTerm(), checkpoints: newCheckpoints(f)}
+	k := &keeper{fleet: f, term: f.currentTerm(), checkpoints: newCheckpoints(f), fetcher: fetcher{fleet: f}}
 	var err error
 	k.roster, err = k.checkpoints.load(ctx)
 	if err != nil {
@@ -194,6 +195,9 @@ func (k *keeper) serve(ctx context.Context, isAtEnd bool) error {
 	}
 	if err := k.checkpoints.saveIfDue(ctx, k.roster); err != nil || !isAtEnd {
 		return err
+	}
+	if k.fleet.cfg.JobCache != nil {
+		k.fetcher.advance(ctx, k.roster)
 	}
 	notices := k.roster.Notices()
 	if k.watcher != nil && k.term.AwaitProof() {

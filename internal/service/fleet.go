@@ -37,6 +37,9 @@ func (s *Service) openFleet(ctx context.Context) (*fleet.Fleet, error) {
 	if p.master != nil && !s.opts.DryRun { // a ping is an act
 		cfg.Master = watchedMaster{Master: p.salt, service: s}
 	}
+	if p.master != nil && !s.opts.DryRun && p.master.KeepsReturns() { // other caches are read by starting a runner
+		cfg.JobCache = p.masters.EachReturn
+	}
 	return fleet.Open(ctx, cfg)
 }
 

@@ -37,6 +37,7 @@ func TestFleet(t *testing.T) {
 	t.Run("posing", f.posing)
 	t.Run("watchdog", f.watchdog) // late, as it stops a minion
 	t.Run("gone", f.gone)
+	t.Run("missed", f.missed)
 }
 
 // payloadOf returns the body of the first delivery in an example's events.

@@ -36,6 +36,7 @@ func (f fleet) gone(t *testing.T) {
 	s.Start()
 
 	gone := s.awaitMessage("web02 has been gone")
+	wantText(t, s.MustRun("minions", "web02"), "lost", "does not answer pings")
 	f.web02.Start()
 	back := s.awaitMessage("web02 was gone, and is back")
 	wantEqual(t, "the message that says so", back.TS, gone.TS)

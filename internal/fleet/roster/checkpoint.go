@@ -17,9 +17,13 @@ type Checkpoint struct {
 	HeardBy   map[string]string `json:"heard_by,omitempty"`
 	Forgotten []string          `json:"forgotten,omitempty"`
 	Days      []Day             `json:"days,omitempty"`
+	// Awaited is apart from Records, so that sending a highstate costs only its minions' ids.
+	// It covers the minions in Records, and those that have been sent one since the last checkpoint.
+	Awaited []Awaited `json:"awaited,omitempty"`
 
 	// These are always whole.
 	Gaps     []gap     `json:"gaps,omitempty"`
+	LastGap  uint64    `json:"last_gap,omitempty"`
 	Watch    *Watch    `json:"watch,omitempty"`
 	Notices  []Notice  `json:"notices,omitempty"`
 	LongIDAt time.Time `json:"long_id_at,omitzero"`
@@ -27,13 +31,13 @@ type Checkpoint struct {
 
 // changes are what the next checkpoint must have.
 type changes struct {
-	records, heard, days map[string]bool
+	records, heard, sent, days map[string]bool
 	// isUrgent says that more has changed than when minions were heard.
 	isUrgent bool
 }
 
 func newChanges() changes {
-	return changes{records: map[string]bool{}, heard: map[string]bool{}, days: map[string]bool{}}
+	return changes{records: map[string]bool{}, heard: map[string]bool{}, sent: map[string]bool{}, days: map[string]bool{}}
 }
 
 func (c *changes) noteRecord(id string) {
@@ -62,6 +66,7 @@ func (r *Roster) TakeChanges() Checkpoint {
 			c.noteHeard(r.records[id])
 		}
 	}
+	c.Awaited = r.awaited(func(m *record) bool { return r.changes.sent[m.ID] || r.changes.records[m.ID] })
 	for date := range r.changes.days {
 		if day, isKept := r.days[date]; isKept {
 			c.Days = append(c.Days, day)
@@ -85,6 +90,7 @@ func (r *Roster) TakeWhole() Checkpoint {
 	for m := range r.all() {
 		c.Records = append(c.Records, *m)
 	}
+	c.Awaited = r.awaited(func(*record) bool { return true })
 	c.Days = slices.Collect(maps.Values(r.days))
 	r.DiscardChanges()
 	return c
@@ -96,6 +102,7 @@ func (r *Roster) beginCheckpoint() Checkpoint {
 		Heard:    map[string]time.Time{},
 		HeardBy:  map[string]string{},
 		Gaps:     r.gaps,
+		LastGap:  r.lastGap,
 		Watch:    r.watch,
 		Notices:  r.Notices(),
 		LongIDAt: r.longIDAt,
@@ -109,6 +116,7 @@ func (r *Roster) Restore(c Checkpoint) {
 	}
 	r.cursor = c.Cursor
 	r.gaps = c.Gaps
+	r.lastGap = c.LastGap
 	r.watch = c.Watch
 	r.longIDAt = c.LongIDAt
 	for _, m := range c.Records {
@@ -119,6 +127,9 @@ func (r *Roster) Restore(c Checkpoint) {
 			m.Heard = heard
 			m.Master = c.HeardBy[id]
 		}
+	}
+	for _, a := range c.Awaited {
+		r.restoreAwaited(a)
 	}
 	for _, id := range c.Forgotten {
 		r.remove(id)

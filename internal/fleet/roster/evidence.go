@@ -20,7 +20,8 @@ func isReturnTag(e event.Event) bool {
 // no look-alike. It reads no data, unless the event was stored unjudged.
 func ReturnIn(stored event.Stored) (judged event.Judged, isReturn bool, err error) {
 	e := stored.Envelope
-	if !event.SpeaksForMinions(e.Source) || !isReturnTag(e) {
+	isFromMaster := event.SpeaksForMinions(e.Source) && isReturnTag(e)
+	if !isFromMaster && !event.IsCachedReturn(e) {
 		return event.Judged{}, false, nil
 	}
 	judged, err = stored.Judged()
@@ -55,6 +56,11 @@ func (r *Roster) applyReturn(stored event.Stored) error {
 		return nil
 	}
 	r.hear(m, e)
+	return r.applyOutcome(m, e, judged)
+}
+
+func (r *Roster) applyOutcome(m *record, e event.Event, judged event.Judged) error {
+	r.noteReturned(m, judged)
 	if judged.Highstate == nil {
 		return nil
 	}

@@ -39,6 +39,7 @@ func (r *Roster) applyGap(stored event.Stored) error {
 		gaps = gaps[1:]
 	}
 	r.gaps = gaps
+	r.lastGap = stored.Envelope.Seq
 	r.changes.isUrgent = true
 	return nil
 }

@@ -23,6 +23,8 @@ type record struct {
 	Failures     []Failure   `json:"failures,omitempty"`
 	Drift        *Drift      `json:"drift,omitempty"`
 	FailedTest   *FailedTest `json:"failed_test,omitempty"`
+	// unreturned is stored apart, in a Checkpoint's Awaited.
+	unreturned *Unreturned
 }
 
 // A State says whether a minion is there.
@@ -115,6 +117,7 @@ type Minion struct {
 	// Failures is empty unless its highstate is failing.
 	Failures   []Failure   `json:"failures,omitempty"`
 	FailedTest *FailedTest `json:"failed_test,omitempty"`
+	Unreturned *Unreturned `json:"unreturned,omitempty"`
 }
 
 // Outcome returns how the minion's last highstate went.
@@ -137,6 +140,7 @@ func (m *record) show(upSince time.Time) Minion {
 		Drift:      m.Drift,
 		Failures:   m.Failures,
 		FailedTest: m.FailedTest,
+		Unreturned: m.unreturned,
 	}
 }
 

@@ -36,6 +36,7 @@ type Roster struct {
 	records map[string]*record
 	days    map[string]Day // by date
 	gaps    []gap          // oldest first
+	lastGap uint64         // the sequence number of its event
 	watch   *Watch
 	notices map[string]Notice // by the id of the event that is to be sent
 	// longIDAt is when a minion last returned whose id is longer than MaxID.
@@ -80,11 +81,15 @@ func (r *Roster) Apply(stored event.Stored) error {
 		return nil
 	case e.Source == event.SourceNatron && e.Tag == wire.GapTag:
 		return r.applyGap(stored)
+	case event.IsCachedReturn(e):
+		return r.applyCachedReturn(stored)
 	case e.Source == event.SourceNatron:
 		return r.applyNotice(stored)
+	case e.Minion == "":
+		return r.applyAnnouncement(stored)
 	case len(e.Minion) > MaxID:
 		return r.applyLongID(stored)
-	case !event.SpeaksForMinions(e.Source) || !isID(e.Minion):
+	case !event.SpeaksForMinions(e.Source):
 		return nil
 	case isReturnTag(e):
 		return r.applyReturn(stored)

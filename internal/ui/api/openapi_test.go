@@ -176,7 +176,7 @@ func TestOpenAPIHasEveryRouteAndField(t *testing.T) {
 		"Approval": reactor.Approval{}, "Answer": approval.Answer{}, "HistoryEntry": reactor.HistoryEntry{}, "AuditEntry": audit.Listed{},
 		"Start": Start{}, "Started": control.Started{}, "Input": control.Input{}, "Window": control.Window{}, "Flow": control.Flow{},
 		"FleetMinion": control.MinionDetail{}, "Highstate": roster.Highstate{}, "Drift": roster.Drift{}, "Failure": roster.Cause{},
-		"Happening": control.Entry{}, "Fleet": fleetSummary{}, "Counts": roster.Counts{}, "Day": roster.Day{},
+		"Happening": control.Entry{}, "Fleet": fleetSummary{}, "Counts": roster.Counts{}, "Day": roster.Day{}, "Unreturned": roster.Unreturned{},
 		"Plan": plan.Plan{}, "PlannedRule": plan.Rule{}, "PlannedStep": plan.Step{}, "PlannedPart": plan.Part{},
 	} {
 		var fields []string

@@ -67,6 +67,9 @@ func describeMinion(m control.MinionDetail) []string {
 		highstate = sentence(highstate, ago(h.Time), fmt.Sprintf("%d changed, %d failed", h.ChangedCount, h.FailedCount))
 	}
 	lines = append(lines, highstate)
+	if sent := m.Unreturned; sent != nil {
+		lines = append(lines, sentence("A later highstate has not returned", "sent "+ago(sent.Time)))
+	}
 	for _, f := range m.Failures[:min(len(m.Failures), maxFailures)] {
 		lines = append(lines, sentence("Failing", f.State, display.FirstLine(f.Cause)))
 	}

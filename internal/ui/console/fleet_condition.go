@@ -36,7 +36,7 @@ var conditions = [...]struct{ class, text string }{
 func (c condition) Class() string  { return conditions[c].class }
 func (c condition) String() string { return conditions[c].text }
 
-// conditionOf calls a minion ok or changed only while it is known to be up.
+// conditionOf calls a minion ok or changed only while it is known to be up, and owes no return.
 func conditionOf(m roster.Minion) condition {
 	switch outcome := m.Outcome(); {
 	case isTurnedAway(m):
@@ -47,7 +47,7 @@ func conditionOf(m roster.Minion) condition {
 		return conditionFailed
 	case m.Drift != nil:
 		return conditionDrifted
-	case m.State != roster.Up || outcome == roster.OutcomeUnknown:
+	case m.State != roster.Up || outcome == roster.OutcomeUnknown || m.Unreturned != nil:
 		return conditionUnknown
 	case outcome == roster.Never:
 		return conditionNever
@@ -81,8 +81,11 @@ func describe(m roster.Minion) string {
 		words = append(words, "failed")
 	case outcome == roster.OutcomeUnknown:
 		words = append(words, "highstate unknown")
-	case len(words) == 0 && m.Drift == nil && m.FailedTest == nil:
+	case len(words) == 0 && m.Drift == nil && m.FailedTest == nil && m.Unreturned == nil:
 		words = append(words, string(outcome))
+	}
+	if m.Unreturned != nil {
+		words = append(words, "highstate not returned")
 	}
 	if m.FailedTest != nil {
 		words = append(words, "test run failed")

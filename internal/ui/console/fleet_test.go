@@ -174,7 +174,7 @@ func TestAFleetWithAPastAndSeveralMastersInABrowser(t *testing.T) {
 	b.expect(`document.querySelectorAll(".masters time").length`, "2")
 
 	t.Log("a lost minion's cell is a ring of a colour of its own, as large as the others")
-	b.expect(`[...document.querySelectorAll(".cells .lost")].map((cell) => cell.title)`, "mail01.lab.test: lost")
+	b.expect(`[...document.querySelectorAll(".cells .lost")].map((cell) => cell.title)`, "mail01.lab.test: lost, highstate not returned")
 	style := func(selector, property string) string {
 		return "getComputedStyle(" + element(selector) + ")." + property
 	}

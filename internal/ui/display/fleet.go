@@ -32,13 +32,36 @@ func (p *Printer) Minions(minions []roster.Minion) {
 			heard += " by " + m.Master
 		}
 		key := cmp.Or(string(m.Key), "-")
-		rows[i] = []string{m.ID, string(m.State), heard, key, string(m.Outcome()), applied, drift, Clip(NoteOn(m), maxLine/2)}
+		rows[i] = []string{m.ID, string(m.State), heard, key, string(m.Outcome()), applied, drift, noteInTable(m)}
 	}
 	p.Table([]string{"MINION", "STATE", "LAST HEARD", "KEY", "HIGHSTATE", "AT", "DRIFT", "NOTE"}, rows)
 }
 
-// NoteOn says why a minion's highstate fails or, failing that, its test run.
+func noteInTable(m roster.Minion) string {
+	note := Clip(NoteOn(m), maxLine/2)
+	if m.Unreturned == nil {
+		return note
+	}
+	return joinNotes(note, "the highstate sent at "+Time(m.Unreturned.Time)+" has not returned")
+}
+
+func joinNotes(first, second string) string {
+	if first == "" || second == "" {
+		return first + second
+	}
+	return first + "; " + second
+}
+
+// NoteOn says what is wrong with a minion.
 func NoteOn(m roster.Minion) string {
+	if m.State == roster.Lost {
+		return joinNotes("does not answer pings", noteOnFailure(m))
+	}
+	return noteOnFailure(m)
+}
+
+// noteOnFailure says why a minion's highstate fails or, failing that, its test run.
+func noteOnFailure(m roster.Minion) string {
 	if len(m.Failures) == 0 && m.FailedTest != nil {
 		return "test run failed: " + failure(roster.Failure{State: m.FailedTest.State, Cause: m.FailedTest.Cause})
 	}
