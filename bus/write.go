@@ -13,10 +13,15 @@ const (
 	maxWriteEvents = 1000
 	maxWriteBytes  = 8 << 20
 	probeEvery     = time.Second
+
+	// A write waits up to maxLinger for more events, if the last one met minCrowd callers.
+	minCrowd  = 16
+	maxLinger = 5 * time.Millisecond
 )
 
 // write is the one writer, so that all which piles up during a sync shares the next.
 func (b *Bus) write() {
+	var last crowd
 	for {
 		var probeDue <-chan time.Time
 		if b.Ready() != nil {
@@ -26,30 +31,55 @@ func (b *Bus) write() {
 		case <-b.life.Done():
 			return
 		case p := <-b.queue:
-			b.writeBatch(b.gather(p))
+			batch := b.gather(p, last)
+			began := time.Now()
+			b.writeBatch(batch)
+			last = crowd{size: len(batch) + len(b.queue), writeTook: time.Since(began)}
 		case <-probeDue:
 			b.setWriteError(b.probe())
 		}
 	}
 }
 
+// A crowd is the callers that were being served or waiting when a write ended.
+type crowd struct {
+	size      int
+	writeTook time.Duration
+}
+
 // gather returns first, and as many of those behind it as fit in one write.
-func (b *Bus) gather(first *publication) []*publication {
+//
+// A write of many costs several syncs, however many they are. So after a crowd it
+// waits a moment for those that were just answered, as most send again at once.
+// Otherwise they would split into two groups for good, and each wait for two writes.
+func (b *Bus) gather(first *publication, last crowd) []*publication {
+	var lingering <-chan time.Time
+	if last.size >= minCrowd {
+		lingering = time.After(min(last.writeTook, maxLinger))
+	}
 	batch := []*publication{first}
 	events := len(first.msgs)
 	size := first.size
-	for len(b.queue) > 0 && events < maxWriteEvents && size < maxWriteBytes {
-		p := <-b.queue
-		batch = append(batch, p)
-		events += len(p.msgs)
-		size += p.size
+	for events < maxWriteEvents && size < maxWriteBytes {
+		isMoreDue := lingering != nil && len(batch) < last.size
+		if len(b.queue) == 0 && !isMoreDue {
+			break
+		}
+		select {
+		case p := <-b.queue:
+			batch = append(batch, p)
+			events += len(p.msgs)
+			size += p.size
+		case <-lingering:
+			lingering = nil
+		}
 	}
 	return batch
 }
 
 func (b *Bus) writeBatch(batch []*publication) {
-	var events []Event
-	var msgs []store.Message
+	events := make([]Event, 0, len(batch)) // most have one
+	msgs := make([]store.Message, 0, len(batch))
 	for _, p := range batch {
 		events = append(events, p.events...)
 		msgs = append(msgs, p.msgs...)
