@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/natron/natron/embedded"
 	"github.com/natron/natron/internal/salt/wire"
@@ -16,7 +17,7 @@ import (
 // This file has what shows a bound: the least work that still does the job.
 
 // A bareLog stores messages in the embedded server, synced, and does nothing else.
-// Those that pile up during one write share the next.
+// Those that pile up during one write share the next, which waits for a crowd as Natron's does.
 type bareLog chan bareEntry
 
 type bareEntry struct {
@@ -36,10 +37,15 @@ func startBareLog(b *testing.B) bareLog {
 
 	entries := make(bareLog, 1<<16)
 	go func() {
-		for {
+		for crowd := 0; ; {
 			select {
 			case first := <-entries:
-				entries.write(b, logs.Events, first)
+				batch := entries.gather(first, crowd)
+				storeAll(b, logs.Events, batch)
+				crowd = len(batch) + len(entries)
+				for _, entry := range batch {
+					entry.stored()
+				}
 			case <-b.Context().Done():
 				return
 			}
@@ -48,20 +54,31 @@ func startBareLog(b *testing.B) bareLog {
 	return entries
 }
 
-func (entries bareLog) write(b *testing.B, log *store.Log, first bareEntry) {
+func (entries bareLog) gather(first bareEntry, crowd int) []bareEntry {
+	const minCrowd, linger = 16, 5 * time.Millisecond
 	batch := []bareEntry{first}
+	lingering := time.After(linger)
+	for crowd >= minCrowd && len(batch) < min(crowd, inFlight) {
+		select {
+		case entry := <-entries:
+			batch = append(batch, entry)
+		case <-lingering:
+			crowd = 0
+		}
+	}
 	for len(entries) > 0 && len(batch) < inFlight {
 		batch = append(batch, <-entries)
 	}
+	return batch
+}
+
+func storeAll(b *testing.B, log *store.Log, batch []bareEntry) {
 	messages := make([]store.Message, len(batch))
 	for i, entry := range batch {
 		messages[i] = store.Message{Topic: store.TopicEvent, Data: entry.data}
 	}
 	if err := log.Append(b.Context(), messages); err != nil && b.Context().Err() == nil {
 		b.Error(err)
-	}
-	for _, entry := range batch {
-		entry.stored()
 	}
 }
 
