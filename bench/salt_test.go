@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/salt/wire"
+	"github.com/natron/natron/internal/salt/worker"
 	"github.com/natron/natron/internal/testrig/natrontest"
 	"github.com/natron/natron/internal/testrig/salttest"
 )
@@ -44,15 +46,17 @@ func startReactor(b *testing.B, line salttest.Line) *lab {
 	return l
 }
 
-// fastestPost returns the tag of the quicker of Salt's two ways to post, and its rate.
-func (l *lab) fastestPost() (tag string, rate float64) {
+// fastestPost returns the tag of the quicker of Salt's two ways to post.
+func (l *lab) fastestPost() (tag string) {
+	best := 0.0
 	for _, way := range []string{"theirs/post", "theirs/inline"} {
 		l.warmUp(way)
-		if r := l.burst(way, 50); r > rate {
-			tag, rate = way, r
+		if rate := l.burst(way, 50); rate > best {
+			tag = way
+			best = rate
 		}
 	}
-	return tag, rate
+	return tag
 }
 
 // warmUp has a reaction's modules loaded. Salt's reactor can lose one of several that load them at once.
@@ -61,33 +65,12 @@ func (l *lab) warmUp(tag string) {
 	l.burst(tag, 5)
 }
 
-// fastest is the Salt line that posts at the highest rate, once that is known, and its tag for posts.
-var fastest struct {
-	line salttest.Line
-	post string
-}
-
-func findFastest(b *testing.B) {
-	best := 0.0
+// againstEachLine measures beside each Salt line's reactor, since none is the fastest at everything.
+// them is what to call that reactor.
+func againstEachLine(b *testing.B, measure func(b *testing.B, l *lab, them string)) {
 	for _, line := range salttest.Lines(b) {
-		l := startReactor(b, line)
-		tag, rate := l.fastestPost()
-		b.Logf("Salt %s posts %.0f/s on %s", line.Name, rate, tag)
-		l.Kill()
-		if rate > best {
-			fastest.line = line
-			fastest.post = tag
-			best = rate
-		}
+		b.Run(line.Name, func(b *testing.B) { measure(b, startReactor(b, line), "Salt "+line.Name) })
 	}
-}
-
-// startFastest starts the fastest Salt line with its reactor, and says what to call that.
-func startFastest(b *testing.B) (l *lab, them string) {
-	if fastest.post == "" {
-		findFastest(b)
-	}
-	return startReactor(b, fastest.line), "Salt " + fastest.line.Name
 }
 
 // startNatron starts Natron beside the master, to answer ours/<name> as the master's reactor does theirs/<name>.
@@ -105,13 +88,15 @@ const (
 	bareRelay    = "one that stores each event, and posts"
 )
 
-func BenchmarkAgainstSaltPosts(b *testing.B) {
-	l, them := startFastest(b)
+func BenchmarkAgainstSaltPosts(b *testing.B) { againstEachLine(b, measurePosts) }
+
+func measurePosts(b *testing.B, l *lab, them string) {
+	theirPost := l.fastestPost()
 	n := l.startNatron("")
 	row("Idle memory", residentMB(b, n.PID()), them+"'s reactor process", residentMB(b, l.reactorPID()), "MB")
 
 	stop := l.listenBare()
-	took := l.latencies("ours/post", fastest.post, noted, relayed)
+	took := l.latencies("ours/post", theirPost, noted, relayed)
 	for _, p := range []int{50, 99} {
 		row(fmt.Sprintf("Event to HTTP POST, p%d", p), percentile(took[0], p), them, percentile(took[1], p), "ms")
 		row("", percentile(took[0], p), bareListener, percentile(took[2], p), "ms")
@@ -121,20 +106,21 @@ func BenchmarkAgainstSaltPosts(b *testing.B) {
 
 	burst := func(tag string, size int) float64 {
 		return median(3, func() float64 {
-			l.burst(fastest.post, 1) // Salt's reactor reads every event, and must be done with the last burst
+			l.burst(theirPost, 1) // Salt's reactor reads every event, and must be done with the last burst
 			return l.burst(tag, size)
 		})
 	}
 	posts := burst("ours/post", 10_000)
-	row("Burst to HTTP POST", posts, them, burst(fastest.post, 200), "/s")
+	row("Burst to HTTP POST", posts, them, burst(theirPost, 200), "/s")
 	n.Stop() // so that each has the master to itself
 	defer l.listenBare()()
 	row("", posts, bareListener, burst(noted, 10_000), "/s")
 	row("", posts, bareRelay, burst(relayed, 10_000), "/s")
 }
 
-func BenchmarkAgainstSaltJobs(b *testing.B) {
-	l, them := startFastest(b)
+func BenchmarkAgainstSaltJobs(b *testing.B) { againstEachLine(b, measureJobs) }
+
+func measureJobs(_ *testing.B, l *lab, them string) {
 	burst := func(tag string, size int) float64 {
 		return median(3, func() float64 { return l.burst(tag, size) })
 	}
@@ -159,8 +145,9 @@ func BenchmarkAgainstSaltJobs(b *testing.B) {
 	row("The same from a #!py file", burst("ours/py", fleet), them, theirPython, "/s")
 }
 
-func BenchmarkAgainstSaltRunners(b *testing.B) {
-	l, them := startFastest(b)
+func BenchmarkAgainstSaltRunners(b *testing.B) { againstEachLine(b, measureRunners) }
+
+func measureRunners(_ *testing.B, l *lab, them string) {
 	burst := func(tag string, size int) float64 {
 		defer l.countOnBus("salt/run/", "/ret")()
 		l.warmUp(tag)
@@ -168,8 +155,10 @@ func BenchmarkAgainstSaltRunners(b *testing.B) {
 	}
 	n := l.startNatron("")
 	theirs := burst("theirs/runner", 50)
-	row("Burst to runner", burst("ours/runner", 150), them, theirs, "/s")
+	runners := burst("ours/runner", 150)
+	row("Burst to runner", runners, them, theirs, "/s")
 	n.Stop()
+	row("", runners, "a bare client of the worker", median(3, func() float64 { return l.bareRunners(150) }), "/s")
 
 	l.startNatron("worker: false")
 	row("The same with worker: false", burst("ours/runner", 12), them, theirs, "/s")
@@ -221,6 +210,18 @@ func (l *lab) bareJobs(n int) float64 {
 	return l.inParallel(n, 16, func(ctx context.Context, client *wire.Client, i int) error {
 		job := wire.Job{Call: wire.Call{Fun: "test.ping"}, Target: wire.Target{Expr: minion(i % fleet)}, JID: wire.NewJID()}
 		_, err := client.Publish(ctx, job)
+		return err
+	})
+}
+
+// bareRunners has the worker fork for each of n runners, and stores nothing.
+func (l *lab) bareRunners(n int) float64 {
+	defer l.countOnBus("salt/run/", "/ret")()
+	w := worker.New(l.config)
+	w.Enable(quiet)
+	defer w.Close()
+	return l.inParallel(n, 16, func(ctx context.Context, _ *wire.Client, i int) error {
+		_, err := w.Launch(ctx, wire.Call{Fun: "test.arg", Kwarg: map[string]any{"n": i}}, rand.Text(), salttest.Patience)
 		return err
 	})
 }
