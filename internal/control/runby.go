@@ -69,9 +69,11 @@ func (c *Caller) requireChange(ctx context.Context, permission Permission, id st
 
 // withStarters adds whom a rule's run_by names, to a refusal that is for not being among them.
 func (c *Caller) withStarters(refusal error, lacking Permission, name string) error {
+	if lacking != PermStartAny && lacking != PermRetryAny {
+		return refusal
+	}
 	rule := c.ruleSet().Named(name)
-	isForRunBy := lacking == PermStartAny || lacking == PermRetryAny
-	if !isForRunBy || rule == nil || len(rule.RunBy) == 0 {
+	if rule == nil || len(rule.RunBy) == 0 {
 		return refusal
 	}
 	return fmt.Errorf("%w; its run_by names %s", refusal, strings.Join(rule.RunBy, ", "))
