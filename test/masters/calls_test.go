@@ -146,7 +146,7 @@ func (s *site) checkLoneInstanceIsWarned() {
 	const warning = "salt.masters does not list them all"
 	lone := natrontest.New(s.t, fmt.Sprintf("salt: {config: %q}", s.masters[0].Config))
 	lone.Eventually(func() error { // on a busy machine, the minions may answer too late
-		if out := lone.MustRun("check", "--connect"); !strings.Contains(out, "has the masters") {
+		if out := lone.MustRun("check", "--connect"); !strings.Contains(out, warning) {
 			return fmt.Errorf("check said: %s", out)
 		}
 		return nil
