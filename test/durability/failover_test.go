@@ -3,6 +3,7 @@ package durability
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -94,10 +95,13 @@ func TestLossOfTheMajority(t *testing.T) {
 	c.servers[0].Kill()
 	c.servers[1].Kill()
 	for _, n := range c.instances {
-		n.AwaitLog("most servers are up", 1)
-		if n.Ready() == nil {
-			t.Error("an instance is ready with no majority")
-		}
+		n.Eventually(func() error {
+			why := fmt.Sprint(n.Ready())
+			if !strings.Contains(why, "most servers are up") {
+				return fmt.Errorf("with no majority, /readyz gives %s", why)
+			}
+			return nil
+		})
 	}
 	c.servers[0].Start()
 	l.awaitProgress(c.instances[0])
