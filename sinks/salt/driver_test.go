@@ -1,6 +1,7 @@
 package salt
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -114,6 +115,8 @@ type step struct {
 	sink sinks.Sink
 	call sinks.Call
 	from int // how many events there were when the last call began
+	// expiresOn, if set, has the step's time run out when it is handed an event with this text.
+	expiresOn string
 
 	outcome sinks.Outcome
 	err     error
@@ -154,9 +157,16 @@ func (s *step) finish(t *testing.T) *step {
 	}
 	for s.outcome.Park != nil && t.Context().Err() == nil {
 		s.sleep(t)
+		if slices.ContainsFunc(s.call.Events, s.expires) {
+			s.call.Deadline = time.Now()
+		}
 		s.once(t)
 	}
 	return s
+}
+
+func (s *step) expires(e sinks.Event) bool {
+	return s.expiresOn != "" && bytes.Contains(e.Data, []byte(s.expiresOn))
 }
 
 func (s *step) sleep(t *testing.T) {

@@ -282,7 +282,8 @@ quick: test.nop
 	// web1 is up, but has never heard of this job.
 	unknown := l.step("follow", sinks.Args{"jid": wire.NewJID(), "minions": []any{"web1"}, "silent_after": "1s"}, salttest.Patience)
 	hasty, patient := follow(time.Second), follow(salttest.Patience)
-	stuck := l.step("salt", apply("web2", "quick"), 3*time.Second)
+	stuck := l.step("salt", apply("web2", "quick"), salttest.Patience)
+	stuck.expiresOn = "is running as PID" // with a new try under way, web2 would count as running
 	retried := l.step("salt", apply("web2", "quick"), salttest.Patience)
 	var before, after sync.WaitGroup
 	before.Go(func() { hasty.finish(t) })
