@@ -41,7 +41,7 @@ const blocksReadAtStart = 2
 // blockFiles returns the paths of the streams' newest blocks, and of the others.
 func blockFiles(dir string) (newest, older []string) {
 	root := os.DirFS(dir)
-	folders, _ := fs.Glob(root, "jetstream/*/streams/*/msgs") // the pattern is valid
+	folders, _ := fs.Glob(root, streamsGlob+"/msgs") // the pattern is valid
 	for _, folder := range folders {
 		entries, _ := fs.ReadDir(root, folder) // the server reports a folder that it cannot read
 		var paths []string

@@ -40,6 +40,7 @@ func (s *Server) watch() {
 		case <-tick:
 		}
 		if s.Fault() == nil {
+			s.linkStaging()
 			s.check()
 		} else if s.probe() == nil {
 			s.restart()

@@ -24,6 +24,11 @@ const (
 type Config struct {
 	// Dir holds the data. Every write is synced before it is acknowledged.
 	Dir string
+	// StagingDir, if set, is a folder in memory, such as one in /run, that only this
+	// server uses. Atomic batches wait there until they are written to Dir and synced,
+	// which makes them quicker. A crash may then leave the start of a batch without its
+	// end, though never of one that was acknowledged.
+	StagingDir string
 	// Listen is a host:port for outside clients. If it is empty, no port is opened.
 	Listen string
 	// Token is what outside clients must present.
@@ -39,6 +44,7 @@ type Config struct {
 type Server struct {
 	cfg     Config
 	secret  string // the token of in-process connections
+	staging string // the folder that streams link to, if any
 	stop    chan struct{}
 	watcher sync.WaitGroup
 
@@ -56,6 +62,13 @@ func Start(cfg Config) (*Server, error) {
 		cfg.Logger = slog.Default()
 	}
 	s := &Server{cfg: cfg, secret: rand.Text(), stop: make(chan struct{})}
+	if cfg.StagingDir != "" {
+		folder, err := emptyStaging(cfg.StagingDir)
+		if err != nil {
+			return nil, fmt.Errorf("use the staging folder: %w", err)
+		}
+		s.staging = folder
+	}
 	newest, older := blockFiles(cfg.Dir)
 	s.mendBlocks(newest)
 	if err := s.start(); err != nil {
@@ -78,6 +91,7 @@ func (s *Server) Close() {
 	close(s.stop)
 	s.watcher.Wait()
 	s.shutdown()
+	s.unlinkStaging()
 }
 
 func (s *Server) current() *server.Server {

@@ -31,6 +31,7 @@ func TestRefusesToStart(t *testing.T) {
 	for want, cfg := range map[string]embedded.Config{
 		"needs a token":          {Listen: "127.0.0.1:0"},
 		"missing port":           {Listen: "127.0.0.1", Token: "t"},
+		"staging folder":         {StagingDir: t.TempDir() + "/missing"},
 		"address already in use": {Listen: listen(t).Addr().String(), Token: "t"},
 	} {
 		cfg.Dir, cfg.Logger = t.TempDir(), slog.New(slog.DiscardHandler)

@@ -20,7 +20,13 @@ func (l *logger) Fatalf(format string, args ...any) {
 	}
 }
 
-func (l *logger) Errorf(format string, args ...any) { l.Error("nats: " + fmt.Sprintf(format, args...)) }
+func (l *logger) Errorf(format string, args ...any) {
+	level := slog.LevelError
+	if strings.Contains(format, "Failed restoring partial batch") { // which loses nothing; see staging.go
+		level = slog.LevelDebug
+	}
+	l.Log(context.Background(), level, "nats: "+fmt.Sprintf(format, args...))
+}
 
 func (l *logger) Warnf(format string, args ...any) {
 	// Advice on the server's settings is of no use to people who cannot change them.

@@ -11,9 +11,10 @@ import (
 
 type serveCommand struct {
 	*globals
-	dryRun    bool
-	logLevel  string
-	logFormat string
+	dryRun     bool
+	logLevel   string
+	logFormat  string
+	stagingDir string
 }
 
 func newServe(g *globals) *cobra.Command {
@@ -29,6 +30,7 @@ SIGHUP; a broken edit leaves the last good ones in use.`,
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "record runs without acting, in a store of their own")
 	cmd.Flags().StringVar(&c.logLevel, "log-level", "info", "debug, info, warn or error")
 	cmd.Flags().StringVar(&c.logFormat, "log-format", "text", "text or json")
+	cmd.Flags().StringVar(&c.stagingDir, "staging-dir", "", "a `folder` in memory, such as /run/natron, that makes the embedded NATS server's writes quicker")
 	return cmd
 }
 
@@ -38,7 +40,7 @@ func (c *serveCommand) run(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	project := service.Open(c.config, log)
-	svc, mistakes := service.New(project, service.Options{Version: version(), DryRun: c.dryRun})
+	svc, mistakes := service.New(project, service.Options{Version: version(), DryRun: c.dryRun, StagingDir: c.stagingDir})
 	if err := report(cmd, mistakes); err != nil {
 		return err
 	}

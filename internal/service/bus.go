@@ -95,7 +95,7 @@ func (s *Service) openBus(ctx context.Context) (connectedBus, error) {
 func (s *Service) connect() (connection, error) {
 	p := s.project
 	if s.opts.DryRun {
-		return p.serveEmbedded(dryRunFolder)
+		return s.serveEmbedded(dryRunFolder)
 	}
 	if err := p.checkNoRepairPending(); err != nil {
 		return connection{}, err
@@ -103,12 +103,13 @@ func (s *Service) connect() (connection, error) {
 	if p.config.Bus.IsExternal() {
 		return p.connectToCluster()
 	}
-	return p.serveEmbedded(busFolder)
+	return s.serveEmbedded(busFolder)
 }
 
-func (p *Project) serveEmbedded(folder string) (connection, error) {
-	server := p.embeddedConfig(folder)
-	server.Listen = p.config.Bus.Listen
+func (s *Service) serveEmbedded(folder string) (connection, error) {
+	server := s.project.embeddedConfig(folder)
+	server.Listen = s.project.config.Bus.Listen
+	server.StagingDir = s.opts.StagingDir
 	return startEmbedded(server)
 }
 

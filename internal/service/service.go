@@ -35,6 +35,8 @@ type Options struct {
 	Version string
 	// DryRun has runs recorded in a store of their own, and not carried out.
 	DryRun bool
+	// StagingDir is that of the embedded NATS server.
+	StagingDir string
 }
 
 // A Service is a Project at work. It runs once.
@@ -149,6 +151,7 @@ func (s *Service) run(ctx context.Context, extra ...part) error {
 	defer adminListener.Close()
 	s.url = adminListener.URL()
 
+	spareProcessors()
 	go limitMemory(ctx)
 	connected, err := s.openBus(ctx)
 	if err != nil {

@@ -69,6 +69,8 @@ type Natron struct {
 	Env []string // added to the environment of the service and of commands
 	// Program, if set, is the binary to run in place of the one built from this tree.
 	Program string
+	// StagingDir is the service's --staging-dir. New makes one in memory, as the packaged unit does.
+	StagingDir string
 
 	t       testing.TB
 	process *exec.Cmd
@@ -79,7 +81,7 @@ type Natron struct {
 // key, the service listens on a free loopback port.
 func New(t testing.TB, config string) *Natron {
 	t.Helper()
-	n := &Natron{Dir: t.TempDir(), t: t}
+	n := &Natron{Dir: t.TempDir(), StagingDir: FolderInMemory(t), t: t}
 	if !strings.Contains("\n"+config, "\nadmin:") {
 		config += "\nadmin: {listen: \"127.0.0.1:0\"}\n"
 	}
@@ -95,6 +97,17 @@ func New(t testing.TB, config string) *Natron {
 		}
 	})
 	return n
+}
+
+// FolderInMemory is t.TempDir on a tmpfs.
+func FolderInMemory(t testing.TB) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("/dev/shm", "natron-test")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return dir
 }
 
 // Write writes a file under Dir, with its folders, and returns its path.
@@ -169,7 +182,12 @@ func (n *Natron) Spawn(flags ...string) {
 		n.t.Fatal(err)
 	}
 	defer log.Close()
-	process, exited := n.Command(context.Background(), append([]string{"serve"}, flags...)...), make(chan struct{})
+	args := append([]string{"serve"}, flags...)
+	if n.StagingDir != "" && n.Program == "" { // an earlier release may lack the flag
+		args = append(args, "--staging-dir", n.StagingDir)
+	}
+	process := n.Command(context.Background(), args...)
+	exited := make(chan struct{})
 	process.Stdout, process.Stderr = log, log
 	if err := process.Start(); err != nil {
 		n.t.Fatal(err)
