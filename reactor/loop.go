@@ -18,6 +18,13 @@ const (
 	maxGatherTime = 100 * time.Millisecond
 )
 
+// A commit costs a sync however little it holds. So one that took in at least minCrowd
+// events is followed by a pause, in which more of the burst piles up for the next.
+const (
+	minCrowd   = 16
+	crowdPause = 10 * time.Millisecond
+)
+
 // The loop feeds the engine, commits what changed, and only then acts on it. It
 // is the only goroutine that touches the engine; the others use do.
 type loop struct {
@@ -45,6 +52,9 @@ type loop struct {
 	// mustCommit that now something does.
 	dirty      bool
 	mustCommit bool
+
+	ingested    int // events since the last commit
+	pausedUntil time.Time
 }
 
 // A request runs on the loop. done is closed once what it did is durable.
@@ -109,8 +119,11 @@ func (l *loop) run(stop <-chan struct{}) error {
 }
 
 func (l *loop) idleTime() time.Duration {
-	if l.engine.Urgent() || len(l.unread) > 0 {
+	if len(l.unread) > 0 {
 		return 0
+	}
+	if l.isAwaited() {
+		return time.Until(l.pausedUntil)
 	}
 	return min(l.commitDueIn(), l.clock.idleTime(l.engine))
 }
@@ -158,6 +171,7 @@ func (l *loop) ingestNext() {
 	l.clock.follow(l.ctx, l.engine)
 	l.engine.Ingest(l.events.add(e))
 	l.dirty = true
+	l.ingested++
 }
 
 func (l *loop) report(report engine.Report) {
@@ -181,9 +195,12 @@ func (l *loop) setRules(rules *ruleset.Set) {
 
 // commit stores what has changed, if that is due, and only then acts on it.
 func (l *loop) commit() error {
-	isDue := l.engine.Urgent() || l.mustCommit || l.commitDueIn() <= 0
-	if !isDue {
+	switch {
+	case l.commitDueIn() <= 0:
+	case !l.isAwaited():
 		l.completeRequests()
+		return nil
+	case l.isPaused():
 		return nil
 	}
 	effects, err := l.save()
@@ -193,6 +210,13 @@ func (l *loop) commit() error {
 	l.act(effects)
 	l.completeRequests()
 	return l.committer.compactIfLarge(l.ctx, l.engine)
+}
+
+// isAwaited reports whether something waits for a commit.
+func (l *loop) isAwaited() bool { return l.engine.Urgent() || l.mustCommit }
+
+func (l *loop) isPaused() bool {
+	return time.Now().Before(l.pausedUntil) && !l.engine.IsFull() && !l.draining
 }
 
 func (l *loop) completeRequests() {
@@ -227,6 +251,10 @@ func (l *loop) save() (engine.Effects, error) {
 	commit, effects := l.engine.Flush()
 	l.dirty = false
 	l.mustCommit = false
+	if l.ingested >= minCrowd {
+		l.pausedUntil = time.Now().Add(crowdPause)
+	}
+	l.ingested = 0
 	return effects, l.committer.write(l.ctx, commit)
 }
 
