@@ -105,13 +105,18 @@ func (b *Bus) fit(e *Event) ([]byte, error) {
 // encodeWithin encodes e in limit bytes. An event that nobody could send again is
 // trimmed, rather than refused.
 func encodeWithin(e *Event, limit int, refusal error) ([]byte, error) {
+	encoded, err := event.Encode(e, store.Format, limit)
+	isFarBelow := len(encoded)+len(e.Data) <= limit // which spares working out the plain size
+	if err != nil || isFarBelow {
+		return encoded, err
+	}
 	size, err := event.PlainSize(*e, store.Format)
 	if err != nil {
 		return nil, err
 	}
 	excess := size - limit
 	if excess <= 0 {
-		return event.Encode(e, store.Format, limit)
+		return encoded, nil
 	}
 	senderCanBeTold := e.Source != SourceSalt && e.Source != SourceNatron
 	if senderCanBeTold {

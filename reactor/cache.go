@@ -15,7 +15,9 @@ import (
 
 const (
 	generationSize = 2 << 20 // bytes of data; decoded, it is some ten times that
-	envelopeSize   = 256     // about what an event takes beside its data
+	// envelopeSize is about what the smallest event takes once decoded. The collector
+	// goes through all of that again and again, so a burst of them must not fill the cache.
+	envelopeSize   = 2 << 10
 	readAheadCount = 64
 )
 

@@ -60,14 +60,22 @@ func (o runObserver) runEnded(ctx context.Context, run *engine.Run) {
 	if run.Status == engine.Failed {
 		level = slog.LevelError
 	}
-	attrs := runAttrs(run)
-	if run.Reason != "" {
-		attrs = append(attrs, slog.String("reason", run.Reason))
+	if o.log.Enabled(ctx, level) {
+		_ = o.log.Handler().Handle(ctx, endRecord(run, level)) // a Logger ignores the error too
 	}
-	o.log.LogAttrs(ctx, level, "run "+string(run.Status), attrs...)
 	if o.public != nil {
 		o.public.RunEnded(outline(run))
 	}
+}
+
+// endRecord has no source line, since a Logger takes a third of its time to find that.
+func endRecord(run *engine.Run, level slog.Level) slog.Record {
+	record := slog.NewRecord(time.Now(), level, "run "+string(run.Status), 0)
+	record.AddAttrs(runAttrs(run)...)
+	if run.Reason != "" {
+		record.AddAttrs(slog.String("reason", run.Reason))
+	}
+	return record
 }
 
 // A childObserver is an Observer that also wants to hear of child runs.

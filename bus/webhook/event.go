@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/natron/natron/bus"
+	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/value"
 )
 
@@ -95,15 +96,18 @@ func (h *handler) event(rt *route, m message, headers json.RawMessage) (bus.Even
 	if err != nil {
 		return bus.Event{}, err
 	}
-	event, err := bus.NewEvent(bus.SourceWebhook, tag, data)
-	if m.id != nil {
-		event.ID = bus.DeriveID(append([]string{rt.name}, m.id...)...)
+	if err := value.CheckDepth(data); err != nil {
+		return bus.Event{}, err
 	}
-	return event, err
+	e, err := event.NewFromCompact(bus.SourceWebhook, tag, data)
+	if m.id != nil {
+		e.ID = bus.DeriveID(append([]string{rt.name}, m.id...)...)
+	}
+	return e, err
 }
 
-// data returns {post, body, headers} within the limit of an event. Since body
-// repeats post it gives way first, and post only if it does not fit by itself.
+// data returns {post, body, headers} as compact JSON, within the limit of an event. Since
+// body repeats post it gives way first, and post only if it does not fit by itself.
 func (h *handler) data(rt *route, m message, headers json.RawMessage) ([]byte, error) {
 	room := bus.MaxEventSize - len(rt.frame(nil, nil, headers))
 	var body []byte

@@ -13,22 +13,29 @@ const day = 24 * time.Hour
 
 // Parse reads a duration that is not negative, such as 30s, 1h30m or 7d.
 func Parse(s string) (time.Duration, error) {
-	bad := fmt.Errorf("%q is not a duration: write a number and a unit, such as 30s, 5m, 1h or 7d", s)
+	d, isValid := parse(s)
+	if !isValid {
+		return 0, fmt.Errorf("%q is not a duration: write a number and a unit, such as 30s, 5m, 1h or 7d", s)
+	}
+	return d, nil
+}
+
+func parse(s string) (_ time.Duration, isValid bool) {
 	var total time.Duration
-	if count, rest, found := strings.Cut(s, "d"); found {
+	if count, rest, hasDays := strings.Cut(s, "d"); hasDays {
 		days, err := strconv.ParseFloat(count, 64)
-		if inRange := days >= 0 && days < math.MaxInt64/2/float64(day); err != nil || !inRange {
-			return 0, bad
+		isInRange := days >= 0 && days < math.MaxInt64/2/float64(day)
+		if err != nil || !isInRange {
+			return 0, false
 		}
-		if total, s = time.Duration(days*float64(day)), rest; s == "" {
-			return total, nil
+		total = time.Duration(days * float64(day))
+		if rest == "" {
+			return total, true
 		}
+		s = rest
 	}
 	d, err := time.ParseDuration(s)
-	if err != nil || d < 0 || total+d < 0 {
-		return 0, bad
-	}
-	return total + d, nil
+	return total + d, err == nil && d >= 0 && total+d >= 0
 }
 
 // Format writes d for people: rounded, and without trailing zero units.

@@ -107,6 +107,9 @@ func (e *Engine) setSilence(s Silence) {
 
 // silencesOf returns those that are in force for a rule and a key at a time, the last to end first.
 func (e *Engine) silencesOf(rule, key string, at time.Time) []Silence {
+	if len(e.silences) == 0 {
+		return nil
+	}
 	return inForce(maps.Values(e.silences), rule, key, at)
 }
 

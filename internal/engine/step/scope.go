@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"slices"
 	"sync"
 
 	"github.com/natron/natron/internal/engine"
@@ -28,8 +27,7 @@ func (x *execution) loadScope(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	steps := slices.Concat(outer.Steps, x.run.Steps)
-	steps = slices.DeleteFunc(steps, func(s engine.Step) bool { return !s.Status.Final() })
+	steps := finalSteps(outer.Steps, x.run.Steps)
 	x.scope = &ruleset.Scope{
 		Rule:       x.task.Rule,
 		Triggers:   triggers,
@@ -47,6 +45,17 @@ func (x *execution) loadScope(ctx context.Context) error {
 		x.scope.Done = append(x.scope.Done, s.ID)
 	}
 	return nil
+}
+
+func finalSteps(lists ...[]engine.Step) (final []*engine.Step) {
+	for _, steps := range lists {
+		for i := range steps {
+			if steps[i].Status.Final() {
+				final = append(final, &steps[i])
+			}
+		}
+	}
+	return final
 }
 
 // given returns the values of the run, and of those around it, by name.
@@ -81,7 +90,7 @@ func (x *execution) triggers(ctx context.Context, refs []engine.Ref) ([]ruleset.
 
 // resultReader returns the results of steps, and reads each at most once. Of two
 // with the same id, the later is the nearer.
-func (x *execution) resultReader(ctx context.Context, steps []engine.Step) func(id string) (any, error) {
+func (x *execution) resultReader(ctx context.Context, steps []*engine.Step) func(id string) (any, error) {
 	results := map[string]any{}
 	return func(id string) (any, error) {
 		if result, isKnown := results[id]; isKnown {
@@ -97,7 +106,7 @@ func (x *execution) resultReader(ctx context.Context, steps []engine.Step) func(
 		if steps[i].Unresolved {
 			return nil, ruleset.ErrUnresolved
 		}
-		s, err := LoadResult(ctx, x.env.Values, &steps[i])
+		s, err := LoadResult(ctx, x.env.Values, steps[i])
 		if err != nil {
 			return nil, err
 		}

@@ -40,7 +40,7 @@ func (h *History) keep(ctx context.Context, m store.Message, spared map[engine.R
 	var copies []store.Message
 	for _, record := range p.records {
 		if id := record.ID(); spared[id] {
-			copies = append(copies, store.Message{Topic: KeptTopic(id), Data: record.appendTo(p.heading.encode())})
+			copies = append(copies, newDraft(KeptTopic(id), p.heading.encode(), record).message())
 		}
 	}
 	return h.kept.Append(ctx, copies)

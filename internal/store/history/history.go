@@ -110,8 +110,3 @@ func (r Record) Decode() (*engine.Run, error) {
 	}
 	return run, nil
 }
-
-func (r Record) appendTo(page []byte) []byte {
-	page = append(page, '\n')
-	return append(page, r...)
-}

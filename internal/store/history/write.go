@@ -1,6 +1,7 @@
 package history
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"slices"
@@ -22,8 +23,8 @@ func (h *History) File(ctx context.Context, runs []*engine.Run) error {
 	head := plain.encode()
 	maxRecord := h.log.MaxMessage() - len(head) - 1
 
-	var pages []store.Message
-	filling := map[string]int{} // the index of the page being filled for each topic
+	var drafts []*draft
+	filling := map[string]*draft{} // by topic
 	for _, run := range runs {
 		record, err := encode(run, maxRecord)
 		if err != nil {
@@ -33,22 +34,47 @@ func (h *History) File(ctx context.Context, runs []*engine.Run) error {
 		if len(record) >= minLarge && !run.ID.IsChild() {
 			pointer := plain
 			pointer.Large = run.ID.Seq
-			pages = append(pages,
-				store.Message{Topic: largeTopic(run.ID.Seq), Data: record.appendTo(slices.Clone(head))},
-				store.Message{Topic: topic, Data: pointer.encode()},
-			)
+			drafts = append(drafts, newDraft(largeTopic(run.ID.Seq), head, record), newDraft(topic, pointer.encode()))
 			clear(filling) // the runs that follow stay behind this one
 			continue
 		}
-		i, isBegun := filling[topic]
-		if !isBegun || len(pages[i].Data)+len(record) > maxPageSize {
-			i = len(pages)
-			filling[topic] = i
-			pages = append(pages, store.Message{Topic: topic, Data: slices.Clone(head)})
+		d := filling[topic]
+		if d == nil || d.size+len(record) > maxPageSize {
+			d = newDraft(topic, head)
+			filling[topic] = d
+			drafts = append(drafts, d)
 		}
-		pages[i].Data = record.appendTo(pages[i].Data)
+		d.add(record)
+	}
+	pages := make([]store.Message, len(drafts))
+	for i, d := range drafts {
+		pages[i] = d.message()
 	}
 	return h.log.Append(ctx, pages)
+}
+
+// A draft is a page that is being put together.
+type draft struct {
+	topic string
+	lines [][]byte // the heading, and then the records
+	size  int
+}
+
+func newDraft(topic string, lines ...[]byte) *draft {
+	d := &draft{topic: topic}
+	for _, line := range lines {
+		d.add(line)
+	}
+	return d
+}
+
+func (d *draft) add(line []byte) {
+	d.lines = append(d.lines, line)
+	d.size += len(line) + len("\n")
+}
+
+func (d *draft) message() store.Message {
+	return store.Message{Topic: d.topic, Data: bytes.Join(d.lines, []byte("\n"))}
 }
 
 // encode fits a run in limit bytes, if need be by visibly trimming its steps.
