@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -277,7 +276,7 @@ func (w *Worker) Status() *Status {
 	case h.pid != 0:
 		status.State = Running
 	default:
-		if pid, isRunning := w.leftRunning(); isRunning {
+		if pid, isRunning := w.lockHolder(); isRunning { // it has had no call since Natron started
 			status.State = Running
 			status.PID = pid
 		}
@@ -288,19 +287,27 @@ func (w *Worker) Status() *Status {
 	return status
 }
 
-// leftRunning finds a worker that has had no call since Natron started.
-func (w *Worker) leftRunning() (pid int, isRunning bool) {
-	if listens(wire.Socket{Network: "unix", Address: w.socket}) != nil {
+// lifeByte is the byte of the lock file that a worker keeps locked. See server.py.
+const lifeByte = 1
+
+// lockHolder finds the worker without connecting, which would make it fork.
+func (w *Worker) lockHolder() (pid int, isRunning bool) {
+	file, err := os.Open(w.socket + ".lock")
+	if err != nil {
 		return 0, false
 	}
-	written, _ := os.ReadFile(w.socket + ".lock") // without it there is no number
-	pid, err := strconv.Atoi(string(written))
+	defer file.Close()
+	lock := syscall.Flock_t{Type: syscall.F_WRLCK, Start: lifeByte, Len: 1}
+	if syscall.FcntlFlock(file.Fd(), syscall.F_GETLK, &lock) != nil || lock.Type == syscall.F_UNLCK {
+		return 0, false
+	}
+	_, err = fmt.Fscan(file, &pid) // the lock's own Pid is 0 in another container
 	return pid, err == nil
 }
 
 // lookForEnd notices a worker that has ended since the last call.
 func (w *Worker) lookForEnd() {
-	if w.health.pid == 0 {
+	if _, isRunning := w.lockHolder(); isRunning || w.health.pid == 0 {
 		return
 	}
 	err := listens(wire.Socket{Network: "unix", Address: w.socket})

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import importlib
 import os
 import stat
 import threading
@@ -16,6 +17,8 @@ import salt.utils.stringio
 # Reactor files often call these modules. Any other is loaded by each render that needs it.
 COMMON_FUNCTIONS = ("cmd.run", "config.get", "cp.get_url", "grains.get", "pillar.get", "saltutil.runner")
 COMMON_RENDERERS = ("jinja", "json", "py", "yaml")
+# Since 3007, Salt imports these when a runner fires its first event, which adds half to its cost.
+EVENT_MODULES = ("salt.transport.tcp", "tornado.platform.asyncio")
 
 
 class LoadedSalt:
@@ -36,6 +39,9 @@ class LoadedSalt:
             sources.add(loader.module_dirs)
         list(runners)
         returners.get(self.opts["master_job_cache"] + ".returner")
+        for name in EVENT_MODULES:
+            with contextlib.suppress(ImportError):  # 3006 has a tornado of its own
+                importlib.import_module(name)
 
     def load_renderers(self, sources):
         """Makes what the runner salt.cmd and the function slsutil.renderer make for each call."""
