@@ -8,55 +8,12 @@ import (
 	"github.com/natron/natron/internal/fleet/index"
 	"github.com/natron/natron/internal/fleet/roster"
 	"github.com/natron/natron/internal/lang/ruleset"
-	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/internal/store/history"
 	"github.com/natron/natron/internal/value"
 )
 
 // This file says what the index holds of an event, and of a run.
-
-// maxJID is the bytes of the longest jid that is indexed.
-const maxJID = 64
-
-// An announcement is the master's word that it has sent a job.
-type announcement struct {
-	jid  string
-	data []byte // of its event
-}
-
-// announcementIn reads the data of an event only if its tag is that of an announcement.
-func announcementIn(stored event.Stored) (a announcement, isAnnouncement bool, err error) {
-	tag := wire.ParseJobTag(stored.Envelope.Tag)
-	if !tag.IsNewJob() || len(tag.JID) > maxJID {
-		return announcement{}, false, nil
-	}
-	data, err := roster.DataFromMaster(stored)
-	return announcement{jid: tag.JID, data: data}, data != nil, err
-}
-
-// minions yields those that the job was sent to.
-func (a announcement) minions(yield func(string) bool) {
-	list := value.Member(a.data, "minions")
-	if !bytes.HasPrefix(list, []byte("[")) {
-		return
-	}
-	for id := range value.Strings(list) {
-		if !yield(string(id)) {
-			return
-		}
-	}
-}
-
-// names reports whether the job was sent to a minion.
-func (a announcement) names(minion string) bool {
-	for id := range a.minions {
-		if id == minion {
-			return true
-		}
-	}
-	return false
-}
 
 func addEvent(b *index.Batch, stored event.Stored) error {
 	e := stored.Envelope
@@ -67,13 +24,13 @@ func addEvent(b *index.Batch, stored event.Stored) error {
 		b.Add(index.Events, index.MinionTerm(e.Minion), e.Seq)
 		return err
 	}
-	a, isAnnouncement, err := announcementIn(stored)
+	a, isAnnouncement, err := roster.AnnouncementIn(stored)
 	if !isAnnouncement {
 		return err
 	}
-	b.AddSummary(a.summary(e))
-	b.AddJob(e.Seq, a.jid)
-	for id := range a.minions {
+	b.AddSummary(summaryOfAnnouncement(a, e))
+	b.AddJob(e.Seq, a.JID)
+	for id := range a.Minions {
 		b.Add(index.Events, index.TargetTerm(id), e.Seq)
 	}
 	return nil

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/natron/natron/internal/event"
 	"github.com/natron/natron/internal/fleet/index"
@@ -21,11 +20,11 @@ func SummaryFor(minion string, stored event.Stored) (s index.Summary, concernsIt
 		s, err = summaryOfOwn(stored)
 		return s, err == nil, err
 	}
-	a, isAnnouncement, err := announcementIn(stored)
-	if !isAnnouncement || !a.names(minion) {
+	a, isAnnouncement, err := roster.AnnouncementIn(stored)
+	if !isAnnouncement || !a.Names(minion) {
 		return index.Summary{}, false, err
 	}
-	return a.summary(stored.Envelope), true, nil
+	return summaryOfAnnouncement(a, stored.Envelope), true, nil
 }
 
 func plainSummary(e event.Event) index.Summary {
@@ -36,12 +35,7 @@ func plainSummary(e event.Event) index.Summary {
 	return s
 }
 
-func shortened(text string) string {
-	if len(text) <= maxName {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxName], "") + "…"
-}
+func shortened(text string) string { return value.Shorten(text, maxName) }
 
 // summaryOfOwn is for an event that has a minion.
 func summaryOfOwn(stored event.Stored) (index.Summary, error) {
@@ -79,10 +73,10 @@ func outcomeOf(j verdict.Judgement) (status, detail string) {
 	return status, detail
 }
 
-func (a announcement) summary(e event.Event) index.Summary {
+func summaryOfAnnouncement(a roster.Announcement, e event.Event) index.Summary {
 	s := plainSummary(e)
 	s.Kind = index.Announcement
-	s.Name = cmp.Or(shortened(value.Field(a.data, "fun")), s.Name)
-	s.JID = a.jid
+	s.Name = cmp.Or(shortened(a.Fun()), s.Name)
+	s.JID = a.JID
 	return s
 }

@@ -66,7 +66,9 @@ func (r *Roster) TakeChanges() Checkpoint {
 			c.noteHeard(r.records[id])
 		}
 	}
-	c.Awaited = r.awaited(func(m *record) bool { return r.changes.sent[m.ID] || r.changes.records[m.ID] })
+	sentOrChanged := maps.Clone(r.changes.sent)
+	maps.Copy(sentOrChanged, r.changes.records)
+	c.Awaited = r.awaited(maps.Keys(sentOrChanged))
 	for date := range r.changes.days {
 		if day, isKept := r.days[date]; isKept {
 			c.Days = append(c.Days, day)
@@ -90,7 +92,7 @@ func (r *Roster) TakeWhole() Checkpoint {
 	for m := range r.all() {
 		c.Records = append(c.Records, *m)
 	}
-	c.Awaited = r.awaited(func(*record) bool { return true })
+	c.Awaited = r.awaited(maps.Keys(r.records))
 	c.Days = slices.Collect(maps.Values(r.days))
 	r.DiscardChanges()
 	return c

@@ -1,9 +1,10 @@
 package roster
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
+	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -31,22 +32,14 @@ type Awaited struct {
 
 // applyAnnouncement takes in an event that may be the master's word that it has sent a highstate.
 func (r *Roster) applyAnnouncement(stored event.Stored) error {
-	e := stored.Envelope
-	tag := wire.ParseJobTag(e.Tag)
-	if !tag.IsNewJob() || !wire.IsJID(tag.JID) {
-		return nil
-	}
-	data, err := DataFromMaster(stored)
-	if data == nil || !announcesRealHighstate(data) {
+	a, isAnnouncement, err := AnnouncementIn(stored)
+	if !isAnnouncement || !wire.IsJID(a.JID) || !a.isOfRealHighstate() {
 		return err
 	}
-	minions := value.Member(data, "minions")
-	if !bytes.HasPrefix(minions, []byte("[")) {
-		return nil
-	}
-	sent := &Unreturned{Time: e.Time, JID: strings.Clone(tag.JID), Event: e.Seq}
-	for id := range value.Strings(minions) {
-		m := r.records[string(id)]
+	e := stored.Envelope
+	sent := &Unreturned{Time: e.Time, JID: strings.Clone(a.JID), Event: e.Seq}
+	for id := range a.Minions {
+		m := r.records[id]
 		if m == nil || m.hasReturned(sent.JID) { // one of several masters may be late to announce it
 			continue
 		}
@@ -59,13 +52,13 @@ func (r *Roster) applyAnnouncement(stored event.Stored) error {
 
 func (m *record) hasReturned(jid string) bool { return m.Highstate != nil && m.Highstate.JID == jid }
 
-// announcesRealHighstate judges the call as its return will be judged.
-func announcesRealHighstate(data []byte) bool {
-	fun := value.Field(data, "fun")
+// isOfRealHighstate judges the call as its return will be judged.
+func (a Announcement) isOfRealHighstate() bool {
+	fun := a.Fun()
 	if !strings.HasPrefix(fun, "state.") {
 		return false
 	}
-	call, _ := json.Marshal(map[string]any{"fun": fun, "fun_args": json.RawMessage(value.Member(data, "arg"))}) // stored data is JSON
+	call, _ := json.Marshal(map[string]any{"fun": fun, "fun_args": json.RawMessage(value.Member(a.data, "arg"))}) // stored data is JSON
 	judgement, _ := verdict.Judge(call)
 	return judgement.Highstate != nil && !judgement.Highstate.IsTest
 }
@@ -100,14 +93,15 @@ func (r *Roster) LastGap() uint64 { return r.lastGap }
 
 // Missed returns the highstates whose returns may have come during a gap, the newest first.
 func (r *Roster) Missed() []Awaited {
-	return r.awaited(func(m *record) bool { return m.unreturned.Event < r.lastGap })
+	isAfterGap := func(a Awaited) bool { return a.Event >= r.lastGap }
+	return slices.DeleteFunc(r.awaited(maps.Keys(r.records)), isAfterGap)
 }
 
-// awaited groups the minions that picks accepts by the highstate that they have not returned, the newest first.
-func (r *Roster) awaited(picks func(*record) bool) []Awaited {
+// awaited groups minions by the highstate that they have not returned, the newest first.
+func (r *Roster) awaited(ids iter.Seq[string]) []Awaited {
 	groups := map[Unreturned][]string{}
-	for m := range r.all() {
-		if m.unreturned != nil && picks(m) {
+	for id := range ids {
+		if m := r.records[id]; m != nil && m.unreturned != nil {
 			groups[*m.unreturned] = append(groups[*m.unreturned], m.ID)
 		}
 	}
