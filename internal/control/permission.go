@@ -81,11 +81,16 @@ func (c *Caller) May(permission Permission) bool { return c.objection(permission
 // else. It returns a Forbidden error, and records the refusal, unless the caller has
 // the permission. The target is what the request is about, such as a run's id, if anything.
 func (c *Caller) require(permission Permission, target string) error {
-	err := c.objection(permission)
-	if err != nil {
-		c.record(Note{Action: string(permission), Target: target, Reason: err.Error()})
+	if err := c.objection(permission); err != nil {
+		return c.refuse(permission, target, err)
 	}
-	return err
+	return nil
+}
+
+// refuse records an objection, and returns it.
+func (c *Caller) refuse(permission Permission, target string, objection error) error {
+	c.record(Note{Action: string(permission), Target: target, Reason: objection.Error()})
+	return objection
 }
 
 // requireOnRecord is require for a read that is recorded even when it is allowed.

@@ -35,9 +35,8 @@ func (c *Caller) permissionToStart(name string) Permission {
 
 // requireStart is the guard of starting a rule by hand.
 func (c *Caller) requireStart(rule string, start Start) error {
-	permission := c.permissionToStart(rule)
-	if err := c.require(permission, rule); err != nil {
-		return c.withStarters(err, permission, rule)
+	if err := c.requireOfRule(c.permissionToStart(rule), rule, rule); err != nil {
+		return err
 	}
 	if start.Now {
 		return c.require(PermSkipWindow, rule)
@@ -60,9 +59,13 @@ func (c *Caller) requireChange(ctx context.Context, permission Permission, id st
 	if err != nil {
 		return err
 	}
-	permission = c.permissionToRetry(run)
-	if err := c.require(permission, id); err != nil {
-		return c.withStarters(err, permission, run.Rule)
+	return c.requireOfRule(c.permissionToRetry(run), id, run.Rule)
+}
+
+// requireOfRule is require for a permission that goes by a rule's run_by.
+func (c *Caller) requireOfRule(permission Permission, target, rule string) error {
+	if err := c.objection(permission); err != nil {
+		return c.refuse(permission, target, c.withStarters(err, permission, rule))
 	}
 	return nil
 }

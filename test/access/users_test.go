@@ -36,6 +36,7 @@ func TestCommandsKnowWhoAsks(t *testing.T) {
 	mustHave(t, s.MustRun("silence", "list", "--json"), `"by":"operator"`)
 
 	s.wantAs("operator", 1, "run reserved", "takes the role admin", "its run_by names leads")
+	s.wantAudited("its run_by names leads")
 	s.wantAs("operator", 1, "run sharde", `did you mean "shared"`)
 	s.wantAs("lead", 0, "run reserved")
 	s.wantAs("lead", 0, "runs retry "+s.failedRunByHand("reserved"))
