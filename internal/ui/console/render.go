@@ -118,6 +118,7 @@ var helpers = template.FuncMap{
 	"took":         display.Took,
 	"tree":         tree,
 	"turnedAway":   isTurnedAway,
+	"wakeLabel":    display.WakeLabel,
 	"waves":        display.PlannedWaves,
 }
 

@@ -168,7 +168,7 @@ func stepNotes(s reactor.Step) string {
 		notes = append(notes, Stage(s.Progress))
 	}
 	if !s.Wake.IsZero() {
-		notes = append(notes, "until "+Time(s.Wake))
+		notes = append(notes, WakeLabel(s.Kind)+" "+Time(s.Wake))
 	}
 	if s.Rehearsed {
 		notes = append(notes, "not carried out")
@@ -214,4 +214,12 @@ func (p *Printer) outcome(indent string, s reactor.Step) {
 	if problem := cmp.Or(s.Error, s.DeliveryError); problem != "" {
 		p.Block(indent+p.Status("error")+": ", problem)
 	}
+}
+
+// WakeLabel stands before a step's Wake. For a step that waits on Salt, that is not when it ends.
+func WakeLabel(kind string) string {
+	if slices.Contains([]string{"salt", "follow", "runner", "caller"}, kind) {
+		return "next check at"
+	}
+	return "until"
 }
