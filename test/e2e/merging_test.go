@@ -164,8 +164,8 @@ func (s mergingSite) chains(t *testing.T) {
 	s.sendForEach("echo", s.real)
 	s.AwaitRuns(reactor.Query{Rule: "echo", Status: "skipped"}, len(s.real)) // by the loop guard
 	for _, run := range s.AwaitRuns(reactor.Query{Rule: "first-echo", Status: "succeeded"}, len(s.real)) {
-		shown, err := s.Client().Show(t.Context(), run.ID)
-		must(t, err)
+		var shown reactor.Run
+		must(t, json.Unmarshal([]byte(s.MustRun("runs", "show", run.ID, "--json")), &shown))
 		var with struct{ Tgt string }
 		must(t, json.Unmarshal(shown.Steps[0].With, &with))
 		if len(shown.Caused) != 1 || shown.Caused[0].Minion != with.Tgt || shown.Caused[0].Cause.Run != run.ID {

@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
+	"github.com/natron/natron/internal/salt/idset"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/salt/worker"
 )
@@ -130,7 +130,7 @@ func (g *Group) returnsHere(ctx context.Context, r request) (reply, error) {
 	page := reply{Returns: map[string]json.RawMessage{}}
 	size := 0
 	want := func(minion string) bool {
-		_, isWanted := slices.BinarySearch(r.Minions, minion)
+		isWanted := idset.Has(r.Minions, minion)
 		page.HasMore = page.HasMore || isWanted && size >= maxPage
 		return isWanted && size < maxPage
 	}

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/natron/natron/internal/mask"
 	"github.com/natron/natron/internal/value"
@@ -165,7 +164,7 @@ func errorsOf(ret any) []string {
 // Preview returns the start of a return as masked JSON.
 func Preview(ret any) string {
 	text, _ := value.Encode(mask.Value(ret)) // it came from JSON
-	return cut(string(text), maxDetail)
+	return value.Shorten(string(text), maxDetail)
 }
 
 // short shows any data, masked, in at most limit bytes.
@@ -177,22 +176,12 @@ func short(x any, limit int) string {
 	if err != nil {
 		return fmt.Sprintf("(%T)", x)
 	}
-	return cut(string(text), limit)
+	return value.Shorten(string(text), limit)
 }
 
 // line masks text and then shortens it: the other order could cut a key from its secret.
 func line(text string, limit int) string {
-	return cut(strings.Join(strings.Fields(mask.Text(text)), " "), limit)
-}
-
-func cut(s string, limit int) string {
-	if len(s) <= limit {
-		return s
-	}
-	for limit > 0 && !utf8.RuneStart(s[limit]) {
-		limit--
-	}
-	return s[:limit] + "…"
+	return value.Shorten(strings.Join(strings.Fields(mask.Text(text)), " "), limit)
 }
 
 // Names joins as many names as fit in about room bytes, and counts the rest.

@@ -1,6 +1,10 @@
 package verdict
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/natron/natron/internal/value"
+)
 
 // forTheRest is the room that a section keeps for the groups that it cannot explain.
 const forTheRest = 300
@@ -41,7 +45,7 @@ func (all *grouping) sorted() []*group {
 // groupedSection explains groups while there is room, and names the members of the rest.
 func groupedSection(status Status, groups []*group, room int) (text string, isWhole bool) {
 	for i, g := range groups {
-		next := "\n" + cut(block(status, Names(g.names, 200), g.Explanation), max(room/2, 400))
+		next := "\n" + value.Shorten(block(status, Names(g.names, 200), g.Explanation), max(room/2, 400))
 		if len(text)+len(next) <= room-forTheRest {
 			text += next
 			continue

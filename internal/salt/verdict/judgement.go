@@ -86,7 +86,7 @@ func Judge(text []byte) (Judgement, StateIDs) {
 	v, judgement := judgeText(data, returned)
 	judgement.Minion, _ = data["id"].(string)
 	fun, _ := data["fun"].(string)
-	judgement.Fun = cut(fun, maxStateID)
+	judgement.Fun = value.Shorten(fun, maxStateID)
 	if math.IsInf(judgement.Duration, 0) || math.IsNaN(judgement.Duration) {
 		judgement.Duration = 0 // JSON could not hold it
 	}

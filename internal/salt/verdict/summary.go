@@ -146,7 +146,7 @@ func (s summarizer) single(fields map[string]any, minion string) (string, error)
 	if status == Changed && e.WouldChange {
 		status = wouldChange
 	}
-	text := cut(block(status, line(minion, 100), e.Explanation), s.room)
+	text := value.Shorten(block(status, line(minion, 100), e.Explanation), s.room)
 	if fields["trimmed"] == true {
 		text += "\n  the return is trimmed"
 	}

@@ -78,7 +78,7 @@ func (s summarizer) each(fields map[string]any) string {
 		if only.status == Failed {
 			text = ""
 		}
-		return cut(text+block(only.status, only.name(), Explanation{Head: line(only.error, maxItemError)}), s.room)
+		return value.Shorten(text+block(only.status, only.name(), Explanation{Head: line(only.error, maxItemError)}), s.room)
 	}
 	text += heading(itemStatuses, byStatus, total)
 	return text + s.itemSections(byStatus, s.room-len(text))

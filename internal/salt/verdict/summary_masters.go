@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/natron/natron/internal/value"
 )
 
 const (
@@ -51,5 +53,5 @@ func (s summarizer) onEachMaster(fields map[string]any) string {
 	if len(lines) == 0 {
 		return s.notWanted()
 	}
-	return cut(strings.Join(lines, "\n"), s.room)
+	return value.Shorten(strings.Join(lines, "\n"), s.room)
 }

@@ -74,7 +74,7 @@ func (s summarizer) parallel(branches map[string]any) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		entry := cut(r.path+": "+strings.ReplaceAll(text, "\n", "\n  "), part.room)
+		entry := value.Shorten(r.path+": "+strings.ReplaceAll(text, "\n", "\n  "), part.room)
 		entries = append(entries, entry)
 		room -= len(entry) + len("\n")
 	}

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"net/netip"
 	"net/url"
@@ -71,7 +72,7 @@ func parseUser(n node) User {
 	case strings.EqualFold(name, control.AdminName):
 		n.name.Errorf("the name %s is taken by the admin token", control.AdminName)
 	case !userName.MatchString(name), utf8.RuneCountInString(name) > maxUserName:
-		n.name.Want("a name of up to 64 letters, digits, dots, dashes and underscores")
+		n.name.Want(fmt.Sprintf("a name of up to %d letters, digits, dots, dashes and underscores", maxUserName))
 	}
 	return u
 }

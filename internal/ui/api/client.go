@@ -90,11 +90,6 @@ func (c *Client) Summary(ctx context.Context, id string) (reactor.Run, error) {
 	return one[reactor.Run](ctx, c, http.MethodGet, runPath(id)+asSummary, nil)
 }
 
-// Show returns a run in full.
-func (c *Client) Show(ctx context.Context, id string) (reactor.Run, error) {
-	return one[reactor.Run](ctx, c, http.MethodGet, runPath(id), nil)
-}
-
 // Change applies an action, such as approve, to a run. Without an error the change
 // has been made. The run's summary is returned, or nil if it could not be read.
 func (c *Client) Change(ctx context.Context, id, action string, opts ChangeOptions) (*reactor.Run, error) {
