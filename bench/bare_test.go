@@ -12,6 +12,7 @@ import (
 	"github.com/natron/natron/embedded"
 	"github.com/natron/natron/internal/salt/wire"
 	"github.com/natron/natron/internal/store"
+	"github.com/natron/natron/internal/testrig/natrontest"
 )
 
 // This file has what shows a bound: the least work that still does the job.
@@ -26,7 +27,7 @@ type bareEntry struct {
 }
 
 func startBareLog(b *testing.B) bareLog {
-	server, err := embedded.Start(embedded.Config{Dir: b.TempDir(), Logger: quiet})
+	server, err := embedded.Start(embedded.Config{Dir: b.TempDir(), StagingDir: natrontest.FolderInMemory(b), Logger: quiet})
 	must(b, err)
 	b.Cleanup(server.Close)
 	conn, err := server.Connect()
@@ -84,14 +85,16 @@ func storeAll(b *testing.B, log *store.Log, batch []bareEntry) {
 
 // The tags that only the bare listener answers.
 const (
-	noted   = "bare/note" // counts once it has passed the master
-	relayed = "bare/post" // is stored, and then posted
+	noted    = "bare/note" // counts once it has passed the master
+	relayed  = "bare/post" // is stored, and then posted
+	recorded = "bare/run"  // is stored, then a record of its run is, and then it is posted
 )
 
-// listenBare answers the tags noted and relayed, until stop is called.
+// listenBare answers those tags, until stop is called.
 func (l *lab) listenBare() (stop func()) {
 	const connections = 16
-	log := startBareLog(l.b)
+	events := startBareLog(l.b)
+	runs := startBareLog(l.b)
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: connections}}
 	due := make(chan string, 1<<16)
 	done := make(chan struct{})
@@ -105,11 +108,16 @@ func (l *lab) listenBare() (stop func()) {
 		}
 		e, _ := wire.DecodeEvent(body) // we made it
 		number := fmt.Sprint(wire.Fields(e.Field("data"))["n"])
-		if e.Tag == noted {
+		post := func() { due <- number }
+		record := func() { runs <- bareEntry{data: []byte(number), stored: post} }
+		switch e.Tag {
+		case noted:
 			l.note(number)
-			return
+		case relayed:
+			events <- bareEntry{data: bytes.Clone(body), stored: post}
+		case recorded:
+			events <- bareEntry{data: bytes.Clone(body), stored: record}
 		}
-		log <- bareEntry{data: bytes.Clone(body), stored: func() { due <- number }}
 	})
 	return func() {
 		stopWatching()

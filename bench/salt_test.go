@@ -86,6 +86,7 @@ func (l *lab) startNatron(saltKeys string) *natrontest.Natron {
 const (
 	bareListener = "a listener that does nothing"
 	bareRelay    = "one that stores each event, and posts"
+	bareRecorder = "one that also records a run first"
 )
 
 func BenchmarkAgainstSaltPosts(b *testing.B) { againstEachLine(b, measurePosts) }
@@ -96,11 +97,12 @@ func measurePosts(b *testing.B, l *lab, them string) {
 	row("Idle memory", residentMB(b, n.PID()), them+"'s reactor process", residentMB(b, l.reactorPID()), "MB")
 
 	stop := l.listenBare()
-	took := l.latencies("ours/post", theirPost, noted, relayed)
+	took := l.latencies("ours/post", theirPost, noted, relayed, recorded)
 	for _, p := range []int{50, 99} {
 		row(fmt.Sprintf("Event to HTTP POST, p%d", p), percentile(took[0], p), them, percentile(took[1], p), "ms")
 		row("", percentile(took[0], p), bareListener, percentile(took[2], p), "ms")
 		row("", percentile(took[0], p), bareRelay, percentile(took[3], p), "ms")
+		row("", percentile(took[0], p), bareRecorder, percentile(took[4], p), "ms")
 	}
 	stop()
 
@@ -116,6 +118,7 @@ func measurePosts(b *testing.B, l *lab, them string) {
 	defer l.listenBare()()
 	row("", posts, bareListener, burst(noted, 10_000), "/s")
 	row("", posts, bareRelay, burst(relayed, 10_000), "/s")
+	row("", posts, bareRecorder, burst(recorded, 10_000), "/s")
 }
 
 func BenchmarkAgainstSaltJobs(b *testing.B) { againstEachLine(b, measureJobs) }

@@ -116,16 +116,22 @@ func storeOnly(log bareLog) http.HandlerFunc {
 func BenchmarkWebhooks(b *testing.B) {
 	theirURL := startRulebook(b)
 	n := startWithRules(b, hookConfig, hookRules)
+	onDisk := natrontest.New(b, hookConfig)
+	onDisk.StagingDir = ""
+	onDisk.Write("rules/r.yaml", hookRules)
+	onDisk.Start()
 	bare := httptest.NewServer(storeOnly(startBareLog(b)))
 	defer bare.Close()
 
 	deliveryRate(b, theirURL, func() {}) // warms its Java up
-	var ours, theirs, bound []float64
-	for range 3 { // in turn, so that the machine's moods hit all alike
+	var ours, oursOnDisk, theirs, bound []float64
+	for range 5 { // in turn, so that the machine's moods hit all alike
 		ours = append(ours, deliveryRate(b, n.HookURL("ci"), func() { awaitIdle(b, n) }))
 		theirs = append(theirs, deliveryRate(b, theirURL, func() {}))
+		oursOnDisk = append(oursOnDisk, deliveryRate(b, onDisk.HookURL("ci"), func() { awaitIdle(b, onDisk) }))
 		bound = append(bound, deliveryRate(b, bare.URL, func() {}))
 	}
 	row("Webhooks taken in, matched and run", percentile(ours, 50), "ansible-rulebook", percentile(theirs, 50), "/s")
 	row("", percentile(ours, 50), "a server that only stores them", percentile(bound, 50), "/s")
+	row("The same without --staging-dir", percentile(oursOnDisk, 50), "ansible-rulebook", percentile(theirs, 50), "/s")
 }
