@@ -18,13 +18,6 @@ const (
 	maxGatherTime = 100 * time.Millisecond
 )
 
-// A commit costs a sync however little it holds. So one that took in at least minCrowd
-// events is followed by a pause, in which more of the burst piles up for the next.
-const (
-	minCrowd   = 16
-	crowdPause = 10 * time.Millisecond
-)
-
 // The loop feeds the engine, commits what changed, and only then acts on it. It
 // is the only goroutine that touches the engine; the others use do.
 type loop struct {
@@ -35,6 +28,7 @@ type loop struct {
 
 	events    *eventCache
 	committer *committer
+	pacer     pacer
 	clock     *clock
 	tasks     *tasks
 	outbox    *outbox
@@ -52,9 +46,6 @@ type loop struct {
 	// mustCommit that now something does.
 	dirty      bool
 	mustCommit bool
-
-	ingested    int // events since the last commit
-	pausedUntil time.Time
 }
 
 // A request runs on the loop. done is closed once what it did is durable.
@@ -123,7 +114,7 @@ func (l *loop) idleTime() time.Duration {
 		return 0
 	}
 	if l.isAwaited() {
-		return time.Until(l.pausedUntil)
+		return l.pacer.pauseLeft(time.Now())
 	}
 	return min(l.commitDueIn(), l.clock.idleTime(l.engine))
 }
@@ -171,7 +162,7 @@ func (l *loop) ingestNext() {
 	l.clock.follow(l.ctx, l.engine)
 	l.engine.Ingest(l.events.add(e))
 	l.dirty = true
-	l.ingested++
+	l.pacer.noteEvent()
 }
 
 func (l *loop) report(report engine.Report) {
@@ -195,12 +186,12 @@ func (l *loop) setRules(rules *ruleset.Set) {
 
 // commit stores what has changed, if that is due, and only then acts on it.
 func (l *loop) commit() error {
-	switch {
-	case l.commitDueIn() <= 0:
-	case !l.isAwaited():
+	isOverdue := l.commitDueIn() <= 0
+	if !isOverdue && !l.isAwaited() {
 		l.completeRequests()
 		return nil
-	case l.isPaused():
+	}
+	if !isOverdue && l.isPaused() {
 		return nil
 	}
 	effects, err := l.save()
@@ -216,7 +207,7 @@ func (l *loop) commit() error {
 func (l *loop) isAwaited() bool { return l.engine.Urgent() || l.mustCommit }
 
 func (l *loop) isPaused() bool {
-	return time.Now().Before(l.pausedUntil) && !l.engine.IsFull() && !l.draining
+	return l.pacer.pauseLeft(time.Now()) > 0 && !l.engine.IsFull() && !l.draining
 }
 
 func (l *loop) completeRequests() {
@@ -251,10 +242,7 @@ func (l *loop) save() (engine.Effects, error) {
 	commit, effects := l.engine.Flush()
 	l.dirty = false
 	l.mustCommit = false
-	if l.ingested >= minCrowd {
-		l.pausedUntil = time.Now().Add(crowdPause)
-	}
-	l.ingested = 0
+	l.pacer.noteCommit(time.Now())
 	return effects, l.committer.write(l.ctx, commit)
 }
 

@@ -17,7 +17,7 @@ import salt.utils.stringio
 # Reactor files often call these modules. Any other is loaded by each render that needs it.
 COMMON_FUNCTIONS = ("cmd.run", "config.get", "cp.get_url", "grains.get", "pillar.get", "saltutil.runner")
 COMMON_RENDERERS = ("jinja", "json", "py", "yaml")
-# Since 3007, Salt imports these when a runner fires its first event, which adds half to its cost.
+# Since 3007, Salt imports these when a runner fires its first event, which would add half to its cost.
 EVENT_MODULES = ("salt.transport.tcp", "tornado.platform.asyncio")
 
 
