@@ -37,10 +37,12 @@ func (s *Server) watch() {
 		select {
 		case <-s.stop:
 			return
+		case cause := <-s.staging.failures:
+			s.staging.giveUp(cause)
 		case <-tick:
 		}
 		if s.Fault() == nil {
-			s.linkStaging()
+			s.staging.link()
 			s.check()
 		} else if s.probe() == nil {
 			s.restart()

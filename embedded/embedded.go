@@ -44,7 +44,7 @@ type Config struct {
 type Server struct {
 	cfg     Config
 	secret  string // the token of in-process connections
-	staging string // the folder that streams link to, if any
+	staging *staging
 	stop    chan struct{}
 	watcher sync.WaitGroup
 
@@ -61,14 +61,11 @@ func Start(cfg Config) (*Server, error) {
 	if cfg.Logger == nil {
 		cfg.Logger = slog.Default()
 	}
-	s := &Server{cfg: cfg, secret: rand.Text(), stop: make(chan struct{})}
-	if cfg.StagingDir != "" {
-		folder, err := emptyStaging(cfg.StagingDir)
-		if err != nil {
-			return nil, fmt.Errorf("use the staging folder: %w", err)
-		}
-		s.staging = folder
+	staging, err := newStaging(cfg)
+	if err != nil {
+		return nil, err
 	}
+	s := &Server{cfg: cfg, secret: rand.Text(), staging: staging, stop: make(chan struct{})}
 	newest, older := blockFiles(cfg.Dir)
 	s.mendBlocks(newest)
 	if err := s.start(); err != nil {
@@ -91,7 +88,7 @@ func (s *Server) Close() {
 	close(s.stop)
 	s.watcher.Wait()
 	s.shutdown()
-	s.unlinkStaging()
+	s.staging.end()
 }
 
 func (s *Server) current() *server.Server {
@@ -128,7 +125,7 @@ func (s *Server) start() error {
 	if err != nil {
 		return err
 	}
-	log := &logger{Logger: s.cfg.Logger, fatal: make(chan error, 1)}
+	log := &logger{Logger: s.cfg.Logger, staging: s.staging, fatal: make(chan error, 1)}
 	ns.SetLogger(log, false, false)
 	ns.Start()
 	select {

@@ -29,10 +29,10 @@ func listen(t *testing.T) net.Listener {
 
 func TestRefusesToStart(t *testing.T) {
 	for want, cfg := range map[string]embedded.Config{
-		"needs a token":          {Listen: "127.0.0.1:0"},
-		"missing port":           {Listen: "127.0.0.1", Token: "t"},
-		"staging folder":         {StagingDir: t.TempDir() + "/missing"},
-		"address already in use": {Listen: listen(t).Addr().String(), Token: "t"},
+		"needs a token": {Listen: "127.0.0.1:0"},
+		"missing port":  {Listen: "127.0.0.1", Token: "t"},
+		"missing cannot be the staging folder: no such file": {StagingDir: t.TempDir() + "/missing"},
+		"address already in use":                             {Listen: listen(t).Addr().String(), Token: "t"},
 	} {
 		cfg.Dir, cfg.Logger = t.TempDir(), slog.New(slog.DiscardHandler)
 		if _, err := embedded.Start(cfg); err == nil || !strings.Contains(err.Error(), want) {

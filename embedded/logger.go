@@ -10,7 +10,8 @@ import (
 // logger passes on what NATS says, and keeps a fatal error from ending the process.
 type logger struct {
 	*slog.Logger
-	fatal chan error
+	staging *staging
+	fatal   chan error
 }
 
 func (l *logger) Fatalf(format string, args ...any) {
@@ -21,11 +22,12 @@ func (l *logger) Fatalf(format string, args ...any) {
 }
 
 func (l *logger) Errorf(format string, args ...any) {
-	level := slog.LevelError
-	if strings.Contains(format, "Failed restoring partial batch") { // which loses nothing; see staging.go
+	level, message := slog.LevelError, fmt.Sprintf(format, args...)
+	isOfCutBatch := strings.Contains(message, "Failed restoring partial batch") // which loses nothing; see staging.go
+	if isOfCutBatch || l.staging.takesError(message) {
 		level = slog.LevelDebug
 	}
-	l.Log(context.Background(), level, "nats: "+fmt.Sprintf(format, args...))
+	l.Log(context.Background(), level, "nats: "+message)
 }
 
 func (l *logger) Warnf(format string, args ...any) {

@@ -1,14 +1,20 @@
 package embedded
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync/atomic"
 )
 
 // JetStream stages each atomic batch in a new folder below the stream's own. It then
 // writes the messages to the stream, syncs that, acknowledges them, and removes the
-// folder. On a disk the staging takes six syncs to the stream's one, and writes each
+// folder. On a disk the staging takes several syncs to the stream's one, and writes each
 // message a second time.
 //
 // The staged copy serves only to finish a batch that a crash has cut short, and so was
@@ -23,44 +29,91 @@ const (
 	batchesFolder = "natron-batches"
 )
 
-// emptyStaging drops what a crash has left, and returns the folder to link to.
-func emptyStaging(stagingDir string) (string, error) {
-	folder, err := filepath.Abs(filepath.Join(stagingDir, batchesFolder))
-	if err != nil {
-		return "", err
-	}
-	if err := os.RemoveAll(folder); err != nil {
-		return "", err
-	}
-	return folder, os.Mkdir(folder, 0o700)
+// A staging keeps the streams of a data folder linked to a StagingDir, while that works.
+type staging struct {
+	dataDir string
+	folder  string
+	log     *slog.Logger
+	isInUse atomic.Bool
+	// failures has JetStream's word that it could not stage a batch.
+	failures chan error
 }
 
-// linkStaging is called again and again, as streams come and go. What fails is left
-// for the next time, such as the link of a stream that is staging a batch of its own.
-func (s *Server) linkStaging() {
-	if s.staging == "" {
+// newStaging drops what a crash has left in the StagingDir. Without one, nothing is ever linked.
+func newStaging(cfg Config) (*staging, error) {
+	s := &staging{dataDir: cfg.Dir, log: cfg.Logger, failures: make(chan error, 1)}
+	if cfg.StagingDir == "" {
+		return s, nil
+	}
+	var err error
+	s.folder, err = filepath.Abs(filepath.Join(cfg.StagingDir, batchesFolder))
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(os.RemoveAll(s.folder), os.Mkdir(s.folder, 0o700)); err != nil {
+		return nil, fmt.Errorf("%s cannot be the staging folder: %w", cfg.StagingDir, errors.Unwrap(err))
+	}
+	s.isInUse.Store(true)
+	s.log.Info("using the staging folder", "dir", s.folder)
+	return s, nil
+}
+
+// link is called again and again, as streams come and go. One that is staging a
+// batch in a folder of its own cannot be linked, and is left for the next time.
+func (s *staging) link() {
+	if !s.isInUse.Load() {
 		return
 	}
-	_ = os.Mkdir(s.staging, 0o700) // in case someone has cleaned up
-	for _, link := range s.batchesLinks() {
-		if target, _ := os.Readlink(link); target != s.staging {
+	if _, err := os.Stat(s.folder); err != nil {
+		s.giveUp(err)
+		return
+	}
+	for _, link := range s.links() {
+		if target, _ := os.Readlink(link); target != s.folder {
 			_ = os.Remove(link)
-			_ = os.Symlink(s.staging, link)
+			_ = os.Symlink(s.folder, link)
 		}
 	}
 }
 
-// unlinkStaging leaves a data folder that can be copied with any tool.
-func (s *Server) unlinkStaging() {
-	for _, link := range s.batchesLinks() {
-		_ = os.Remove(link) // one that stays does no harm
+// takesError reports whether an error from JetStream's log is of the staging folder.
+// Its own words would blame the data folder's disk.
+func (s *staging) takesError(message string) bool {
+	_, rest, isOfBatch := strings.Cut(message, "/"+batchesLink+"/")
+	if !isOfBatch || !s.isInUse.Load() {
+		return false
+	}
+	_, cause, _ := strings.Cut(rest, ": ")
+	select {
+	case s.failures <- errors.New(cause):
+	default: // one is enough
+	}
+	return true
+}
+
+func (s *staging) giveUp(cause error) {
+	if s.isInUse.Load() {
+		s.end()
+		s.log.Warn("cannot use the staging folder, so writes are staged on disk until the next start", "dir", s.folder, "error", cause)
 	}
 }
 
-func (s *Server) batchesLinks() (links []string) {
-	streams, _ := fs.Glob(os.DirFS(s.cfg.Dir), streamsGlob) // the pattern is valid
+// end leaves nothing in memory, and a data folder that can be copied with any tool.
+func (s *staging) end() {
+	if !s.isInUse.Load() {
+		return
+	}
+	for _, link := range s.links() {
+		_ = os.Remove(link) // JetStream removes what is left when it next starts
+	}
+	_ = os.RemoveAll(s.folder) // and so does newStaging
+	s.isInUse.Store(false)
+}
+
+func (s *staging) links() (links []string) {
+	streams, _ := fs.Glob(os.DirFS(s.dataDir), streamsGlob) // the pattern is valid
 	for _, stream := range streams {
-		links = append(links, filepath.Join(s.cfg.Dir, stream, batchesLink))
+		links = append(links, filepath.Join(s.dataDir, stream, batchesLink))
 	}
 	return links
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/nats-io/nats.go"
@@ -30,9 +31,9 @@ type stagingRig struct {
 	stop   func()
 }
 
-func newStagingRig(t *testing.T) *stagingRig {
+func newStagingRig(t *testing.T, stagingDir string) *stagingRig {
 	r := &stagingRig{t: t}
-	r.cfg = embedded.Config{Dir: t.TempDir(), StagingDir: natrontest.FolderInMemory(t), Logger: slog.New(slog.NewTextHandler(&r.log, nil))}
+	r.cfg = embedded.Config{Dir: t.TempDir(), StagingDir: stagingDir, Logger: slog.New(slog.NewTextHandler(&r.log, nil))}
 	r.start()
 	t.Cleanup(func() { r.stop() })
 	return r
@@ -44,10 +45,10 @@ func (r *stagingRig) start() {
 	must(r.t, err)
 	r.conn, err = server.Connect()
 	must(r.t, err)
-	r.stop = func() {
+	r.stop = sync.OnceFunc(func() {
 		r.conn.Close()
 		server.Close()
-	}
+	})
 	logs, err := store.Open(r.t.Context(), r.conn, store.Options{})
 	must(r.t, err)
 	r.events = logs.Events
@@ -87,7 +88,7 @@ func (r *stagingRig) countWhole() (count int) {
 }
 
 func TestABatchIsStagedInTheStagingDir(t *testing.T) {
-	r := newStagingRig(t)
+	r := newStagingRig(t, natrontest.FolderInMemory(t))
 	unfinished := nats.NewMsg("natron.store.events.event")
 	unfinished.Header.Set("Nats-Batch-Id", "unfinished")
 	unfinished.Header.Set("Nats-Batch-Sequence", "1")
@@ -101,7 +102,7 @@ func TestABatchIsStagedInTheStagingDir(t *testing.T) {
 }
 
 func TestAStoppedServerNeedsNothingOfItsStagingDir(t *testing.T) {
-	r := newStagingRig(t)
+	r := newStagingRig(t, natrontest.FolderInMemory(t))
 	r.appendBatch()
 	r.stop()
 	if _, err := os.Lstat(r.path("batches")); !errors.Is(err, os.ErrNotExist) {
@@ -116,7 +117,7 @@ func TestAStoppedServerNeedsNothingOfItsStagingDir(t *testing.T) {
 }
 
 func TestAPowerCutLeavesTheStartOfABatch(t *testing.T) {
-	r := newStagingRig(t)
+	r := newStagingRig(t, natrontest.FolderInMemory(t))
 	r.appendBatch()
 	r.appendBatch()
 	r.stop()
@@ -135,17 +136,41 @@ func TestAPowerCutLeavesTheStartOfABatch(t *testing.T) {
 		t.Errorf("%d messages are stored, after %d and a batch", count, left)
 	}
 	r.stop()
-	r.stop = func() {}
 	if strings.Contains(r.log.String(), "level=ERROR") {
 		t.Errorf("it raises an alarm:\n%s", &r.log)
 	}
 }
 
-func TestWritesOutliveTheStagingDir(t *testing.T) {
-	r := newStagingRig(t)
+// wantGivenUp checks that batches are staged on disk again, and that the log says why.
+func (r *stagingRig) wantGivenUp(cause string) {
+	salttest.Eventually(r.t, func() error {
+		if left, _ := os.ReadDir(r.cfg.StagingDir); len(left) > 0 {
+			return fmt.Errorf("the staging folder still has %v", left)
+		}
+		if _, err := os.Readlink(r.path("batches")); err == nil {
+			return errors.New("the link is still there")
+		}
+		return nil
+	})
+	r.appendBatch()
+	if count := r.countWhole(); count != 2*batchSize {
+		r.t.Errorf("%d messages are stored", count)
+	}
+	r.stop()
+	if log := r.log.String(); strings.Count(log, "cannot use the staging folder") != 1 || !strings.Contains(log, cause) {
+		r.t.Errorf("the log does not warn once of %q:\n%s", cause, log)
+	}
+}
+
+func TestAStagingDirThatIsGoneIsGivenUp(t *testing.T) {
+	r := newStagingRig(t, natrontest.FolderInMemory(t))
 	must(t, os.RemoveAll(r.cfg.StagingDir))
 	r.appendBatch()
-	if count := r.countWhole(); count != batchSize {
-		t.Errorf("%d messages are stored", count)
-	}
+	r.wantGivenUp("no such file or directory")
+}
+
+func TestAFullStagingDirIsGivenUp(t *testing.T) {
+	r := newStagingRig(t, natrontest.SmallDisk(t, t.TempDir(), "12k"))
+	r.appendBatch()
+	r.wantGivenUp("no space left on device")
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -19,13 +18,8 @@ import (
 func smallDisk(t *testing.T, n *natrontest.Natron) (dir string) {
 	dir = filepath.Join(n.Dir, "data")
 	must(t, os.Mkdir(dir, 0o700))
-	if out, err := exec.Command("mount", "-t", "tmpfs", "-o", "size=64m,mode=700", "tmpfs", dir).CombinedOutput(); err != nil {
-		t.Skipf("mounting a tmpfs takes root on Linux: %v: %s", err, out)
-	}
-	t.Cleanup(func() {
-		n.Kill()
-		must(t, exec.Command("umount", dir).Run())
-	})
+	natrontest.SmallDisk(t, dir, "64m")
+	t.Cleanup(n.Kill) // before the disk is unmounted
 	return dir
 }
 

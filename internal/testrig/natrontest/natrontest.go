@@ -99,17 +99,6 @@ func New(t testing.TB, config string) *Natron {
 	return n
 }
 
-// FolderInMemory is t.TempDir on a tmpfs.
-func FolderInMemory(t testing.TB) string {
-	t.Helper()
-	dir, err := os.MkdirTemp("/dev/shm", "natron-test")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	return dir
-}
-
 // Write writes a file under Dir, with its folders, and returns its path.
 func (n *Natron) Write(name, text string) string {
 	n.t.Helper()
