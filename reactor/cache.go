@@ -15,9 +15,7 @@ import (
 
 const (
 	generationSize = 2 << 20 // bytes of data; decoded, it is some ten times that
-	// envelopeSize is about what the smallest event takes once decoded. The collector
-	// goes through all of that again and again, so a burst of them must not fill the cache.
-	envelopeSize   = 2 << 10
+	envelopeSize   = 256     // about what an event takes beside its data
 	readAheadCount = 64
 )
 
@@ -41,8 +39,15 @@ func (c *eventCache) add(e bus.Event) *ruleset.Event {
 		c.size = 0
 	}
 	c.young[e.Seq] = event
-	c.size += len(e.Data) + envelopeSize
+	c.size += weight(e)
 	return event
+}
+
+// weight is more than its size for a small event. Such events come in bursts, decode
+// to many small objects, and the collector goes through all of those again and again.
+func weight(e bus.Event) int {
+	const factor, maxExtra = 8, 2 << 10
+	return envelopeSize + len(e.Data) + min(factor*len(e.Data), maxExtra)
 }
 
 func (c *eventCache) cached(seq uint64) *ruleset.Event {
